@@ -1,0 +1,1 @@
+"""The command line: one thin file a command, each exposing a Typer `app`."""

@@ -1,0 +1,54 @@
+"""The entry point: picks the command, and turns errors into one line and an exit status."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from softvox import __version__
+from softvox.errors import InputError, MissingExtraError
+
+COMMANDS = ("demo", "segment", "tumor", "bids", "fast", "cluster", "recognize", "compress", "decompress")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"softvox {__version__}")
+        raise typer.Exit
+
+
+def _softvox(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Brain MRI tissue maps, volumes and more. Research software, not a medical device."""
+
+
+def _fail(message: object, status: int) -> int:
+    print("softvox: error:", " ".join(str(message).splitlines()), file=sys.stderr)
+    return status
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command. The status is 0 when done, 2 for bad input and 1 for anything else."""
+    app = typer.Typer(callback=_softvox, add_completion=False, pretty_exceptions_enable=False)
+    # Start-up is much of a run, so only the command that was asked for is imported.
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        app.add_typer(import_module(f"softvox.cli.{name}").app)
+    try:
+        return app(list(arguments) or ["--help"], prog_name="softvox", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See --help.", 2)
+    except InputError as error:
+        return _fail(error, 2)
+    except (OSError, MissingExtraError) as error:
+        return _fail(error, 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
+
+
+def run() -> None:
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,35 @@
+"""Self-contained HTML pages."""
+
+import base64
+import io
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from PIL import Image
+
+from softvox import __version__
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def render_page(template: str, **values: Any) -> bytes:
+    page = _templates().get_template(template).render(version=__version__, **values)
+    return page.encode(errors="backslashreplace")
+
+
+def data_uri(picture: Image.Image, kind: str = "png", **options: Any) -> str:
+    """The picture as the value of an `src` attribute; `options` go to Pillow's `save`."""
+    encoded = io.BytesIO()
+    picture.save(encoded, kind, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}"

@@ -1,0 +1,1 @@
+"""Scan in, result out. One step a file."""

@@ -1,0 +1,52 @@
+"""Running GIL-free work on threads."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+from softvox.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which on a cluster is fewer than the node has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    return _limit.get() or available_cores()
+
+
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    """Use `threads` threads inside the block; None leaves the count as it is."""
+    if threads is not None and threads < 1:
+        raise InputError(f"expected 1 or more threads, got {threads}")
+    token = _limit.set(threads or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process because a forked child inherits the pool without its threads.
+    # Its workers have a limit of one, so that nested maps run inline and cannot deadlock.
+    return ThreadPoolExecutor(threads, "softvox", initializer=_limit.set, initargs=(1,))
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on the thread pool, with the results in order."""
+    items, threads = list(items), thread_count()
+    if threads == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    return list(_pool(threads, os.getpid()).map(function, items))
