@@ -1,0 +1,131 @@
+"""What all the estimators share: checking input, trying starts, and keeping the best fit."""
+
+import warnings
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
+
+from softvox.cluster.fitting import Fit
+from softvox.cluster.points import Points, as_weights
+from softvox.cluster.starts import spread_start
+from softvox.errors import InputError
+
+
+class CoincidentCentersWarning(ConvergenceWarning):
+    """A fit ended with fewer distinct centers than were asked for."""
+
+
+class CenterClusterer(ClusterMixin, BaseEstimator):
+    """A method gives `_refine`; a search gives `_starts`."""
+
+    n_clusters: int
+    init: Any
+    n_init: int
+    max_iter: int
+    tol: float
+    random_state: Any
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the centers of X (n, d). A weight of 2 counts a row twice; `y` is ignored."""
+        data = validate_data(self, X, dtype=[np.float64, np.float32])
+        weights = None if sample_weight is None else as_weights(sample_weight, len(data))
+        self._check_parameters()
+        rows = len(data) if weights is None else np.count_nonzero(weights)
+        if self.n_clusters > rows:
+            raise InputError(f"expected n_samples >= n_clusters={self.n_clusters}, got n_samples={rows}")
+        space = self._to_space(data)
+        starts = self._starts(space, weights, _generator(self.random_state))
+        best = min((self._refine(space, start, weights) for start in starts), key=lambda fit: fit.objective)
+        self.cluster_centers_ = self._from_space(best.centers).astype(data.dtype)
+        self.objective_, self.n_iter_ = best.objective, best.n_iter
+        self.labels_ = self._labels(space, self._to_space(self.cluster_centers_))
+        self._warn(best, space)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The cluster of each row."""
+        return self._labels(*self._fitted_space(X))
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the objective on X. It rises with `n_clusters` and `m`, so it cannot choose either."""
+        space, centers = self._fitted_space(X)
+        return -self._objective(space, centers, None if sample_weight is None else np.asarray(sample_weight))
+
+    def _starts(
+        self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        """The starting centers to try, each (n_clusters, d)."""
+        check_scalar(self.n_init, "n_init", Integral, min_val=1)
+        if not isinstance(self.init, str):
+            given = Points(X).check_centers(self.init)
+            if len(given) != self.n_clusters:
+                raise InputError(f"expected init to hold {self.n_clusters} centers, got {len(given)}")
+            yield self._to_space(given)
+        elif self.init in ("k-means++", "random"):
+            for _ in range(self.n_init):
+                yield self._draw_start(X, weights, rng)
+        else:
+            raise InputError(f"expected init to be 'k-means++', 'random' or an array, got {self.init!r}")
+
+    def _draw_start(self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        return spread_start(X, self.n_clusters, weights, rng, uniform=self.init == "random")
+
+    def _refine(self, X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) -> Fit:
+        raise NotImplementedError
+
+    def _objective(self, X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) -> float:
+        raise NotImplementedError
+
+    def _labels(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
+        return Points(X, around=centers).nearest(centers)[0]
+
+    def _to_space(self, X: np.ndarray) -> np.ndarray:
+        """X in the coordinates where the method's distance is the plain one."""
+        return X
+
+    def _from_space(self, centers: np.ndarray) -> np.ndarray:
+        return centers
+
+    def _fitted_space(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        check_is_fitted(self, "cluster_centers_")
+        data = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return self._to_space(data), self._to_space(self.cluster_centers_).astype(np.float64)
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.tol, "tol", Real, min_val=0)
+
+    def _warn(self, fit: Fit, X: np.ndarray) -> None:
+        if self.tol > 0 and fit.n_iter >= self.max_iter:
+            message = f"the centers were still moving after max_iter={self.max_iter} iterations; raise it"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_if_coincident(X, fit.centers)
+
+
+def warn_if_coincident(X: np.ndarray, centers: np.ndarray) -> None:
+    """Centers coincide when they are a hundred times closer to each other than to their typical point."""
+    sample = X[:: max(1, len(X) // 2000)]
+    labels, distances = Points(sample, around=centers).nearest(centers)
+    radii = np.array([np.median(distances[labels == c]) if c in labels else 0 for c in range(len(centers))])
+    gaps = Points(centers).squared_distances(centers)
+    repeats = np.tril(gaps <= 1e-4 * np.maximum.outer(radii, radii), -1).any(axis=1).sum()
+    if repeats:
+        warnings.warn(
+            f"only {len(centers) - repeats} of the {len(centers)} centers are distinct; "
+            "ask for fewer clusters or, with many features, lower the fuzzifier m towards 1",
+            CoincidentCentersWarning,
+            stacklevel=4,
+        )
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)

@@ -1,0 +1,62 @@
+"""The fitting loop, and the array functions on it. Nothing here imports scikit-learn or SciPy."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from softvox.cluster.points import Points, Step, check_fuzzifier
+
+
+class Fit(NamedTuple):
+    """Centers as float64, the objective at exactly those centers, and how many times they were moved."""
+
+    centers: np.ndarray
+    objective: float
+    n_iter: int
+
+
+def iterate(step: Callable[[np.ndarray], Step], centers: np.ndarray, max_iter: int, tol: float) -> Fit:
+    """Repeat `step` until no center moves by more than `tol` times the clusters' root-mean-square radius."""
+    n_iter, settled = 0, False
+    while True:
+        moved, mass, objective = step(centers)
+        if settled or n_iter >= max_iter:
+            return Fit(centers, objective, n_iter)
+        shift = np.square(moved - centers).sum(axis=1).max()
+        settled = shift * mass.sum() <= tol * tol * objective
+        centers, n_iter = moved, n_iter + 1
+
+
+def fit_fcm(
+    X: ArrayLike,
+    centers: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    m: float = 2.0,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+) -> Fit:
+    """Fuzzy c-means on X (n, d) from starting `centers` (k, d). With `max_iter=0` it only scores them."""
+    points, m = Points(X, weights), check_fuzzifier(m)
+    return iterate(lambda now: points.fuzzy_step(now, m), points.check_centers(centers), max_iter, tol)
+
+
+def fit_kmeans(
+    X: ArrayLike,
+    centers: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+) -> Fit:
+    """Lloyd's K-means on X (n, d) from starting `centers` (k, d)."""
+    points = Points(X, weights)
+    return iterate(points.hard_step, points.check_centers(centers), max_iter, tol)
+
+
+def memberships(X: ArrayLike, centers: ArrayLike, m: float = 2.0) -> np.ndarray:
+    """The (n, k) fuzzy memberships of X, in its own precision. Each row sums to 1."""
+    points = Points(X, around=centers)
+    return points.memberships(points.check_centers(centers), check_fuzzifier(m))
