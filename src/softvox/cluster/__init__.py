@@ -8,9 +8,11 @@ from typing import Any
 
 _MODULES = {
     "DMGAFuzzyCMeans": "dmga",
+    "FBACN": "fbacn",
     "Fit": "fitting",
     "FuzzyCMeans": "fcm",
     "KMeans": "kmeans",
+    "fit_fbacn": "network",
     "fit_fcm": "fitting",
     "fit_kmeans": "fitting",
     "memberships": "fitting",

@@ -107,3 +107,29 @@ def write_memberships(data: Any, work: Any, out: Any, m: float, noise: float) ->
         for c in range(len(centers)):
             for p in range(count):
                 out[first + p, c] = table[c, p]
+
+
+@kernel(_nrt=False)
+def given_pass(data: Any, work: Any, sums: Any, objectives: Any, u: Any, m: float) -> None:
+    """Sums and objective for (k, n) memberships that are given instead of derived from the centers."""
+    X, weights, origin, scale = data
+    bounds, rows, centers, _, tile, table = work
+    k, features = centers.shape
+    for chunk in range(len(bounds) - 1):
+        for first in range(bounds[chunk], bounds[chunk + 1], rows):
+            count = min(rows, len(X) - first)
+            width = load_tile(X, weights, origin, scale, first, count, tile)
+            squared_distances(tile, width, centers, 0.0, table)
+            objective = splat(tile, 0)
+            for c in range(k):
+                for p in range(0, width, lanes(tile)):
+                    distance = load(table, c, p)
+                    for i in range(p, min(p + lanes(tile), count)):
+                        table[c, i] = u[c, first + i]
+                    held = min(load(table, c, p), 2)  # the padding still holds distances
+                    pull = held * held if m == 2 else where_less(held, 1e-30, 0, held**m)
+                    pull *= load(tile, features, p)
+                    objective += pull * distance
+                    store(table, c, p, pull)
+            objectives[chunk] += total(objective)
+            add_sums(tile, width, table, sums[chunk])

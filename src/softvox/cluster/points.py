@@ -92,7 +92,7 @@ class Points:
         return checked
 
     def fuzzy_step(self, centers: np.ndarray, m: float, noise: float = math.inf) -> Step:
-        """One iteration of fuzzy c-means. `noise` is the squared distance of every point to a noise cluster."""
+        """One iteration of fuzzy c-means. `noise` is every point's squared distance to a noise cluster."""
         return self.step(kernels.fuzzy_pass, centers, m, noise * self.scale * self.scale)
 
     def hard_step(self, centers: np.ndarray) -> Step:

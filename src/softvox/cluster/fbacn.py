@@ -1,0 +1,57 @@
+"""The FBACN estimator. The network itself is in network.py, which needs no scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.fitting import Fit
+from softvox.cluster.network import fit_fbacn, network_memberships
+
+
+class FBACN(FuzzyCMeans):
+    """Fuzzy bidirectional associative clustering network: FCM's optimum without FCM's closed forms.
+
+    The parameters are those of `FuzzyCMeans`, and:
+
+    tol : stop when no membership moves by this much in a round (the paper's ε).
+    penalty : the paper's fixed λ (it uses 1000), which stalls short of the optimum. None gives each point a
+        multiplier instead. `predict_proba` and `score` always use the multipliers.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 3,
+        *,
+        m: float = 2.0,
+        G: ArrayLike | None = None,
+        penalty: float | None = None,
+        init: Any = "k-means++",
+        n_init: int = 1,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_clusters,
+            m=m,
+            G=G,
+            init=init,
+            n_init=n_init,
+            max_iter=max_iter,
+            tol=tol,
+            random_state=random_state,
+        )
+        self.penalty = penalty
+
+    def _memberships(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
+        return network_memberships(X, centers, self.m)
+
+    def _refine(self, X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) -> Fit:
+        return fit_fbacn(
+            X, centers, weights=weights, m=self.m, max_iter=self.max_iter, tol=self.tol, penalty=self.penalty
+        )
+
+    def _objective(self, X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) -> float:
+        return fit_fbacn(X, centers, weights=weights, m=self.m, max_iter=0).objective
