@@ -1,0 +1,67 @@
+"""DMGA-FCM: fuzzy c-means from centers that a genetic search has chosen."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.seeding import OUR_ADDITIONS, search_starts
+
+
+class DMGAFuzzyCMeans(FuzzyCMeans):
+    """Fuzzy c-means that searches for the lowest J, instead of taking the optimum nearest to a random start.
+
+    Parameters
+    ----------
+    n_clusters, m, G, max_iter, tol, random_state : as for `FuzzyCMeans`.
+    search : "dmga", or for comparison "mpga" or "pso".
+    plain : the paper's form: random bit strings scored by J, until the best has stood for 100 generations.
+    without : single parts to switch off, of "derivative", "fuzzy_control", "local_steps", "relocation"
+        and "merged_starts". `plain` is short for the last three.
+    max_generations : the most generations of the search.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, objective_, n_iter_ : the last counts the FCM iterations after the search.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 3,
+        *,
+        m: float = 2.0,
+        G: ArrayLike | None = None,
+        search: str = "dmga",
+        plain: bool = False,
+        without: Collection[str] = (),
+        max_generations: int = 1000,
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.m = m
+        self.G = G
+        self.search = search
+        self.plain = plain
+        self.without = without
+        self.max_generations = max_generations
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def _starts(
+        self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        yield from search_starts(
+            X,
+            self.n_clusters,
+            weights=weights,
+            m=self.m,
+            search=self.search,
+            without=(*self.without, *OUR_ADDITIONS) if self.plain else self.without,
+            max_generations=self.max_generations,
+            seed=rng,
+        )
