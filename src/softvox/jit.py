@@ -1,9 +1,28 @@
 """How every Numba kernel is compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a run is slow."""
+
+    has_spoken = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("softvox."):
+            self.has_spoken = True
+            logging.getLogger("softvox").info("Compiling for this processor; later runs skip this.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns errors into one line and an exit status."""
 
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -51,4 +52,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def run() -> None:
+    notices = logging.getLogger("softvox")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
     sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,190 @@
+"""Tissue segmentation, from a file to a result that can save itself."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox import __version__
+from softvox.errors import InputError
+from softvox.io.atomic import check_outputs, write_files
+from softvox.io.delimited import delimited_bytes
+from softvox.io.names import SUFFIXES, contrast_stem
+from softvox.io.nifti import Grid
+from softvox.io.scans import ScanSource, read_mask, read_scan
+from softvox.io.template import load_template
+from softvox.report.tissue import tissue_report
+from softvox.segment.brain import find_brain
+from softvox.segment.contrast import check_contrast
+from softvox.segment.levels import check_method
+from softvox.segment.resample import mask_on_grid
+from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, classify
+from softvox.threads import thread_limit, thread_map
+
+_LABEL_ROWS = [
+    (LABELS["GM"], "Gray Matter", "GM"),
+    (LABELS["WM"], "White Matter", "WM"),
+    (LABELS["CSF"], "Cerebrospinal Fluid", "CSF"),
+]
+
+
+@dataclass(frozen=True)
+class TissueResult:
+    """Its arrays lie on the input's grid, which `affine` places."""
+
+    stem: str
+    tissues: Tissues = field(repr=False)
+    grid: Grid = field(repr=False)
+    options: dict[str, object]
+    inputs: tuple[Path, ...] = field(repr=False)
+
+    def _on_grid(self, array: NDArray) -> NDArray:
+        return self.tissues.brain.window.put(array).reshape(self.grid.shape, order="F")
+
+    @property
+    def affine(self) -> NDArray:
+        return self.grid.affine
+
+    @cached_property
+    def labels(self) -> NDArray:
+        """GM=1, WM=2, CSF=3, and 7 where excluded."""
+        return self._on_grid(self.tissues.labels)
+
+    @cached_property
+    def fractions(self) -> dict[str, NDArray]:
+        return {tissue: self._on_grid(self.tissues.fraction(tissue)) for tissue in LABELS}
+
+    @cached_property
+    def mask(self) -> NDArray:
+        return self._on_grid(self.tissues.brain.mask)
+
+    @cached_property
+    def corrected(self) -> NDArray:
+        return self._on_grid(self.tissues.corrected)
+
+    @property
+    def volumes(self) -> dict[str, float]:
+        """Milliliters of GM, WM, CSF, brain, mask and, where the template fits, ICV."""
+        return self.tissues.volumes
+
+    @property
+    def quality(self) -> dict[str, float]:
+        return self.tissues.quality
+
+    @property
+    def contrast(self) -> str:
+        return self.tissues.model.contrast
+
+    @property
+    def is_partial(self) -> bool:
+        return self.tissues.brain.is_partial
+
+    @property
+    def warnings(self) -> list[str]:
+        possible = {
+            "The field of view cuts off the brain, so these volumes are partial.": self.is_partial,
+            "Fluid and gray matter look much alike in a PD scan; trust their sum more than each.": self.contrast
+            == "pd",
+            "Gray and white matter differ by less than twice the noise.": self.quality["contrast_to_noise"]
+            < 2,
+        }
+        return [warning for warning, holds in possible.items() if holds]
+
+    def volumes_table(self) -> bytes:
+        mark = ["partial"] if self.is_partial else []
+        rows = [
+            [name, f"{volume:.3f}", f"{volume / self.volumes['mask']:.5f}", *mark]
+            for name, volume in self.volumes.items()
+        ]
+        return delimited_bytes(
+            ["tissue", "volume_ml", "fraction", *(["coverage"] if mark else [])], rows, "\t"
+        )
+
+    def _labels_table(self) -> bytes:
+        excluded = [(EXCLUDED_LABEL, "Lesion", "L")] if self.options["exclude"] else []
+        return delimited_bytes(["index", "name", "abbreviation"], _LABEL_ROWS + excluded, "\t")
+
+    def _sidecar(self) -> bytes:
+        model = self.tissues.model
+        fitted = {
+            "contrast": model.contrast,
+            "levels": dict(zip(("CSF", "GM", "WM"), model.levels.tolist(), strict=True)),
+            "noise": model.noise,
+            **self.quality,
+            "mask": self.tissues.brain.mask_source,
+            "whole_brain": not self.is_partial,
+        }
+        content = {
+            "SkullStripped": True,
+            "SoftvoxVersion": __version__,
+            "Options": self.options,
+            "Fitted": fitted,
+        }
+        return (json.dumps(content, indent=2) + "\n").encode()
+
+    def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
+        """Write every output, or none. Returns the paths by their endings, such as "report.html"."""
+        tissues, preproc = self.tissues, f"desc-preproc_{SUFFIXES[self.contrast]}"
+
+        def image(make: Callable[..., NDArray], *arguments: object) -> Callable[[], bytes]:
+            return lambda: self.grid.encode(self._on_grid(make(*arguments)))
+
+        makers: dict[str, Callable[[], bytes]] = {
+            "report.html": lambda: tissue_report(tissues, self.stem, self.warnings),
+            f"{preproc}.nii.gz": image(lambda: tissues.corrected),
+            **{f"label-{tissue}_probseg.nii.gz": image(tissues.fraction, tissue) for tissue in LABELS},
+            "dseg.nii.gz": image(lambda: tissues.labels),
+            "desc-brain_mask.nii.gz": image(tissues.brain.mask.view, np.uint8),
+            "dseg.tsv": self._labels_table,
+            f"{preproc}.json": self._sidecar,
+            "volumes.tsv": self.volumes_table,
+        }
+        paths = {ending: Path(folder).expanduser() / f"{self.stem}_{ending}" for ending in makers}
+        check_outputs(paths.values(), self.inputs)
+        contents = thread_map(lambda make: make(), makers.values())
+        write_files(dict(zip(paths.values(), contents, strict=True)))
+        return paths
+
+
+def segment_tissue(
+    scan: ScanSource,
+    *,
+    mask: ScanSource | None = None,
+    exclude: ScanSource | None = None,
+    contrast: str | None = None,
+    series: int | None = None,
+    method: str = "fcm",
+    threads: int | None = None,
+) -> TissueResult:
+    """Segment a T1, T2 or PD scan, with or without its skull, into gray matter, white matter and CSF.
+
+    `scan`, the brain `mask` and the lesion to `exclude` are paths or nibabel images; `scan` may also be a DICOM
+    folder or zip, with `series` to choose among several. The `contrast` is recognized unless given.
+    `method` is "fcm", "kmeans", "fbacn" or "dmga". Bad input raises `softvox.InputError`.
+    """
+    check_contrast(contrast)
+    check_method(method)
+    with thread_limit(threads):
+        file = read_scan(scan, series)
+        given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
+        template = load_template()
+        brain = find_brain(file.scan, template, given.scan if given else None, contrast)
+        excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
+        if lesion and excluded is not None and lesion.scan.data.any() and not (excluded & brain.mask).any():
+            raise InputError(
+                "expected --exclude to mark part of the brain, but it lies outside; give a mask in this scan's space"
+            )
+        tissues = classify(brain, template, excluded, contrast, method)
+    options: dict[str, object] = {
+        "method": method,
+        "contrast": contrast,
+        "mask": bool(given),
+        "exclude": bool(lesion),
+    }
+    inputs = tuple(path for source in (file, given, lesion) if source for path in source.paths)
+    return TissueResult(contrast_stem(file.stem, tissues.model.contrast), tissues, file.grid, options, inputs)

@@ -1,0 +1,20 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softvox.cli.segment import segment
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
+        "softvox-demo"
+    ),
+) -> None:
+    """Segment the MNI152 brain that comes with nilearn."""
+    from softvox.io.template import template_path
+
+    segment(template_path(), output)

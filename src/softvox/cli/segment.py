@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softvox.threads import thread_limit
+
+app = typer.Typer()
+
+
+@app.command()
+def segment(
+    scan: Annotated[Path, typer.Argument(help="A NIfTI, MGZ, MINC or .svx scan, or a DICOM folder or zip.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    mask: Annotated[
+        Path | None, typer.Option(help="A brain mask to use instead of finding the brain.")
+    ] = None,
+    exclude: Annotated[
+        Path | None, typer.Option(help="A lesion mask to leave out of every fit and volume.")
+    ] = None,
+    contrast: Annotated[str | None, typer.Option(help="t1, t2 or pd. Recognized if not given.")] = None,
+    series: Annotated[int | None, typer.Option(help="The DICOM series number, if there are several.")] = None,
+    method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
+    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+) -> None:
+    """Map and measure gray matter, white matter and CSF."""
+    from softvox.api.tissue import segment_tissue
+
+    with thread_limit(threads):
+        result = segment_tissue(
+            scan,
+            mask=mask,
+            exclude=exclude,
+            contrast=contrast and contrast.lower(),
+            series=series,
+            method=method.lower(),
+        )
+        paths = result.save(output)
+    for warning in result.warnings:
+        print("Warning:", warning, file=sys.stderr)
+    for name, volume in result.volumes.items():
+        print(f"{name:<6}{volume:8.1f} mL" + ("  (partial)" if result.is_partial else ""))
+    print("Report:", typer.format_filename(paths["report.html"]))

@@ -1,0 +1,29 @@
+"""The BIDS derivative names of a scan's results."""
+
+import re
+from pathlib import Path
+
+SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw"}
+_EXTENSION = re.compile(r"(\.(nii|hdr|img|mgh|mgz|mnc))?(\.(gz|bz2|zst|svx))?$", re.IGNORECASE)
+_BEFORE_ACQUISITION = ("sub-", "ses-", "task-")
+
+
+def file_stem(path: Path) -> str:
+    """The name without its extension and, if it is a BIDS name, without its contrast and `desc-`."""
+    stem = _EXTENSION.sub("", path.name)
+    if stem.startswith("sub-"):
+        stem = re.sub(r"_desc-[^_]*|_(T1w|T2w|PDw|FLAIR)$", "", stem)
+    return stem or "scan"
+
+
+def contrast_stem(stem: str, contrast: str) -> str:
+    """Marks T2 and PD results in `acq-`, so that they never overwrite those of the same subject's T1."""
+    if contrast == "t1":
+        return stem
+    entities = stem.split("_")
+    if not stem.startswith("sub-"):
+        return f"{stem}_acq-{SUFFIXES[contrast]}"
+    leading = [entity for entity in entities if entity.startswith(_BEFORE_ACQUISITION)]
+    acquisition = next((entity for entity in entities if entity.startswith("acq-")), "acq-")
+    rest = [entity for entity in entities if entity not in (*leading, acquisition)]
+    return "_".join([*leading, acquisition + SUFFIXES[contrast], *rest])

@@ -1,0 +1,160 @@
+"""Reading scans with nibabel, and writing NIfTI on their grids."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from isal import igzip, isal_zlib
+from nibabel.filebasedimages import ImageFileError
+from nibabel.spatialimages import HeaderDataError, SpatialImage
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+from softvox.scan import Scan
+
+MAX_VOXELS = 500_000_000
+_MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for meters and microns
+_LARGEST_GZIP_RATIO = 1032
+_DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    OverflowError,
+    HeaderDataError,
+    zlib.error,
+    isal_zlib.error,
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An input's geometry, and nothing else of its header, which may name the patient."""
+
+    header: nib.Nifti1Header
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, image: Any) -> "Grid":
+        source, shape = image.header, tuple(image.shape[:3])
+        header = nib.Nifti2Header() if isinstance(source, nib.Nifti2Header) else nib.Nifti1Header()
+        header.set_data_shape(shape)
+        if isinstance(source, nib.Nifti1Header) and np.allclose(source.get_best_affine(), image.affine):
+            for field in header:
+                if field.startswith(("qform", "sform", "quatern", "qoffset", "srow")):
+                    header[field] = source[field]
+            header["pixdim"][:4] = source["pixdim"][:4]
+        else:
+            header.set_qform(image.affine, "scanner")
+            header.set_sform(image.affine, "scanner")
+        header["xyzt_units"] = _unit_code(image)
+        return cls(header, shape)
+
+    @property
+    def affine(self) -> NDArray:
+        return self.header.get_best_affine()
+
+    def encode(self, array: NDArray, compress: bool = True) -> bytes:
+        """The bytes of a `.nii.gz`, or of a `.nii`, that holds `array` unscaled on this grid."""
+        header = self.header.copy()
+        header.set_data_dtype(array.dtype)
+        header.set_slope_inter(1, 0)
+        header.set_data_offset(header.single_vox_offset)
+        parts = [
+            header.binaryblock.ljust(header.single_vox_offset, b"\0"),
+            array.ravel(order="F").data.cast("B"),
+        ]
+        if not compress:
+            return b"".join(parts)
+        gzip = isal_zlib.compressobj(1, wbits=31)
+        return b"".join([*map(gzip.compress, parts), gzip.flush()])
+
+
+def _unit_code(image: Any) -> int:
+    code = int(image.header["xyzt_units"]) & 7 if isinstance(image.header, nib.Nifti1Header) else 2
+    return code if code <= 3 else 0
+
+
+def _unreadable(name: object, cause: object) -> InputError:
+    return InputError(f"cannot read {name}: it is cut off or damaged ({cause}); copy or convert it again")
+
+
+def load_image(path: Path) -> SpatialImage:
+    """The image in a file, with only its header read so far."""
+    try:
+        with nib.imageglobals.LoggingOutputSuppressor():
+            image = nib.load(path, mmap=False)
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: permission denied") from error
+    except ImageFileError as error:
+        raise InputError(
+            f"expected a NIfTI, MGZ, MINC or .svx scan, or a DICOM folder or zip, but {path} is "
+            "damaged or none of these"
+        ) from error
+    except _DAMAGE as error:
+        raise _unreadable(path, error) from error
+    if not isinstance(image, SpatialImage) or image.affine is None:
+        raise InputError(f"expected a volume, but {path} holds a {type(image).__name__}")
+    return image
+
+
+def _check_header(image: Any, name: object) -> None:
+    shape = tuple(int(length) for length in image.shape)
+    described = "×".join(map(str, shape))
+    if len(shape) < 2 or min(shape) < 1 or math.prod(shape[3:]) != 1:
+        raise InputError(
+            f"expected one 3-D volume, but {name} has the shape {described} {shape}; pick one volume"
+        )
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"expected at most {MAX_VOXELS:,} voxels, but {name} claims {described}; crop or resample it"
+        )
+    if image.dataobj.dtype.kind not in "biuf":
+        raise InputError(
+            f"expected real intensities, but {name} holds {image.dataobj.dtype}; give a magnitude image"
+        )
+    affine = image.affine
+    if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise InputError(
+            f"expected a voxel size and orientation, but those of {name} are invalid; convert it again"
+        )
+
+
+def _stored_voxels(proxy: Any) -> NDArray:
+    """A file's voxels, read with a quick gzip that reaches the checksum, which nibabel stops short of."""
+    path = Path(proxy.file_like)
+    is_gzip = path.suffix.lower() in (".gz", ".mgz")
+    size = math.prod(map(int, proxy.shape)) * proxy.dtype.itemsize
+    if proxy.offset + size > path.stat().st_size * (_LARGEST_GZIP_RATIO if is_gzip else 1):
+        raise EOFError(f"its header claims {size:,} bytes of voxels")
+    with igzip.open(path) if is_gzip else path.open("rb") as stream:
+        stream.read(proxy.offset)
+        content = stream.read(size)
+        stream.read(1 << 20)
+    if len(content) < size:
+        raise EOFError(f"{len(content):,} of {size:,} bytes of voxels are there")
+    stored = np.frombuffer(content, proxy.dtype).reshape(proxy.shape, order=proxy.order)
+    return (
+        stored
+        if (proxy.slope, proxy.inter) == (1, 0)
+        else stored * np.float32(proxy.slope) + np.float32(proxy.inter)
+    )
+
+
+def to_scan(image: Any, name: object) -> Scan:
+    """The image's voxels in three dimensions, placed in millimeters."""
+    _check_header(image, name)
+    source = getattr(image.dataobj, "file_like", None)
+    is_plain = isinstance(source, str) and not source.lower().endswith((".bz2", ".zst"))
+    try:
+        data = _stored_voxels(image.dataobj) if is_plain else np.asarray(image.dataobj)
+    except _DAMAGE as error:
+        raise _unreadable(name, error) from error
+    data = data.astype(data.dtype.newbyteorder("="), copy=False).reshape((*image.shape, 1)[:3], order="F")
+    unit = _MILLIMETERS_PER_UNIT.get(_unit_code(image), 1.0)
+    return Scan(data, np.diag([unit, unit, unit, 1]) @ image.affine)

@@ -1,0 +1,67 @@
+"""The one way in for scans and masks, whatever their format."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+from nibabel.spatialimages import SpatialImage
+
+from softvox.errors import InputError
+from softvox.io.names import file_stem
+from softvox.io.nifti import Grid, load_image, to_scan
+from softvox.scan import Scan
+
+ScanSource: TypeAlias = str | os.PathLike[str] | SpatialImage
+
+
+@dataclass(frozen=True)
+class ScanFile:
+    scan: Scan
+    grid: Grid
+    stem: str
+    paths: tuple[Path, ...]  # the files that it came from, which no output may replace
+
+
+def _from_image(image: SpatialImage, path: Path | None) -> ScanFile:
+    paths = [Path(holder.filename) for holder in image.file_map.values() if holder.filename]
+    paths = [path, *paths] if path else paths
+    scan = to_scan(image, paths[0] if paths else "the image")
+    return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
+
+
+def read_scan(source: ScanSource, series: int | None = None) -> ScanFile:
+    """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series."""
+    if isinstance(source, SpatialImage):
+        return _from_image(source, None)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path or a nibabel image, got {type(source).__name__}")
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"expected a scan at {path}, but there is no such file or folder")
+    if path.is_dir() or path.suffix.lower() in (".zip", ".dcm", ".ima"):
+        from softvox.io.dicom import convert_series
+
+        with tempfile.TemporaryDirectory(prefix="softvox-") as scratch:
+            converted, number = convert_series(path, Path(scratch), series)
+            image = load_image(converted)
+            return ScanFile(to_scan(image, f"series {number}"), Grid.of(image), f"series-{number}", (path,))
+    if series is not None:
+        raise InputError(
+            f"--series chooses within a DICOM folder or zip, but {path} is one scan; leave it out"
+        )
+    if path.suffix.lower() == ".svx":
+        from softvox.io.svx import load_svx_image
+
+        return _from_image(load_svx_image(path), path)
+    return _from_image(load_image(path), path)
+
+
+def read_mask(source: ScanSource) -> ScanFile:
+    """A mask of booleans: every label of a label map, or the upper half of a probability map."""
+    file = read_scan(source)
+    data = file.scan.data
+    mask = data > min(0.5, float(np.max(data, initial=0, where=np.isfinite(data))) / 2)
+    return ScanFile(Scan(mask, file.scan.affine), file.grid, file.stem, file.paths)

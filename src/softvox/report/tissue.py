@@ -1,0 +1,63 @@
+"""The page on which a tissue segmentation is passed or failed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.report.page import render_page
+from softvox.report.viewer import Outline, viewer_context
+from softvox.segment.foreground import spread_values
+from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues
+
+_NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial, estimated"}
+_MASK_SOURCES = {"stripped": "input was stripped", "given": "given", "extracted": "extracted"}
+
+
+def _histogram(values: NDArray, levels: NDArray) -> dict[str, Any]:
+    margin = 0.3 * np.ptp(levels)
+    low, high = levels.min() - margin, levels.max() + margin
+    counts, _ = np.histogram(values, 70, (low, high))
+    corners = zip(
+        np.repeat(np.linspace(0, 420, 71), 2),
+        [170, *np.repeat(170 - 150 * counts / counts.max(), 2), 170],
+        strict=True,
+    )
+    return {
+        "points": " ".join(f"{x:.0f},{y:.1f}" for x, y in corners),
+        "centers": [
+            {
+                "name": name,
+                "x": round(420 * (level - low) / (high - low), 1),
+                "value": f"{level:.5g}" if level > 1e3 else f"{level:.3g}",
+            }
+            for name, level in zip(("CSF", "GM", "WM"), levels.tolist(), strict=True)
+        ],
+    }
+
+
+def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes:
+    brain, model, labels = tissues.brain, tissues.model, tissues.labels
+    is_wm, is_excluded = labels == LABELS["WM"], labels == EXCLUDED_LABEL
+    outlines = [
+        Outline("Gray matter", "#ffc21a", is_wm | (labels == LABELS["GM"])),
+        Outline("White matter", "#1f8fff", is_wm),
+        Outline("Brain mask", "#ff4040", brain.mask),
+    ]
+    if is_excluded.any():
+        outlines.append(Outline("Excluded", "#2ee06a", is_excluded))
+    white = 1.15 * float(model.levels.max())
+    return render_page(
+        "tissue.html",
+        stem=stem,
+        warnings=warnings,
+        viewer=viewer_context(brain.scan.data, model.gain, brain.mask, brain.scan.spacing, white, outlines),
+        volumes=tissues.volumes,
+        names=_NAMES,
+        histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.levels),
+        quality=tissues.quality,
+        contrast=model.contrast,
+        voxel=" × ".join(f"{step:.3g}" for step in brain.scan.spacing[::-1]),
+        mask_source=_MASK_SOURCES[brain.mask_source],
+    )

@@ -1,0 +1,23 @@
+"""Intracranial volume, from the size of the fitted template."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.scan import Scan
+from softvox.segment.resample import resample
+from softvox.segment.template import Template
+
+_LEAST_OVERLAP = 0.85
+
+
+def intracranial_volume(mask: Scan, template: Template, from_template: NDArray) -> float | None:
+    """Milliliters inside the fitted template or the brain mask, or None if the two disagree.
+
+    The template spans sulci and ventricles however wide they are, so atrophy changes this little.
+    """
+    expected = template.mask[::2, ::2, ::2]
+    grid = from_template @ template.t1.affine @ np.diag([2, 2, 2, 1])
+    found = resample(mask, expected.shape, grid)
+    if (found * expected).sum() < _LEAST_OVERLAP * found.sum() or not found.any():
+        return None
+    return float(np.maximum(found, expected).sum(dtype=float) * abs(np.linalg.det(grid)) / 1000)

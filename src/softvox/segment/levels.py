@@ -1,0 +1,81 @@
+"""The intensities of pure CSF, gray matter and white matter, fitted together with the bias field."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox import cluster
+from softvox.errors import InputError
+from softvox.segment.bias import BiasField
+from softvox.segment.sample import LocalStatistics
+
+METHODS = ("fcm", "kmeans", "fbacn", "dmga")
+_BINS = 512
+_ROUNDS = 10
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"expected one of the methods {', '.join(METHODS)}, got {method!r}")
+
+
+def cluster_histogram(
+    values: NDArray, weights: NDArray | None, start: NDArray, method: str = "fcm"
+) -> NDArray:
+    """The sorted centers of one feature, clustered by way of its histogram."""
+    low, high = float(values.min()), float(values.max())
+    bins = ((values - low) * ((_BINS - 1) / (high - low or 1)) + 0.5).astype(int)
+    mass = np.bincount(bins, weights, _BINS).astype(float)
+    points, centers = np.linspace(low, high, _BINS)[:, None], start.astype(float)[:, None]
+    if method == "dmga":
+        from softvox.cluster.seeding import search_centers
+
+        centers = search_centers(points, len(start), weights=mass, search="dmga", seed=0)
+    fit = getattr(cluster, {"kmeans": "fit_kmeans", "fbacn": "fit_fbacn"}.get(method, "fit_fcm"))
+    return np.sort(fit(points, centers, weights=mass).centers[:, 0])
+
+
+def _flattest(members: NDArray, roughness: NDArray, share: float) -> NDArray:
+    """The indices of that share of the members whose neighborhoods vary least."""
+    index = np.flatnonzero(members)
+    if not len(index):
+        raise InputError("expected three tissues, but the scan's intensities hold fewer; give a brain MRI")
+    rough = roughness[index]
+    rank = int(share * (len(index) - 1))
+    return index[rough <= np.partition(rough, rank)[rank]]
+
+
+def _middle_half(values: NDArray) -> NDArray:
+    quarter = len(values) // 4
+    return np.sort(values)[quarter : len(values) - quarter]
+
+
+def fit_levels(local: LocalStatistics, bias: BiasField, csf_is_dark: bool, method: str) -> NDArray:
+    """The pure intensities of CSF, GM and WM after correction; refines `bias` on the way.
+
+    Clustering all voxels would pull the centers toward the mixed ones, and lose CSF where it is scarce.
+    So only voxels that look pure are clustered, with the same total weight for each tissue.
+    """
+    sign = 1 if csf_is_dark else -1  # so that CSF < GM < WM
+    values, local_mean, local_spread, is_inner = local
+    levels = np.quantile(sign * values / bias.at_sample, [0.01, 0.45, 0.9])
+    for round_ in range(_ROUNDS + 1):
+        corrected, around = sign * values / bias.at_sample, sign * local_mean / bias.at_sample
+        roughness = np.where(is_inner, local_spread / bias.at_sample, np.inf)
+        csf_edge, wm_edge = (levels[1:] + levels[:-1]) / 2
+        is_gm, is_wm = (corrected >= csf_edge) & (corrected < wm_edge), corrected >= wm_edge
+        deepest = np.quantile(around, 0.003)
+        is_csf = around <= deepest + 0.3 * (levels[1] - deepest)
+        # Cortex is too thin to be flat, but it mixes to both sides alike, so all of it stands for GM.
+        pure = [
+            _flattest(is_csf, local_spread, 0.5),
+            _flattest(is_gm, roughness, 1.0),
+            _flattest(is_wm, roughness, 0.25),
+        ]
+        pure = [_middle_half(corrected[index]) for index in pure]
+        weights = np.concatenate([np.full(len(part), 1 / len(part)) for part in pure])
+        is_last = round_ == _ROUNDS
+        levels = cluster_histogram(np.concatenate(pure), weights, levels, method if is_last else "fcm")
+        if not is_last:
+            clear_wm = corrected >= wm_edge + 0.5 * (levels[2] - wm_edge)
+            bias.refine(values, [_flattest(is_gm, roughness, 0.5), _flattest(clear_wm, roughness, 0.5)])
+    return sign * levels

@@ -1,0 +1,52 @@
+"""The intensity model of one brain: its noise, contrast, bias field and pure-tissue levels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+from softvox.scan import Scan
+from softvox.segment.bias import BiasField
+from softvox.segment.contrast import csf_is_dark, name_contrast, sample_depths, white_matter_rank
+from softvox.segment.denoise import denoise, estimate_noise
+from softvox.segment.foreground import tame_outliers
+from softvox.segment.levels import fit_levels
+from softvox.segment.sample import Sample
+
+
+@dataclass(frozen=True)
+class IntensityModel:
+    contrast: str
+    levels: NDArray  # pure CSF, GM and WM, after correction
+    noise: float
+    gain: NDArray  # the bias field at every voxel
+    gain_range: tuple[float, float]  # its 1st and 99th percentile in the brain
+    smooth: NDArray  # denoised and corrected, within the mask
+
+
+def fit_model(scan: Scan, mask: NDArray, contrast: str | None = None, method: str = "fcm") -> IntensityModel:
+    """Fit the voxels in `mask` of a float32 scan in which 0 means no signal."""
+    data = scan.data * mask
+    sample = Sample(mask, scan.spacing)
+    tame_outliers(data, mask)
+    noise = estimate_noise(data, sample)
+    smooth = denoise(data, mask, scan.spacing, noise)
+
+    local = sample.local_statistics(smooth)
+    values, depths = local.value, sample_depths(mask, sample, scan.spacing)
+    if np.ptp(np.quantile(values, [0.02, 0.98])) <= 2.5 * noise:
+        raise InputError(
+            "expected three tissues, but the region to segment is uniform or only noise; check the scan"
+        )
+    bias = BiasField(sample.positions)
+    bias.fit_slope(values)
+    rank = white_matter_rank(values / bias.at_sample, local.spread, depths)
+    levels = fit_levels(local, bias, csf_is_dark(rank, contrast), method)
+    found = name_contrast(levels, values / bias.at_sample, depths)
+
+    gain = bias.on_grid(mask.shape)
+    low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
+    return IntensityModel(
+        contrast or found, levels, noise, gain, (low, high), np.divide(smooth, gain, out=smooth)
+    )

@@ -1,0 +1,51 @@
+"""Growing, shrinking and connecting masks. SciPy is imported late, as a stripped scan needs none of it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_RADIUS = 11  # twice its square still fits a byte
+
+
+def squared_distance(mask: NDArray, reach: int) -> NDArray:
+    """Squared distances to the mask in voxels, as bytes; exact up to `reach`², and larger beyond.
+
+    For short reaches these few byte-wide passes are far quicker than a full distance transform.
+    """
+    if reach > MAX_RADIUS:
+        raise ValueError(f"a reach of {reach} voxels would overflow")
+    distance = (~mask).view(np.uint8) * np.uint8(MAX_RADIUS**2 + 1)
+    for axis in range(mask.ndim):
+        source = np.moveaxis(distance.copy(), axis, 0)
+        target = np.moveaxis(distance, axis, 0)
+        for step in range(1, min(reach + 1, len(source))):
+            moved = source + np.uint8(step * step)
+            np.minimum(target[step:], moved[:-step], out=target[step:])
+            np.minimum(target[:-step], moved[step:], out=target[:-step])
+    return distance
+
+
+def dilate(mask: NDArray, radius: float) -> NDArray:
+    """Grow by a ball of `radius` voxels."""
+    return squared_distance(mask, int(radius)) <= int(radius**2)
+
+
+def erode(mask: NDArray, radius: float) -> NDArray:
+    return ~dilate(~mask, radius)
+
+
+def large_parts(mask: NDArray, share: float = 1.0) -> NDArray:
+    """The connected parts that have at least `share` of the largest one's size."""
+    from scipy import ndimage
+
+    parts, count = ndimage.label(mask)
+    if not count:
+        return mask
+    sizes = np.bincount(parts[mask])
+    return (sizes >= share * sizes.max())[parts]
+
+
+def fill_holes(mask: NDArray) -> NDArray:
+    from scipy import ndimage
+
+    parts, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    return parts[(slice(1, -1),) * mask.ndim] != parts.flat[0]

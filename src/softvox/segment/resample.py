@@ -1,0 +1,72 @@
+"""Reading a scan on another grid."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.jit import kernel
+from softvox.scan import Scan
+from softvox.threads import thread_map
+
+
+@kernel(fastmath=True)
+def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> float:
+    """The trilinear value at a voxel position. A voxel reaches half a step beyond its center."""
+    last_i, last_j, last_k = data.shape[0] - 1, data.shape[1] - 1, data.shape[2] - 1
+    if not (-0.5 <= i <= last_i + 0.5 and -0.5 <= j <= last_j + 0.5 and -0.5 <= k <= last_k + 0.5):
+        return outside
+    i0, j0, k0 = np.uint32(max(i, 0.0)), np.uint32(max(j, 0.0)), np.uint32(max(k, 0.0))
+    i1, j1, k1 = (
+        np.uint32(min(i0 + 1, last_i)),
+        np.uint32(min(j0 + 1, last_j)),
+        np.uint32(min(k0 + 1, last_k)),
+    )
+    u, v, w = max(i - i0, 0.0), max(j - j0, 0.0), max(k - k0, 0.0)
+    a = data[i0, j0, k0] + w * (data[i0, j0, k1] - data[i0, j0, k0])
+    b = data[i0, j1, k0] + w * (data[i0, j1, k1] - data[i0, j1, k0])
+    c = data[i1, j0, k0] + w * (data[i1, j0, k1] - data[i1, j0, k0])
+    d = data[i1, j1, k0] + w * (data[i1, j1, k1] - data[i1, j1, k0])
+    near, far = a + v * (b - a), c + v * (d - c)
+    return near + u * (far - near)
+
+
+@kernel(fastmath=True)
+def _resample_plane(data: NDArray, to_source: NDArray, i: int, outside: float, plane: NDArray) -> None:
+    for j in range(plane.shape[0]):
+        a = to_source[0, 0] * i + to_source[0, 1] * j + to_source[0, 3]
+        b = to_source[1, 0] * i + to_source[1, 1] * j + to_source[1, 3]
+        c = to_source[2, 0] * i + to_source[2, 1] * j + to_source[2, 3]
+        for k in range(plane.shape[1]):
+            plane[j, k] = interpolate(
+                data, a + to_source[0, 2] * k, b + to_source[1, 2] * k, c + to_source[2, 2] * k, outside
+            )
+
+
+def resample(scan: Scan, shape: tuple[int, ...], affine: NDArray, outside: float = 0.0) -> NDArray:
+    """The scan's values at the voxels of the grid given by `shape` and `affine`, as float32."""
+    data = np.ascontiguousarray(scan.data, np.float32)
+    to_source = np.linalg.solve(scan.affine, affine)
+    result = np.empty(shape, np.float32)
+    thread_map(lambda i: _resample_plane(data, to_source, i, float(outside), result[i]), range(shape[0]))
+    return result
+
+
+def coarsen(scan: Scan, millimeters: float) -> Scan:
+    """The means of blocks of voxels about that wide."""
+    steps = np.clip(np.round(millimeters / scan.spacing).astype(int), 1, scan.data.shape)
+    data = scan.data
+    for axis, step in enumerate(steps):
+        lines, end = np.moveaxis(data, axis, 0), data.shape[axis] // step * step
+        total = lines[0:end:step].astype(np.float32)
+        for offset in range(1, step):
+            total += lines[offset:end:step]
+        data = np.moveaxis(total, 0, axis)
+    to_fine = np.diag([*steps, 1.0])
+    to_fine[:3, 3] = (steps - 1) / 2
+    return Scan(np.ascontiguousarray(data / np.float32(steps.prod())), scan.affine @ to_fine)
+
+
+def mask_on_grid(mask: Scan, scan: Scan) -> NDArray:
+    """A boolean mask on the scan's grid, resampled if it lies on another."""
+    if mask.data.shape == scan.data.shape and np.allclose(mask.affine, scan.affine, atol=1e-3):
+        return mask.data
+    return resample(mask, scan.data.shape, scan.affine) >= 0.5

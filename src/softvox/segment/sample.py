@@ -1,0 +1,62 @@
+"""The voxels on which every model of a scan is fitted."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+
+SAMPLE_SIZE = 50_000
+_FEWEST_INNER_VOXELS = 100
+
+
+class LocalStatistics(NamedTuple):
+    value: NDArray
+    mean: NDArray  # of the neighborhood, within the mask
+    spread: NDArray  # its standard deviation
+    is_inner: NDArray  # whether all of it is in the mask
+
+
+class Sample:
+    """Evenly spread voxels of a mask, with their 3×3×3 neighborhoods."""
+
+    def __init__(self, mask: NDArray, spacing: NDArray) -> None:
+        self.shape = mask.shape
+        # Along thick slices, or in a scan too thin to have any, neighbors say nothing about a voxel.
+        long_enough = np.array(mask.shape) >= 5
+        self.has_neighbors = long_enough & (spacing < 2.5 * spacing[long_enough].min(initial=np.inf))
+        stride = max(1, np.count_nonzero(mask) // SAMPLE_SIZE) | 1
+        self.index = np.flatnonzero(mask.ravel()[::stride]) * stride
+        self.voxels = np.array(np.unravel_index(self.index, mask.shape))
+        steps = np.array([mask.shape[1] * mask.shape[2], mask.shape[2], 1]) * self.has_neighbors
+        self._neighbor_index = self.index + (np.array(list(product((-1, 0, 1), repeat=3))) @ steps)[:, None]
+        self._in_mask = self.neighbors(mask)
+        on_edge = (self.voxels == 0) | (self.voxels == np.array(mask.shape)[:, None] - 1)
+        self.is_inner = self._in_mask.all(axis=0) & ~on_edge[self.has_neighbors].any(axis=0)
+        if self.is_inner.sum() < _FEWEST_INNER_VOXELS or self.has_neighbors.sum() < 2:
+            raise InputError(
+                f"expected a brain, but the region to segment ({np.count_nonzero(mask)} voxels) is too small "
+                "or too thin; check the scan and its mask"
+            )
+
+    @property
+    def positions(self) -> NDArray:
+        """(3, n) coordinates that run from −1 to 1 across the array."""
+        return self.voxels * (2 / np.maximum(np.array(self.shape) - 1, 1))[:, None] - 1
+
+    def values(self, array: NDArray) -> NDArray:
+        return array.take(self.index)
+
+    def neighbors(self, array: NDArray) -> NDArray:
+        """(27, n) values around the sampled voxels; only those of inner voxels all lie in the mask."""
+        return array.take(self._neighbor_index, mode="clip")
+
+    def local_statistics(self, array: NDArray) -> LocalStatistics:
+        center = self.values(array)
+        differences = (self.neighbors(array) - center) * self._in_mask
+        count = self._in_mask.sum(axis=0, dtype=np.float32)
+        shift = differences.sum(axis=0) / count
+        variance = np.einsum("nv,nv->v", differences, differences) / count - shift**2
+        return LocalStatistics(center, center + shift, np.sqrt(np.maximum(variance, 0)), self.is_inner)
