@@ -5,7 +5,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from softvox.cluster import DMGAFuzzyCMeans, FuzzyCMeans
-from softvox.cluster.seeding import OUR_ADDITIONS, PAPERS_ADDITIONS, search_starts
+from softvox.cluster.seeding import OUR_ADDITIONS, PAPERS_ADDITIONS, search_start
 from softvox.errors import InputError
 
 IRIS = load_iris().data
@@ -36,7 +36,7 @@ def test_every_form_solves_iris(options):
 @pytest.mark.parametrize("search", ["dmga", "mpga", "pso"])
 def test_the_plain_search_lowers_j_with_no_fcm_step(search):
     def objective(generations):
-        start = search_starts(IRIS, 3, search=search, without=OUR_ADDITIONS, max_generations=generations)[0]
+        start = search_start(IRIS, 3, search=search, without=OUR_ADDITIONS, max_generations=generations)
         return (1 / (1 / ((IRIS[:, None] - start) ** 2).sum(axis=2)).sum(axis=1)).sum()
 
     assert objective(1) > 100 and objective(300) < 62

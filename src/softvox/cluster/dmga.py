@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.fcm import FuzzyCMeans
-from softvox.cluster.seeding import OUR_ADDITIONS, search_starts
+from softvox.cluster.seeding import OUR_ADDITIONS, search_start
 
 
 class DMGAFuzzyCMeans(FuzzyCMeans):
@@ -55,7 +55,7 @@ class DMGAFuzzyCMeans(FuzzyCMeans):
     def _starts(
         self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        yield from search_starts(
+        yield search_start(
             X,
             self.n_clusters,
             weights=weights,

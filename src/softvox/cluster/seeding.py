@@ -32,7 +32,7 @@ class Level(NamedTuple):
     doubt: float
 
 
-_LEVELS = Level(30_000, 512, 16, 0.02), Level(250_000, 4096, 96, 0.002)
+_LEVELS = Level(30_000, 512, 16, 0.02), Level(250_000, 2048, 96, 0.002)
 
 
 def search_centers(
@@ -45,12 +45,11 @@ def search_centers(
     seed: Seed = 0,
 ) -> np.ndarray:
     """The (n_clusters, d) centers with the lowest J found, converged by FCM on all of X (n, d)."""
-    starts = search_starts(X, n_clusters, weights=weights, m=m, search=search, seed=seed)
-    fits = (fit_fcm(X, start, weights=weights, m=m) for start in starts)
-    return min(fits, key=lambda fit: fit.objective).centers
+    start = search_start(X, n_clusters, weights=weights, m=m, search=search, seed=seed)
+    return fit_fcm(X, start, weights=weights, m=m).centers
 
 
-def search_starts(
+def search_start(
     X: ArrayLike,
     n_clusters: int,
     *,
@@ -61,9 +60,10 @@ def search_starts(
     max_generations: int = 1000,
     seed: Seed = 0,
 ) -> np.ndarray:
-    """One to three sets of centers to start FCM from: the best found, and any too close to it to call.
+    """The centers to start FCM from.
 
-    The search runs on a coarse summary of X, and goes on with a finer one only if it finds such rivals.
+    The search runs on a coarse summary of X. Optima that are too close to call there go on to a search on
+    a finer one, and those too close to call on that are compared on X itself.
     """
     X, k, m = as_matrix(X, "the data"), whole_number("n_clusters", n_clusters, 1), check_fuzzifier(m)
     weights = None if weights is None else as_weights(weights, len(X))
@@ -85,15 +85,17 @@ def search_starts(
         unit = np.abs(rows.means - origin).max() or 1.0
         cells = summarize(rows._replace(means=(rows.means - origin) / unit), cell_count)
         if k == 1 or len(cells.means) <= k:  # nothing to choose
-            return np.resize(cells.means, (1, k, X.shape[1])) * unit + origin
+            return np.resize(cells.means, (k, X.shape[1])) * unit + origin
         generations = min(max_generations, max(4, affordable * (25 if "local_steps" in without else 1)))
         population, values = _evolve(cells, (found - origin) / unit, m, search, without, generations, rng)
         is_last = cell_count == count or "local_steps" in without
         rivals = _rivals(population, values, cells, 0 if is_last else level.doubt)
         found = population[rivals] * unit + origin
         if len(found) == 1:
-            break
-    return found[:3]
+            return found[0]
+    trials = min(max(1_000_000 // len(X), 3), 12)
+    fits = (fit_fcm(X, start, weights=weights, m=m, max_iter=trials - 1) for start in found[:trials])
+    return min(fits, key=lambda fit: fit.objective).centers
 
 
 def _check_choices(search: str, without: Collection[str]) -> None:
@@ -144,6 +146,7 @@ def _evolve(
             seed=rng,
         )
 
+    patience = shape[0] // 4 if len(known) else 6  # among near ties, more centers leave more moves to try
     elite, elite_values, best, improved_at = known[:0], np.empty(0), np.inf, 0
     for generation in range(generations):
         asked = searcher.ask().reshape(-1, *shape)
@@ -156,7 +159,7 @@ def _evolve(
         if elite_values[0] < best * (1 - _SAME):
             best, improved_at = elite_values[0], generation
         # The paper waits 100 generations. With local steps, a late gain is the sign of a hard problem.
-        if generation - improved_at >= (min(6 + improved_at, 100) if has_steps else 100):
+        if generation - improved_at >= (min(patience + improved_at, 100) if has_steps else 100):
             break
     return elite, elite_values
 
