@@ -1,0 +1,97 @@
+"""Sorting slices without labels: K-means on features learned from the slices themselves, or on a model's."""
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+from torch import Tensor
+from torch.nn import functional
+
+from softvox.cluster import KMeans
+from softvox.errors import InputError
+from softvox.recognize.model import Model
+from softvox.recognize.neighbors import nearest, unit_rows
+from softvox.recognize.prepare import Slices, thumbnails
+
+MAX_GROUPS = 200
+_SIDE, _PATCH, _FILTERS, _CELL = 64, 5, 32, 16
+_PATCHES_TO_LEARN_FROM = 20_000
+_NEIGHBORS = 60
+
+
+def group(
+    slices: Slices, n_groups: int, model: Model | None = None, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each slice's group, numbered from 0 by falling size, and its distance from that group's center."""
+    # Copies count once: they would be each other's only neighbors, and so a group of their own.
+    numbers: dict[bytes, int] = {}
+    originals = np.array([numbers.setdefault(pixels.tobytes(), len(numbers)) for pixels in slices])
+    distinct = slices[np.unique(originals, return_index=True)[1]]
+    if not 2 <= n_groups <= min(MAX_GROUPS, len(distinct) - 1):
+        raise InputError(
+            f"expected from 2 to {MAX_GROUPS} groups, and more different images than groups; "
+            f"got {n_groups} for {len(distinct)} images"
+        )
+    if model:
+        features = model.recognize(distinct).features
+    else:
+        parts = (thumbnails(distinct, 32), _texture(distinct, seed))
+        features = _spectral_embedding(np.hstack([_standardized(part) for part in parts]), n_groups, seed)
+    distances = KMeans(n_groups, n_init=10, random_state=seed).fit(features).transform(features)[originals]
+    groups = distances.argmin(axis=1)
+    return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups], distances.min(axis=1)
+
+
+def _standardized(values: np.ndarray) -> np.ndarray:
+    rows = (values - values.mean(axis=0)).reshape(len(values), -1)
+    return rows / max(np.sqrt(np.square(rows).sum(axis=1).mean()), 1e-12)
+
+
+def _patches(slices: Slices) -> Tensor:
+    """(n, patch pixels, places), each patch centered and its contrast evened out."""
+    patches = functional.unfold(
+        torch.from_numpy(thumbnails(slices, _SIDE))[:, None], _PATCH, padding=_PATCH // 2
+    )
+    patches -= patches.mean(1, keepdim=True)
+    return patches.div_(patches.square().sum(1, keepdim=True).sqrt() + 0.1)
+
+
+def _texture(slices: Slices, seed: int) -> np.ndarray:
+    """One convolution block whose filters are K-means centers of patches (Coates and Ng, 2012)."""
+    rng = np.random.default_rng(seed)
+    sample = _patches(slices[rng.permutation(len(slices))[:128]]).transpose(1, 2).flatten(0, 1).numpy()
+    lively = np.linalg.norm(sample, axis=1) > 1 / 3
+    sample = rng.permutation(sample[lively] if lively.sum() > _FILTERS else sample)[:_PATCHES_TO_LEARN_FROM]
+    centers = KMeans(_FILTERS, tol=0.03, random_state=seed).fit(sample).cluster_centers_
+    filters = torch.from_numpy(unit_rows(centers)).float()
+    pooled = []
+    for start in range(0, len(slices), 8):
+        responses = (filters @ _patches(slices[start : start + 8]) - 0.3).relu_().unflatten(2, (_SIDE, _SIDE))
+        pooled.append(functional.avg_pool2d(responses, 2 * _CELL, _CELL, _CELL // 2).sqrt())
+    return unit_rows(torch.cat(pooled).numpy())
+
+
+def _spectral_embedding(features: np.ndarray, size: int, seed: int) -> np.ndarray:
+    """The leading eigenvectors of the neighbor graph (Ng, Jordan and Weiss, 2001).
+
+    Slices of one kind form a chain whose ends look nothing alike; K-means alone would cut it in the middle.
+    """
+    count, rows = len(features), unit_rows(features)
+    others = nearest(rows, rows, 1 + min(_NEIGHBORS, count // size))[0][:, 1:]
+    # Weights go by rank, so that dense and sparse kinds hold together equally well.
+    weights = np.tile(1 / (np.arange(others.shape[1]) + 4.0) ** 2, count)
+    graph = sparse.csr_array(
+        (weights, others.ravel(), np.arange(count + 1) * others.shape[1]), (count, count)
+    )
+    graph = graph + graph.T
+    faint = 1e-4 * graph.max() / count  # a link between all pairs, so that the graph is never in pieces
+    scale = (graph.sum(axis=1) + faint * count) ** -0.5
+
+    def walk(vector: np.ndarray) -> np.ndarray:
+        scaled = scale * vector.ravel()
+        return scale * (graph @ scaled + faint * scaled.sum())
+
+    start = np.random.default_rng(seed).random(count)
+    return unit_rows(
+        eigsh(LinearOperator((count, count), walk, dtype=float), size, which="LA", v0=start, tol=1e-8)[1]
+    )
