@@ -97,7 +97,9 @@ def brain_phantom(
 @cache
 def _template_anatomy():
     images = [nib.load(template_path(kind)).slicer[::2, ::2, ::2] for kind in ("t1", "gm", "wm")]
-    t1, gray, white = (np.pad(image.get_fdata(dtype=np.float32), 8) for image in images)
+    t1, gray, white = (
+        np.pad(image.get_fdata(dtype=np.float32) / image.get_fdata().max(), 8) for image in images
+    )
     # Cubing sharpens an average of many brains to the edges of one.
     fractions = np.array([np.clip(1 - gray - white, 0, 1), gray, white]) ** 3
     affine = images[0].affine @ nib.affines.from_matvec(np.eye(3), [-8, -8, -8])
