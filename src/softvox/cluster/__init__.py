@@ -7,15 +7,26 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
+    "CoincidentCentersWarning": "coincidence",
     "DMGAFuzzyCMeans": "dmga",
+    "EpsilonInsensitiveCMeans": "epsilon_insensitive",
     "FBACN": "fbacn",
     "Fit": "fitting",
     "FuzzyCMeans": "fcm",
     "KMeans": "kmeans",
+    "LpCMeans": "lp",
+    "NoiseCMeans": "noise",
+    "PossibilisticCMeans": "possibilistic",
+    "choose_k": "validity",
+    "cmeans": "skfuzzy_api",
+    "cmeans_predict": "skfuzzy_api",
     "fit_fbacn": "network",
     "fit_fcm": "fitting",
     "fit_kmeans": "fitting",
+    "fuzzy_silhouette": "validity",
     "memberships": "fitting",
+    "partition_coefficient": "validity",
+    "xie_beni": "validity",
 }
 __all__ = list(_MODULES)
 

@@ -11,14 +11,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
+from softvox.cluster.coincidence import warn_if_coincident
 from softvox.cluster.fitting import Fit
 from softvox.cluster.points import Points, as_weights
 from softvox.cluster.starts import spread_start
 from softvox.errors import InputError
-
-
-class CoincidentCentersWarning(ConvergenceWarning):
-    """A fit ended with fewer distinct centers than were asked for."""
 
 
 class CenterClusterer(ClusterMixin, BaseEstimator):
@@ -106,23 +103,7 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         if self.tol > 0 and fit.n_iter >= self.max_iter:
             message = f"the centers were still moving after max_iter={self.max_iter} iterations; raise it"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        warn_if_coincident(X, fit.centers)
-
-
-def warn_if_coincident(X: np.ndarray, centers: np.ndarray) -> None:
-    """Centers coincide when they are a hundred times closer to each other than to their typical point."""
-    sample = X[:: max(1, len(X) // 2000)]
-    labels, distances = Points(sample, around=centers).nearest(centers)
-    radii = np.array([np.median(distances[labels == c]) if c in labels else 0 for c in range(len(centers))])
-    gaps = Points(centers).squared_distances(centers)
-    repeats = np.tril(gaps <= 1e-4 * np.maximum.outer(radii, radii), -1).any(axis=1).sum()
-    if repeats:
-        warnings.warn(
-            f"only {len(centers) - repeats} of the {len(centers)} centers are distinct; "
-            "ask for fewer clusters or, with many features, lower the fuzzifier m towards 1",
-            CoincidentCentersWarning,
-            stacklevel=4,
-        )
+        warn_if_coincident(X, fit.centers, stacklevel=4)
 
 
 def _generator(random_state: Any) -> np.random.Generator:

@@ -17,15 +17,27 @@ class Fit(NamedTuple):
     n_iter: int
 
 
-def iterate(step: Callable[[np.ndarray], Step], centers: np.ndarray, max_iter: int, tol: float) -> Fit:
-    """Repeat `step` until no center moves by more than `tol` times the clusters' root-mean-square radius."""
+def iterate(
+    step: Callable[[np.ndarray], Step],
+    centers: np.ndarray,
+    max_iter: int,
+    tol: float,
+    radius: float | None = None,
+) -> Fit:
+    """Repeat `step` until no center moves by more than `tol` times the clusters' radius.
+
+    Where the objective is a sum of squared distances, the radius is their root mean and need not be given.
+    """
     n_iter, settled = 0, False
     while True:
         moved, mass, objective = step(centers)
         if settled or n_iter >= max_iter:
             return Fit(centers, objective, n_iter)
         shift = np.square(moved - centers).sum(axis=1).max()
-        settled = shift * mass.sum() <= tol * tol * objective
+        if radius is None:
+            settled = shift * mass.sum() <= tol * tol * objective
+        else:
+            settled = shift <= (tol * radius) ** 2
         centers, n_iter = moved, n_iter + 1
 
 
@@ -60,3 +72,10 @@ def memberships(X: ArrayLike, centers: ArrayLike, m: float = 2.0) -> np.ndarray:
     """The (n, k) fuzzy memberships of X, in its own precision. Each row sums to 1."""
     points = Points(X, around=centers)
     return points.memberships(points.check_centers(centers), check_fuzzifier(m))
+
+
+def memberships_from_losses(losses: np.ndarray, m: float) -> np.ndarray:
+    """The memberships for any (n, k) losses that stand in for squared distances."""
+    positive = np.maximum(losses, np.finfo(np.float64).tiny)
+    affinity = (positive.min(axis=1, keepdims=True) / positive) ** (1 / (m - 1))
+    return affinity / affinity.sum(axis=1, keepdims=True)

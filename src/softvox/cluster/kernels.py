@@ -7,8 +7,19 @@ Chunk i is the rows from bounds[i] to bounds[i + 1], and has its own sums and ob
 
 from typing import Any
 
-from softvox.cluster.simd import lanes, load, splat, store, total, where_less
-from softvox.cluster.tiles import add_sums, fuzzy_pulls, load_tile, nearest_center, squared_distances
+import numpy as np
+
+from softvox.cluster.simd import broadcast, lanes, load, splat, store, total, where_less
+from softvox.cluster.tiles import (
+    add_sums,
+    add_sums_on_line,
+    fuzzy_pulls,
+    load_tile,
+    nearest_center,
+    next_rows,
+    squared_distances,
+    stage,
+)
 from softvox.jit import kernel
 
 _FEW_CENTERS = 12  # up to here, a product with one-hot rows is faster than adding each point to its center
@@ -21,9 +32,21 @@ def fuzzy_pass(data: Any, work: Any, sums: Any, objectives: Any, m: float, noise
     for chunk in range(len(bounds) - 1):
         for first in range(bounds[chunk], bounds[chunk + 1], rows):
             width = load_tile(X, weights, origin, scale, first, min(rows, len(X) - first), tile)
-            squared_distances(tile, width, centers, floor, table)
+            squared_distances(tile, width, centers, floor, table, next_rows(X, first + rows))
             objectives[chunk] += fuzzy_pulls(tile, width, m, noise, table)
             add_sums(tile, width, table, sums[chunk])
+
+
+@kernel(_nrt=False)
+def line_pass(data: Any, work: Any, sums: Any, objectives: Any) -> None:
+    """`fuzzy_pass` for one feature, m = 2 and no noise cluster."""
+    X, weights, origin, scale = data
+    bounds, rows, centers, floor, tile, table = work
+    for chunk in range(len(bounds) - 1):
+        for first in range(bounds[chunk], bounds[chunk + 1], rows):
+            width = load_tile(X, weights, origin, scale, first, min(rows, len(X) - first), tile)
+            ahead = next_rows(X, first + rows)
+            objectives[chunk] += add_sums_on_line(tile, width, centers, floor, table, sums[chunk], ahead)
 
 
 @kernel(_nrt=False)
@@ -35,7 +58,7 @@ def hard_pass(data: Any, work: Any, sums: Any, objectives: Any) -> None:
         for first in range(bounds[chunk], bounds[chunk + 1], rows):
             count = min(rows, len(X) - first)
             width = load_tile(X, weights, origin, scale, first, count, tile)
-            squared_distances(tile, width, centers, 0.0, table)
+            squared_distances(tile, width, centers, 0.0, table, next_rows(X, first + rows))
             objective = splat(tile, 0)
             for p in range(0, width, lanes(tile)):
                 least, label = nearest_center(table, p)
@@ -64,13 +87,23 @@ def write_nearest(data: Any, work: Any, labels: Any, distances: Any) -> None:
     for first in range(bounds[0], bounds[-1], rows):
         count = min(rows, len(X) - first)
         width = load_tile(X, weights, origin, scale, first, count, tile)
-        squared_distances(tile, width, centers, 0.0, table)
+        squared_distances(tile, width, centers, 0.0, table, next_rows(X, first + rows))
         for p in range(0, width, lanes(tile)):
             least, label = nearest_center(table, p)
             store(tile, 0, p, least)
             store(table, 0, p, label)
         for p in range(count):
-            labels[first + p], distances[first + p] = table[0, p], tile[0, p] / scale / scale
+            row = np.uintp(first + p)
+            labels[row], distances[row] = table[0, p], tile[0, p] * (1 / scale / scale)
+
+
+@stage
+def _copy_out(table: Any, count: int, factor: float, out: Any, first: int) -> None:
+    for c in range(len(out)):
+        for p in range(count):
+            out[c, np.uintp(first + p)] = (
+                table[c, p] * factor
+            )  # unsigned, or Numba tests for a negative index
 
 
 @kernel(_nrt=False)
@@ -80,10 +113,8 @@ def write_distances(data: Any, work: Any, out: Any) -> None:
     for first in range(bounds[0], bounds[-1], rows):
         count = min(rows, len(X) - first)
         width = load_tile(X, weights, origin, scale, first, count, tile)
-        squared_distances(tile, width, centers, 0.0, table)
-        for c in range(len(centers)):
-            for p in range(count):
-                out[first + p, c] = table[c, p] / scale / scale
+        squared_distances(tile, width, centers, 0.0, table, next_rows(X, first + rows))
+        _copy_out(table, count, 1 / scale / scale, out, first)
 
 
 @kernel(_nrt=False)
@@ -93,7 +124,7 @@ def write_memberships(data: Any, work: Any, out: Any, m: float, noise: float) ->
     for first in range(bounds[0], bounds[-1], rows):
         count = min(rows, len(X) - first)
         width = load_tile(X, weights, origin, scale, first, count, tile)
-        squared_distances(tile, width, centers, floor, table)
+        squared_distances(tile, width, centers, floor, table, next_rows(X, first + rows))
         for p in range(0, width, lanes(tile)):
             nearest = min(nearest_center(table, p)[0], noise)
             closeness = (nearest / noise) ** (1 / (m - 1)) if noise < 1e300 else splat(tile, 0)
@@ -102,11 +133,10 @@ def write_memberships(data: Any, work: Any, out: Any, m: float, noise: float) ->
                 affinity = ratio if m == 2 else ratio ** (1 / (m - 1))
                 closeness += affinity
                 store(table, c, p, affinity)
+            share = 1 / closeness
             for c in range(len(centers)):
-                store(table, c, p, load(table, c, p) / closeness)
-        for c in range(len(centers)):
-            for p in range(count):
-                out[first + p, c] = table[c, p]
+                store(table, c, p, load(table, c, p) * share)
+        _copy_out(table, count, 1.0, out, first)
 
 
 @kernel(_nrt=False)
@@ -119,13 +149,13 @@ def given_pass(data: Any, work: Any, sums: Any, objectives: Any, u: Any, m: floa
         for first in range(bounds[chunk], bounds[chunk + 1], rows):
             count = min(rows, len(X) - first)
             width = load_tile(X, weights, origin, scale, first, count, tile)
-            squared_distances(tile, width, centers, 0.0, table)
+            squared_distances(tile, width, centers, 0.0, table, next_rows(X, first + rows))
             objective = splat(tile, 0)
             for c in range(k):
                 for p in range(0, width, lanes(tile)):
                     distance = load(table, c, p)
                     for i in range(p, min(p + lanes(tile), count)):
-                        table[c, i] = u[c, first + i]
+                        table[c, np.uintp(i)] = u[c, np.uintp(first + i)]
                     held = min(load(table, c, p), 2)  # the padding still holds distances
                     pull = held * held if m == 2 else where_less(held, 1e-30, 0, held**m)
                     pull *= load(tile, features, p)
@@ -133,3 +163,41 @@ def given_pass(data: Any, work: Any, sums: Any, objectives: Any, u: Any, m: floa
                     store(table, c, p, pull)
             objectives[chunk] += total(objective)
             add_sums(tile, width, table, sums[chunk])
+
+
+@kernel(_nrt=False)
+def coordinate_pass(
+    data: Any, work: Any, sums: Any, objectives: Any, m: float, power: float, margin: float, knee: float
+) -> None:
+    """For the loss Σ max(|x − v| − margin, 0)^power over features, with a margin of 0 or a power of 1.
+
+    The sums are each center's gradient, then the curvature of a parabola that bounds the loss from above, so
+    that their ratio is a step that never overshoots. The parabola's tip is rounded off within `knee`.
+    """
+    X, weights, origin, scale = data
+    bounds, rows, centers, floor, tile, table = work
+    k, features = centers.shape
+    for chunk in range(len(bounds) - 1):
+        for first in range(bounds[chunk], bounds[chunk + 1], rows):
+            width = load_tile(X, weights, origin, scale, first, min(rows, len(X) - first), tile)
+            for c in range(k):
+                for p in range(0, width, lanes(tile)):
+                    loss = splat(tile, floor)
+                    for j in range(features):
+                        excess = max(abs(load(tile, j, p) - broadcast(centers, c, j)) - margin, 0)
+                        loss += excess if power == 1 else excess**power
+                    store(table, c, p, loss)
+            objectives[chunk] += fuzzy_pulls(tile, width, m, np.inf, table)
+            for c in range(k):
+                for j in range(features):
+                    gradient = curvature = splat(tile, 0)
+                    for p in range(0, width, lanes(tile)):
+                        # max(|r| − ε, 0) = (|r − ε| + |r + ε|) / 2 − ε
+                        for side in range(2 if margin else 1):
+                            residual = load(tile, j, p) - broadcast(centers, c, j) + (2 * side - 1) * margin
+                            size = max(abs(residual), knee)
+                            spring = load(table, c, p) * (1 / size if power == 1 else size ** (power - 2))
+                            gradient += spring * residual
+                            curvature += spring
+                    sums[chunk, c, j] += total(gradient)
+                    sums[chunk, c, features + j] += total(curvature)

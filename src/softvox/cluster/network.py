@@ -105,7 +105,7 @@ def _settle_block(
                 point = min(first + p, stop - 1)
                 d[c, p], u[c, p] = distances[c, point], state[c, point]
         if penalty:
-            _relax(work, m, splat(d, 0), splat(d, 2 * penalty), splat(d, _FIRST_STEP), _PAPER_LAST_STEP)
+            _relax(work, m, splat(d, 0), splat(d, 2 * penalty), splat(d, _FIRST_STEP), True)
         else:
             _relax_with_multipliers(work, m)
         for c in range(len(d)):
@@ -130,7 +130,7 @@ def _relax_with_multipliers(work: Any, m: float) -> None:
         for c in range(k):
             store(start, c, 0, load(u, c, 0))
         stiffness = _STIFFNESS * (m - 1) * multiplier
-        excess = _relax(work, m, multiplier, stiffness, step, _LAST_STEP)
+        excess = _relax(work, m, multiplier, stiffness, step, False)
         multiplier = max(multiplier - stiffness * excess, multiplier * 0.1)
         unrest = abs(excess)
         for c in range(k):
@@ -142,8 +142,13 @@ def _relax_with_multipliers(work: Any, m: float) -> None:
 
 
 @stage
-def _relax(work: Any, m: float, multiplier: Any, stiffness: Any, first_step: Any, last_step: float) -> Any:
-    """Layer 2: net = −m·d²·u^(m−1) − 2λ(Σu − 1) + multiplier, where `stiffness` is 2λ. Returns Σu − 1."""
+def _relax(work: Any, m: float, multiplier: Any, stiffness: Any, first_step: Any, as_in_paper: bool) -> Any:
+    """Layer 2: net = −m·d²·u^(m−1) − 2λ(Σu − 1) + multiplier, where `stiffness` is 2λ. Returns Σu − 1.
+
+    The paper's neurons all step at once, until the last has settled. Ours take turns, which keeps them from
+    swinging together, and each stops by itself.
+    """
+    last_step = _PAPER_LAST_STEP if as_in_paper else _LAST_STEP
     d, u, steps, signs = work[0], work[1], work[2], work[3]
     excess = splat(d, -1)
     for c in range(len(d)):
@@ -151,16 +156,18 @@ def _relax(work: Any, m: float, multiplier: Any, stiffness: Any, first_step: Any
         store(steps, c, 0, first_step)
         store(signs, c, 0, splat(d, 0))
     for _ in range(_MAX_SWEEPS):
-        remaining = splat(d, 0)
+        remaining, at_start = splat(d, 0), excess
         for c in range(len(d)):
             before, step = load(u, c, 0), load(steps, c, 0)
             slope = before if m == 2 else max(before, 1e-300) ** (m - 1)
-            sign = where_less(multiplier - stiffness * excess, m * load(d, c, 0) * slope, -1, 1)
+            seen = at_start if as_in_paper else excess
+            sign = where_less(multiplier - stiffness * seen, m * load(d, c, 0) * slope, -1, 1)
             step = where_less(sign * load(signs, c, 0), 0, step * 0.5, step)
-            step = where_less(step, last_step, 0, step)
+            unsettled = where_less(step, last_step, 0, step)
+            step = step if as_in_paper else unsettled
             after = min(max(before + sign * step, 0), 1)
             excess += after - before
-            remaining += step
+            remaining += unsettled
             store(u, c, 0, after)
             store(steps, c, 0, step)
             # A neuron pressed against 0 or 1 has overshot, just as if its sign had flipped.

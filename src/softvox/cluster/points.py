@@ -93,6 +93,8 @@ class Points:
 
     def fuzzy_step(self, centers: np.ndarray, m: float, noise: float = math.inf) -> Step:
         """One iteration of fuzzy c-means. `noise` is every point's squared distance to a noise cluster."""
+        if self.X.shape[1] == 1 and m == 2 and noise == math.inf:
+            return self.step(kernels.line_pass, centers)
         return self.step(kernels.fuzzy_pass, centers, m, noise * self.scale * self.scale)
 
     def hard_step(self, centers: np.ndarray) -> Step:
@@ -112,15 +114,16 @@ class Points:
         return labels, _finite(distances)
 
     def squared_distances(self, centers: np.ndarray) -> np.ndarray:
-        out = np.empty((len(centers), len(self.X))).T
+        out = np.empty((len(centers), len(self.X)))
         self.write(kernels.write_distances, centers, out)
-        return _finite(out)
+        _finite(out[0])
+        return out.T
 
     def memberships(self, centers: np.ndarray, m: float, noise: float = math.inf) -> np.ndarray:
-        out = np.empty((len(centers), len(self.X)), self.X.dtype).T
+        out = np.empty((len(centers), len(self.X)), self.X.dtype)
         self.write(kernels.write_memberships, centers, out, m, noise * self.scale * self.scale)
-        _finite(out[:, 0])
-        return out
+        _finite(out[0])
+        return out.T
 
     def step(self, kernel: Any, centers: np.ndarray, *parameters: Any) -> Step:
         """Run a kernel that sums pulls, and move each center to the mean of what pulls on it."""
@@ -154,7 +157,7 @@ class Points:
     def _plan(self, k: int) -> tuple[int, np.ndarray]:
         """The rows in a tile, and where chunks begin and end. Only the shapes decide, never the threads."""
         n, features = self.X.shape
-        vectors = min(16, max(4, 32768 // VECTOR_BYTES // (features + k)))
+        vectors = min(16, max(4, 32768 // VECTOR_BYTES // (features + k)))  # line_pass needs at least 3
         rows = vectors * VECTOR_BYTES // self.X.itemsize
         tiles = -(-n // rows)
         worthwhile = min(n * k * (features + 8) // _CHUNK_COST, n // (32 * k), tiles, _MAX_CHUNKS)

@@ -42,6 +42,14 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(order)), list(order)))
 
 
+def _fold(builder: Any, sums: Any, lanes: int) -> Any:
+    """Add the upper half to the lower until `lanes` are left."""
+    while (half := sums.type.count // 2) >= lanes:
+        halves = (_shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
+        sums = builder.fadd(*halves, flags=_FUSE)
+    return sums
+
+
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
     if isinstance(given, Vector):
         return value
@@ -127,6 +135,12 @@ for _functions, _emit in [
 _define(abs, lambda builder, a: _max(builder, a, builder.fneg(a)), arity=1)
 
 
+def _keep_rolled(builder: Any) -> None:
+    """Stop LLVM from unrolling a loop or reordering it at this point. Either spills sums out of registers."""
+    nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+    builder.call(nothing, [], attrs=("convergent", "nounwind"))
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int, row_offset: int = 0) -> Any:
     """A pointer to `lanes` elements at (array, row, column), the first three arguments."""
     kind = signature.args[0]
@@ -134,6 +148,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: int
     array = context.make_array(kind)(context, builder, values[0])
     index = [builder.add(row, row.type(row_offset)), column]
     pointer = cgutils.get_item_pointer(context, builder, kind, array, index)
+    _keep_rolled(builder)
     return builder.bitcast(pointer, ir.VectorType(context.get_value_type(kind.dtype), lanes).as_pointer())
 
 
@@ -170,6 +185,32 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
 def store(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[3], _address(context, builder, signature, values, vector.lanes), align=1)
+
+    return types.void(array, row, column, vector), emit
+
+
+@intrinsic
+def broadcast(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """One element in every lane."""
+    vector = Vector(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = _read(context, builder, signature, values, 1)
+        return _shuffle(builder, element, element, [0] * vector.lanes)
+
+    return vector(array, row, column), emit
+
+
+@intrinsic
+def add_folded(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
+    """Add all of the vector's registers to one register's worth of the array: fewer stores than `store`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        side = vector.lanes // GROUP
+        after = builder.fadd(
+            _read(context, builder, signature, values, side), _fold(builder, values[3], side)
+        )
+        builder.store(after, _address(context, builder, signature, values, side), align=1)
 
     return types.void(array, row, column, vector), emit
 
@@ -222,10 +263,7 @@ def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums = values[0]
-        while half := sums.type.count // 2:
-            sums = builder.fadd(*(_shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half)))
-        return builder.extract_element(sums, _INT32(0))
+        return builder.extract_element(_fold(builder, values[0], 1), _INT32(0))
 
     return vector.dtype(vector), emit
 
@@ -245,24 +283,30 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def transpose_square(
-    _: Any, source: Any, row: Any, column: Any, target: Any, to_row: Any, to_column: Any
+    _: Any, source: Any, row: Any, column: Any, origin: Any, scale: Any, target: Any, at: Any
 ) -> Any:
-    """Copy a square, one register on a side, with its rows as columns."""
-    side = Vector(source.dtype).lanes // GROUP
+    """Copy a square of (source − origin) · scale, one register on a side, to target[column:, at:], transposed."""
+    vector = Vector(source.dtype)
+    side = vector.lanes // GROUP
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         rows = [_read(context, builder, signature, values, side, i) for i in range(side)]
+        start = builder.gep(context.make_array(origin)(context, builder, values[3]).data, [values[2]])
+        shift = builder.load(builder.bitcast(start, rows[0].type.as_pointer()), align=1)
+        factor = _as_vector(context, builder, values[4], scale, vector)
+        factor = _shuffle(builder, factor, factor, range(side))
+        rows = [builder.fmul(builder.fsub(line, shift), factor) for line in rows]
         zipped = [lane + other for lane in range(side) for other in (0, side)]
         for _ in range(side.bit_length() - 1):
             pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
             rows = [
                 _shuffle(builder, a, b, half) for a, b in pairs for half in (zipped[:side], zipped[side:])
             ]
-        destination = types.void(*signature.args[3:])
+        kinds, corner = types.void(target, column, at), (values[5], values[2], values[6])
         for i, line in enumerate(rows):
-            builder.store(line, _address(context, builder, destination, values[3:], side, i), align=1)
+            builder.store(line, _address(context, builder, kinds, corner, side, i), align=1)
 
-    return types.void(source, row, column, target, to_row, to_column), emit
+    return types.void(source, row, column, origin, scale, target, at), emit
 
 
 @intrinsic

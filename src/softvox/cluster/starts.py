@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
 from softvox.cluster.fitting import fit_kmeans
+from softvox.cluster.points import Points
 
 
 def weighted_sample(
@@ -32,3 +33,41 @@ def spread_start(
     _, rows = kmeans_plusplus(sample - sample.mean(axis=0), k, sample_weight=mass, random_state=seed)
     # At a high m, a center that sits on a point is held there by that point's membership of 1.
     return fit_kmeans(sample, sample[rows], weights=mass, max_iter=1).centers
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(below, share * below[-1])]])
+
+
+def trimmed_start(
+    X: np.ndarray, k: int, weights: np.ndarray | None, rng: np.random.Generator, trim: float
+) -> np.ndarray:
+    """The best of several K-means runs on a sample, each of which ignores the share `trim` that fits worst."""
+    sample, mass = weighted_sample(X, weights, max(2000, 50 * k), rng)
+    points = Points(sample)
+
+    def cost(distances: np.ndarray) -> float:
+        limit = weighted_quantile(distances, mass, 1 - trim)
+        return float((mass * np.minimum(distances, limit)).sum() - trim * mass.sum() * limit)
+
+    def attempt() -> np.ndarray:
+        rows, nearest, odds = [], np.full(len(sample), np.inf), mass
+        for _ in range(k):
+            drawn = rng.choice(len(sample), 4 + int(np.log(k)), p=odds / odds.sum())
+            options = np.minimum(points.squared_distances(sample[drawn]).T, nearest)
+            best = np.argmin([cost(option) for option in options])
+            rows.append(drawn[best])
+            nearest = options[best]
+            # As in k-means++, but capped, so that an outlier is no likelier than a poorly served inlier.
+            odds = mass * np.minimum(nearest, weighted_quantile(nearest, mass, 1 - trim) or np.inf)
+            odds = odds if odds.any() else mass
+        centers = sample[rows]
+        for _ in range(10):
+            distances = points.nearest(centers)[1]
+            kept = mass * (distances <= weighted_quantile(distances, mass, 1 - trim))
+            centers = Points(sample, kept).hard_step(centers).centers
+        return centers
+
+    return min((attempt() for _ in range(8)), key=lambda centers: cost(points.nearest(centers)[1]))

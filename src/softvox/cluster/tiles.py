@@ -9,13 +9,19 @@ Numba does not notice edits to this file from its callers: delete their cached k
 
 from typing import Any
 
+import numpy as np
+
 from softvox.cluster.simd import (
     GROUP,
+    VECTOR_BYTES,
+    add_folded,
     add_register_totals,
+    broadcast,
     lanes,
     load,
     load_repeated,
     load_rows,
+    prefetch,
     splat,
     store,
     total,
@@ -33,59 +39,80 @@ def load_tile(X: Any, weights: Any, origin: Any, scale: float, first: int, count
     """Fill the tile with (X − origin) · scale. Returns its width: `count`, padded with weightless points."""
     features, step = X.shape[1], lanes(tile)
     width = (count + step - 1) // step * step
-    if X.strides[0] == X.itemsize and count == width:
+    side = step // GROUP
+    if count == width and X.strides[0] == X.itemsize:
         for j in range(features):
             for p in range(0, width, step):
                 store(tile, j, p, (load(X, first + p, j) - origin[j]) * scale)
+    elif count == width and X.strides[1] == X.itemsize and features >= side:
+        for p in range(0, width, side):
+            for j in range(0, features, side):  # the last square may overlap the one before
+                transpose_square(X, first + p, min(j, features - side), origin, scale, tile, p)
     else:
-        side, done = step // GROUP, 0
-        if X.strides[1] == X.itemsize and count == width and features >= side:
-            done = features
-            for p in range(0, width, side):
-                for j in range(0, features, side):
-                    corner = min(j, features - side)  # the last square may overlap the one before
-                    transpose_square(X, first + p, corner, tile, corner, p)
-        for j in range(done, features):
-            for p in range(count):
-                tile[j, p] = X[first + p, j]
-            for p in range(count, width):
-                tile[j, p] = origin[j]
         for j in range(features):
+            for p in range(0, width, step):
+                store(tile, j, p, splat(tile, origin[j]))
+                for i in range(p, min(p + step, count)):
+                    tile[j, np.uintp(i)] = X[np.uintp(first + i), j]
             for p in range(0, width, step):
                 store(tile, j, p, (load(tile, j, p) - origin[j]) * scale)
     if weights.size:
         for p in range(count):
-            tile[features, p] = weights[first + p]
+            tile[features, p] = weights[np.uintp(first + p)]
     else:
         for p in range(0, width, step):
             store(tile, features, p, splat(tile, 1))
     for p in range(count, width):
-        tile[features, p] = 0
+        tile[features, np.uintp(p)] = 0
     return width
 
 
 @stage
-def squared_distances(tile: Any, width: int, centers: Any, floor: float, table: Any) -> None:
-    """A matrix product in shape, four centers at a time, but of differences, so that nothing cancels."""
+def next_rows(X: Any, first: int) -> Any:
+    """Where X goes on at row `first`: an address, and the bytes to add for each point and each feature."""
+    address = np.intp(X.ctypes.data) + first * X.strides[0]
+    return address, X.strides[0], X.strides[1] if X.strides[0] == X.itemsize else VECTOR_BYTES
+
+
+@stage
+def squared_distances(
+    tile: Any, width: int, centers: Any, floor: float, table: Any, ahead: Any = None
+) -> None:
+    """A matrix product in shape, four centers at a time, but of differences, so that nothing cancels.
+
+    Meanwhile it fetches the next tile's rows (`ahead`, from `next_rows`), which hides the wait for memory.
+    """
     k, features = centers.shape
     for p in range(0, width, lanes(tile)):
+        line = 0
         for c in range(0, k - 3, 4):
             s0 = s1 = s2 = s3 = splat(tile, floor)
             for j in range(features):
+                if ahead is not None:
+                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
                 x = load(tile, j, p)
-                d0, d1 = x - centers[c, j], x - centers[c + 1, j]
-                d2, d3 = x - centers[c + 2, j], x - centers[c + 3, j]
-                s0, s1, s2, s3 = s0 + d0 * d0, s1 + d1 * d1, s2 + d2 * d2, s3 + d3 * d3
+                difference = x - broadcast(centers, c, j)
+                s0 += difference * difference
+                difference = x - broadcast(centers, c + 1, j)
+                s1 += difference * difference
+                difference = x - broadcast(centers, c + 2, j)
+                s2 += difference * difference
+                difference = x - broadcast(centers, c + 3, j)
+                s3 += difference * difference
             store(table, c, p, s0)
             store(table, c + 1, p, s1)
             store(table, c + 2, p, s2)
             store(table, c + 3, p, s3)
+            line = (line + 64) % VECTOR_BYTES
         for c in range(k - k % 4, k):
             s0 = splat(tile, floor)
             for j in range(features):
-                d0 = load(tile, j, p) - centers[c, j]
-                s0 += d0 * d0
+                if ahead is not None:
+                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
+                difference = load(tile, j, p) - broadcast(centers, c, j)
+                s0 += difference * difference
             store(table, c, p, s0)
+            line = (line + 64) % VECTOR_BYTES
 
 
 @stage
@@ -168,3 +195,35 @@ def add_sums(tile: Any, width: int, table: Any, sums: Any) -> None:
         for p in range(0, width, step):
             s0 += load(table, c, p)
         sums[c, features] += total(s0)
+
+
+@stage
+def add_sums_on_line(
+    tile: Any, width: int, centers: Any, floor: float, table: Any, sums: Any, ahead: Any
+) -> float:
+    """All three stages for one feature at m = 2, as a scan needs. In one loop, divisions hide all the rest."""
+    k, objective = len(centers), splat(tile, 0)
+    step = lanes(tile)  # each row of the table holds three vectors: 1/d², Σ pull · x and Σ pull
+    for c in range(k):
+        store(table, c, step, splat(tile, 0))
+        store(table, c, 2 * step, splat(tile, 0))
+    for p in range(0, width, step):
+        for line in range(0, VECTOR_BYTES, 64):
+            prefetch(ahead[0] + p * ahead[1] + line)
+        x, weight, closeness = load(tile, 0, p), load(tile, 1, p), splat(tile, 0)
+        for c in range(k):
+            difference = x - broadcast(centers, c, 0)
+            inverse = 1 / (difference * difference + floor)
+            closeness += inverse
+            store(table, c, 0, inverse)
+        share = 1 / closeness
+        objective += share * weight
+        for c in range(k):
+            u = load(table, c, 0) * share
+            pull = u * u * weight
+            add_folded(table, c, step, pull * x)
+            add_folded(table, c, 2 * step, pull)
+    for c in range(k):
+        sums[c, 0] += total(load(table, c, step))
+        sums[c, 1] += total(load(table, c, 2 * step))
+    return total(objective)

@@ -1,0 +1,118 @@
+"""How good a fuzzy partition is, and choosing the number of clusters by that."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.metrics import silhouette_samples
+from sklearn.utils import check_array
+
+from softvox.cluster.coincidence import CoincidentCentersWarning, count_distinct
+from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.points import Points, as_matrix
+from softvox.errors import InputError
+
+_SILHOUETTE_ROWS = 3000  # it takes time in the square of this
+_SEARCH_ROWS = 20_000
+_INDICES = ("fuzzy_silhouette", "xie_beni", "partition_coefficient")
+
+
+class Choice(NamedTuple):
+    """The best number of clusters, the estimator fitted with it, and the index at each number tried."""
+
+    k: int
+    model: Any
+    scores: dict[int, float]
+
+
+def partition_coefficient(memberships: ArrayLike) -> float:
+    """The mean of Σu² over (n, k) memberships: 1 for a hard partition, 1/k for none at all."""
+    return float(np.square(as_matrix(memberships, "the memberships")).sum(axis=1).mean())
+
+
+def xie_beni(X: ArrayLike, centers: ArrayLike, memberships: ArrayLike, m: float = 2.0) -> float:
+    """The objective per point, over the least squared distance between two centers. Lower is better."""
+    points = Points(X)
+    checked = points.check_centers(centers)
+    u = _check_memberships(memberships, len(points.X))
+    if u.shape[1] != len(checked):
+        raise InputError(f"expected memberships of {len(checked)} clusters, got {u.shape[1]}")
+    gaps = Points(checked).squared_distances(checked)
+    separation = gaps[np.triu_indices(len(checked), 1)].min()
+    compactness = (u**m * points.squared_distances(checked)).sum() / len(u)
+    return float(compactness / separation) if separation else math.inf
+
+
+def fuzzy_silhouette(X: ArrayLike, memberships: ArrayLike, alpha: float = 1.0) -> float:
+    """The mean silhouette, weighted by each point's lead in membership to the power `alpha`. Higher is better.
+
+    Beyond 3,000 rows it is that of a fixed sample.
+    """
+    data = as_matrix(X, "the data")
+    rows = _sample_rows(len(data), _SILHOUETTE_ROWS)
+    u, sample = _check_memberships(memberships, len(data))[rows], data[rows].astype(np.float64)
+    labels, ranked = u.argmax(axis=1), np.sort(u, axis=1)
+    lead = (ranked[:, -1] - ranked[:, -2]) ** alpha
+    if not (1 < len(np.unique(labels)) < len(u) and lead.any()):
+        return 0.0
+    return float(np.average(silhouette_samples(sample - sample.mean(axis=0), labels), weights=lead))
+
+
+def choose_k(
+    X: ArrayLike,
+    candidates: Iterable[int] | None = None,
+    *,
+    estimator: Any = None,
+    index: str = "fuzzy_silhouette",
+) -> Choice:
+    """Fit a copy of `estimator` for each number of clusters, and keep the best by `index`.
+
+    By default the numbers run from 2 to 20, and on while the best is among the last ten, but never past √n.
+    Beyond 20,000 rows the search runs on a sample. A fit whose centers coincide wins only if all do.
+    """
+    if index not in _INDICES:
+        raise InputError(f"expected the index to be one of {', '.join(_INDICES)}, got {index!r}")
+    data = check_array(X, dtype=[np.float64, np.float32], ensure_min_samples=3)
+    sample = data[_sample_rows(len(data), _SEARCH_ROWS)]
+    base = FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator
+    most = max(2, min(math.isqrt(len(sample)), len(np.unique(sample, axis=0))))
+    numbers = list(range(2, most + 1) if candidates is None else candidates)
+    if min(numbers, default=0) < 2:
+        raise InputError(f"expected candidates of 2 or more clusters, got {numbers}")
+    scores, best, best_rank = {}, numbers[0], (False, -math.inf)
+    for k in numbers:
+        if candidates is None and k > max(20, best + 10):
+            break
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", CoincidentCentersWarning)
+            model = clone(base).set_params(n_clusters=k).fit(sample)
+        scores[k] = _score(index, model, sample)
+        rank = (
+            count_distinct(sample, model.cluster_centers_) == k,
+            scores[k] * (-1 if index == "xie_beni" else 1),
+        )
+        if rank > best_rank:
+            best, best_rank = k, rank
+    return Choice(best, clone(base).set_params(n_clusters=best).fit(X), scores)
+
+
+def _score(index: str, model: Any, X: np.ndarray) -> float:
+    u = model.predict_proba(X) if hasattr(model, "predict_proba") else np.eye(model.n_clusters)[model.labels_]
+    if index == "xie_beni":
+        return xie_beni(X, model.cluster_centers_, u, getattr(model, "m", 2.0))
+    return fuzzy_silhouette(X, u) if index == "fuzzy_silhouette" else partition_coefficient(u)
+
+
+def _sample_rows(n: int, limit: int) -> np.ndarray | slice:
+    return slice(None) if n <= limit else np.sort(np.random.default_rng(0).choice(n, limit, replace=False))
+
+
+def _check_memberships(memberships: ArrayLike, rows: int) -> np.ndarray:
+    u = as_matrix(memberships, "the memberships")
+    if len(u) != rows or u.shape[1] < 2:
+        raise InputError(f"expected memberships of shape ({rows}, 2 or more clusters), got {u.shape}")
+    return u
