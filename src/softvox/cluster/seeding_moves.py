@@ -41,30 +41,29 @@ class CenterMoves:
         return children.reshape(mothers.shape)
 
     def swap(self, centers: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Move the `count` centers whose loss raises J least to the places that lower it most.
+        """Add `count` centers where they lower J most, and drop as many whose loss raises it least.
 
         The prices are fuzzy: J often prefers a second center on a large cluster to one on a small cluster.
         """
         labels, cost = self._service(centers)
         places = draw(cost, self.k + 8, rng)
         owners = labels[places]
-        reach = np.where(
-            rng.random((len(places), 1)) < 0.5, 1.0, 0.3
-        )  # a new cluster, or a split of this one
+        is_outside = rng.random(len(places)) < 0.5  # to take up a new cluster, or else to split this one
+        reach = np.where(is_outside, 1.0, 0.3)[:, None]
         candidates = centers[owners] + reach * (self.cells.means[places] - centers[owners])
-        losses, gains = price_changes(self.tiles, centers, candidates, self.m)
-        blur = rng.random()
-        leaving = np.argsort(losses * rng.lognormal(0, blur, self.k))[:count]
-        appeal = rng.lognormal(0, blur, self.k)
-        appeal[leaving] *= 0.5
-        gains *= rng.lognormal(0, blur / 2, len(gains))
-        moved = centers.copy()
-        for center in leaving:
-            best = (gains * appeal[owners]).argmax()
-            moved[center] = candidates[best]
+        gains, blur = price_changes(self.tiles, centers, candidates, self.m)[1], rng.random()
+        gains *= rng.lognormal(0, blur, self.k)[owners] * rng.lognormal(0, blur / 2, len(gains))
+        arriving = np.empty(count, int)
+        for i in range(count):
+            arriving[i] = best = gains.argmax()
             gains[best] = 0
-            appeal[owners[best]] *= 0.3
-        return moved
+            gains[owners == owners[best]] *= 0.3
+        # Losses are priced with the newcomers in place, which finds the hop from one cluster to the next.
+        grown = np.vstack([centers, candidates[arriving]])
+        losses = price_changes(self.tiles, grown, candidates[:0], self.m)[0][: self.k]
+        losses *= rng.lognormal(0, rng.random() ** 3, self.k)
+        losses[owners[arriving[~is_outside[arriving]]]] = np.inf  # dropping these would undo the split
+        return np.delete(grown, np.argsort(losses)[:count], axis=0)
 
     def merge_and_split(self, centers: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Merge `count` pairs of neighbors, and put the freed centers in the clusters with the most error."""
