@@ -159,11 +159,29 @@ def test_a_stray_or_ambiguous_cell_is_named(cells, options, message):
         column(*cells, **options)
 
 
+def test_typed_thousands_points_in_a_workbook_are_not_guessed():
+    table = Table(["x", "y"], [["1,5", "20.513"], ["2,5", "987"]], [2, 3], None, [])
+    with pytest.raises(InputError, match="--decimal"):
+        numeric_columns(table, [0, 1])
+    assert numeric_columns(table, [0, 1], ",")[1].values.tolist() == [20513, 987]
+
+
 def test_only_measurements_become_features(read):
-    text = ",PatientID,site,day,same,blank,cluster,Age,lipid\n0,7,a,1.2.2020,1,,1,30,2\n1,9,b,3.4.2021,1,,2,40,3\n"
+    text = (
+        ",PatientID,scan date,site,day,same,blank,cluster,Age,lipid\n"
+        "0,7,45292,a,1.2.2020,1,,1,30,2\n1,9,45301,b,3.4.2021,1,,2,40,3\n"
+    )
     features = select_features(read(text), ignore=["age"])
     assert features.names == ["lipid"]
-    reasons = ["an identifier"] * 2 + ["text", "text", "constant", "empty", "an earlier result", "ignored"]
+    reasons = ["an identifier"] * 2 + [
+        "a date",
+        "text",
+        "text",
+        "constant",
+        "empty",
+        "an earlier result",
+        "ignored",
+    ]
     assert [reason for _, reason in features.carried] == reasons
 
 

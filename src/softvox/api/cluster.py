@@ -158,11 +158,9 @@ def _check_rows(features: Features, values: np.ndarray, k: int | str) -> None:
         if len(distinct) >= needed:
             break
     else:
-        gaps = np.isnan(features.values).sum(axis=0)
-        worst = features.names[gaps.argmax()]
-        advice = (
-            f"--ignore the column with the most gaps, {worst!r}" if gaps.any() else "ask for fewer clusters"
-        )
+        advice = "ask for fewer clusters"
+        if len(values) < len(features.values):
+            advice += f", or --ignore the column with the most gaps, {features.gappiest!r}"
         raise InputError(
             f"expected {needed} or more different rows without gaps, got {len(distinct)}; {advice}"
         )

@@ -80,7 +80,8 @@ def _print_summary(result: Any, method: str) -> None:
     print(f"Clustered {len(result.labels)} rows into {len(result.centers)} clusters with {method}")
     print("Cluster sizes:", ", ".join(map(str, result.sizes)) + (f"; noise: {noise}" if noise else ""))
     if unassigned:
-        print(f"Kept {unassigned} {'row' if unassigned == 1 else 'rows'} with gaps unassigned")
+        rows, worst = "row" if unassigned == 1 else "rows", _printable(features.gappiest)
+        print(f"Kept {unassigned} {rows} with gaps unassigned; {worst} has the most gaps")
 
 
 def _printable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What the Lp and ε-insensitive variants share: a loss summed over features, with no closed form for centers."""
+"""What the Lp and ε-insensitive variants share: a loss summed over features, with no closed form."""
 
 import math
 

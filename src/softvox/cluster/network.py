@@ -117,7 +117,7 @@ def _settle_block(
 
 @stage
 def _relax_with_multipliers(work: Any, m: float) -> None:
-    """An augmented Lagrangian for each point's Σu = 1, in units of its nearest d², so that it is never stiff."""
+    """An augmented Lagrangian for each point's Σu = 1. In units of its nearest d², it is never stiff."""
     d, u, start, k = work[0], work[1], work[4], work.shape[1]
     nearest, held = load(d, 0, 0), load(u, 0, 0)
     for c in range(1, k):

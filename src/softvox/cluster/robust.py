@@ -53,5 +53,5 @@ def residuals(X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) ->
 def positive(value: ArrayLike, name: str) -> np.ndarray:
     checked = np.asarray(value, np.float64)
     if not np.all((checked > 0) & np.isfinite(checked)):
-        raise InputError(f"expected {name} to be finite and above 0, got {value}")
+        raise InputError(f"expected {name} to be finite and above 0, got {checked}")
     return checked

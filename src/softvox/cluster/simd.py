@@ -10,17 +10,22 @@ Numba does not notice edits to this file: delete the cached kernels in __pycache
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, codegen, config, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = getattr(config, "CPU_FEATURES", None)  # set by NUMBA_CPU_NAME and NUMBA_CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = codegen.get_host_cpu_features()
 REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 GROUP = 2 if REGISTER_BYTES == 32 else 4  # AVX2 has 16 registers; AVX-512 and NEON have 32
 VECTOR_BYTES = GROUP * REGISTER_BYTES
 
+intrinsic: Any = extending.intrinsic  # its own annotations do not describe a call from a kernel
 _INT32 = ir.IntType(32)
 _FUSE = ("contract",)  # lets a * b + c become one instruction, and reorders nothing
 
@@ -178,7 +183,7 @@ def splat(_: Any, array: Any, value: Any) -> Any:
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """The vector that starts at this element and runs on through memory."""
     vector = Vector(array.dtype)
-    return vector(array, row, column), lambda *call: _read(*call, vector.lanes)  # type: ignore[call-arg]
+    return vector(array, row, column), partial(_read, lanes=vector.lanes)
 
 
 @intrinsic
@@ -285,7 +290,7 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def transpose_square(
     _: Any, source: Any, row: Any, column: Any, origin: Any, scale: Any, target: Any, at: Any
 ) -> Any:
-    """Copy a square of (source − origin) · scale, one register on a side, to target[column:, at:], transposed."""
+    """Transpose a square of (source − origin) · scale, one register on a side, into target[column:, at:]."""
     vector = Vector(source.dtype)
     side = vector.lanes // GROUP
 

@@ -30,7 +30,7 @@ def cmeans(
     points, m = _points(data, maxiter), check_fuzzifier(m)
     if not 1 <= c <= len(points.X):
         raise InputError(
-            f"expected 1 to {len(points.X)} clusters for data of shape (features, n) = {np.shape(data)}, got {c}"
+            f"expected 1 to {len(points.X)} clusters for data of (features, n) = {np.shape(data)}, got {c}"
         )
     u0 = _first_memberships(init, c, len(points.X), seed)
     if metric == "euclidean":
@@ -108,7 +108,7 @@ def _weighted_means(points: Points, u: np.ndarray, m: float) -> tuple[np.ndarray
 
 
 def _objective_after_move(old: np.ndarray, new: np.ndarray, mass: np.ndarray, objective: float) -> float:
-    """scikit-fuzzy scores the old memberships at the new centers. The parallel-axis theorem saves the pass."""
+    """scikit-fuzzy scores the old memberships at the new centers. The parallel-axis theorem gives that."""
     return max(objective - float((mass * np.square(new - old).sum(axis=1)).sum()), 0.0)
 
 

@@ -44,7 +44,7 @@ def weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> 
 def trimmed_start(
     X: np.ndarray, k: int, weights: np.ndarray | None, rng: np.random.Generator, trim: float
 ) -> np.ndarray:
-    """The best of several K-means runs on a sample, each of which ignores the share `trim` that fits worst."""
+    """The best of several K-means runs on a sample, each ignoring the share `trim` that fits worst."""
     sample, mass = weighted_sample(X, weights, max(2000, 50 * k), rng)
     points = Points(sample)
 

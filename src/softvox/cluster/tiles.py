@@ -201,7 +201,7 @@ def add_sums(tile: Any, width: int, table: Any, sums: Any) -> None:
 def add_sums_on_line(
     tile: Any, width: int, centers: Any, floor: float, table: Any, sums: Any, ahead: Any
 ) -> float:
-    """All three stages for one feature at m = 2, as a scan needs. In one loop, divisions hide all the rest."""
+    """All three stages for one feature at m = 2, as a scan needs. In one loop, divisions hide the rest."""
     k, objective = len(centers), splat(tile, 0)
     step = lanes(tile)  # each row of the table holds three vectors: 1/d², Σ pull · x and Σ pull
     for c in range(k):

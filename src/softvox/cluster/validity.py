@@ -48,9 +48,9 @@ def xie_beni(X: ArrayLike, centers: ArrayLike, memberships: ArrayLike, m: float 
 
 
 def fuzzy_silhouette(X: ArrayLike, memberships: ArrayLike, alpha: float = 1.0) -> float:
-    """The mean silhouette, weighted by each point's lead in membership to the power `alpha`. Higher is better.
+    """The mean silhouette, weighted by each point's lead in membership to the power `alpha`.
 
-    Beyond 3,000 rows it is that of a fixed sample.
+    Higher is better. Beyond 3,000 rows it is that of a fixed sample.
     """
     data = as_matrix(X, "the data")
     rows = _sample_rows(len(data), _SILHOUETTE_ROWS)

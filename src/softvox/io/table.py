@@ -64,7 +64,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         if len(row) != len(names):
             if any(row[len(names) :]):
                 raise InputError(
-                    f"expected {len(names)} cells in row {number} of {path}, as in its header, got {len(row)}; "
+                    f"expected {len(names)} cells in row {number} of {path}, got {len(row)}; "
                     f"put quotes around any cell that holds {delimiter!r}"
                 )
             row[:] = row[: len(names)] + [""] * (len(names) - len(row))
@@ -104,7 +104,7 @@ def _text_records(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"expected UTF-8 text, but line {line} of {path} has another encoding; save it as CSV UTF-8 or .xlsx"
+            f"expected UTF-8 text, but line {line} of {path} is not; save it as CSV UTF-8 or .xlsx"
         ) from None
     if "\0" in text:
         raise InputError(f"expected UTF-8 text, but {path} holds NUL bytes; save it as CSV UTF-8 or .xlsx")
@@ -147,7 +147,8 @@ def _workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterab
             names = [entry.name for entry in book.sheets_metadata if entry.visible == visible]
             if sheet is not None and sheet not in book.sheet_names:
                 raise InputError(f"{path} has no sheet {sheet!r}; its sheets are {', '.join(names)}")
-            sheets = [book.get_sheet_by_name(name) for name in ([sheet] if sheet else names)]
+            wanted = [sheet] if sheet else names
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
             sheets = [found for found in sheets if found.height > 1 and found.width]
             if not sheets:
                 return []

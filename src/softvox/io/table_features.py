@@ -11,6 +11,8 @@ from softvox.io.table import Table
 from softvox.io.table_numbers import is_number, numeric_columns
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](ID|Id)")
+_DATE = re.compile(r"(?i)(.*[ _.-])?(date|datum|dob|timestamp)([ _.-].*)?")
+_DAY_NUMBER = re.compile(r"(\d{5,}(\.\d+)?)?")  # a spreadsheet's day count, 20240131, or a gap
 _EARLIER_RESULT = re.compile(r"(cluster|membership_\d+)(\.\d+)?")
 _SUMMARY = re.compile(r"(?i)((grand |sub)?totals?|sum|mean|average):?")
 
@@ -23,6 +25,10 @@ class Features:
     names: list[str]
     values: np.ndarray
     carried: list[tuple[str, str]]  # every other column, and why it is not a feature
+
+    @property
+    def gappiest(self) -> str:
+        return self.names[np.isnan(self.values).sum(axis=0).argmax()]
 
 
 def check_header(table: Table) -> None:
@@ -40,13 +46,15 @@ def check_header(table: Table) -> None:
 
 
 def select_features(table: Table, ignore: Collection[str] = (), decimal: str | None = None) -> Features:
-    """The numeric columns that vary, apart from identifiers, an earlier clustering, and those in `ignore`."""
+    """The numeric columns that vary, apart from identifiers, dates, an earlier result and `ignore`."""
     reasons = dict.fromkeys(_find_columns(table, ignore), "ignored")
     for i, name in enumerate(table.columns):
         if _EARLIER_RESULT.fullmatch(name) and ("membership_1" in table.columns or name == "cluster"):
             reasons.setdefault(i, "an earlier result")
         elif _is_identifier(table, i):
             reasons.setdefault(i, "an identifier")
+        elif _DATE.fullmatch(name) and all(_DAY_NUMBER.fullmatch(row[i]) for row in table.rows[:20]):
+            reasons.setdefault(i, "a date")
     table, summaries = _find_summary_rows(table)
     measured = replace(table, rows=table.rows[: len(table.rows) - summaries])
     numeric = numeric_columns(measured, [i for i in range(len(table.columns)) if i not in reasons], decimal)

@@ -13,8 +13,11 @@ import numpy as np
 from softvox.errors import InputError
 from softvox.io.table import Table
 
-_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd", "n.d.", "\\n", "?", ".", "-", "--", "–", "—"}  # fmt: skip
-_WRAPPED = re.compile(r"'?(?P<open>\()?(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?(?P<body>[+-]?[\d.,].*?) ?(?P<after>[$€£¥%]?)(?(open)\))")  # fmt: skip
+_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd", "n.d.", "--", *"?.-–—"}
+_WRAPPED = re.compile(
+    r"'?(?P<open>\()?(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?"
+    r"(?P<body>[+-]?[\d.,].{0,400}?) ?(?P<after>[$€£¥%]?)(?(open)\))"
+)
 _BODY = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} '’])(\d{{2,3}}\2)*\d{{3}})([{mark}]\d*)?([eE][+-]?\d+)?"
@@ -83,12 +86,13 @@ def _mark_shown(column: list[str]) -> str | None:
 def _assumed_mark(table: Table, index: int, column: list[str], shared: str | None) -> str:
     """The mark of a column that has only whole numbers, or cells such as 1,234 that read both ways."""
     rows = (row for row, cell in enumerate(column) if ("." in cell or "," in cell) and is_number(cell))
-    if (row := next(rows, None)) is None or (table.delimiter is None and "." in column[row]):
+    if (row := next(rows, None)) is None:
         return "."
-    if shared:
+    # A workbook's stored numbers come with a point, so there one column's typed commas settle nothing.
+    if shared and not (table.delimiter is None and shared == "," and "." in column[row]):
         return shared
     usual = "," if table.delimiter == ";" else "."
-    if usual in column[row]:
+    if not shared and usual in column[row]:
         return usual
     raise InputError(
         f"{_name_cell(table, index, row)} holds {column[row]!r}, which could be thousands or a decimal; "
@@ -116,7 +120,7 @@ def _values(table: Table, index: int, column: list[str], mark: str) -> np.ndarra
             first_unit = unit, cell
         if values[row] and first_unit and unit != first_unit[0]:
             raise InputError(
-                f"{_name_cell(table, index, row)} holds {cell!r}, but an earlier row holds {first_unit[1]!r}; "
+                f"{_name_cell(table, index, row)} holds {cell!r}, but an earlier row has {first_unit[1]!r}; "
                 "write the whole column in one unit"
             )
     return values
