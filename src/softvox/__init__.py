@@ -7,11 +7,17 @@ from softvox.errors import InputError
 
 if TYPE_CHECKING:
     from softvox.api.tissue import TissueResult, segment_tissue
+    from softvox.api.tumor import TumorResult, segment_tumor
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "TissueResult", "segment_tissue"]
+__all__ = ["InputError", "TissueResult", "TumorResult", "segment_tissue", "segment_tumor"]
 
-_HOMES = {"TissueResult": "tissue", "segment_tissue": "tissue"}
+_HOMES = {
+    "TissueResult": "tissue",
+    "segment_tissue": "tissue",
+    "TumorResult": "tumor",
+    "segment_tumor": "tumor",
+}
 
 
 def __getattr__(name: str) -> Any:

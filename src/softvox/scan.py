@@ -23,7 +23,7 @@ class Scan:
 
 def bounding_box(mask: NDArray) -> tuple[slice, ...]:
     """The smallest box around the true voxels of a 3-D mask that has some."""
-    footprint = mask.any(axis=0)
+    footprint = np.asarray(mask.any(axis=0))
     filled = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), footprint.any(1), footprint.any(0))]
     return tuple(slice(int(line[0]), int(line[-1]) + 1) for line in filled)
 

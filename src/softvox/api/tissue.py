@@ -86,14 +86,17 @@ class TissueResult:
 
     @property
     def warnings(self) -> list[str]:
-        possible = {
-            "The field of view cuts off the brain, so these volumes are partial.": self.is_partial,
-            "Fluid and gray matter look much alike in a PD scan; trust their sum more than each.": self.contrast
-            == "pd",
-            "Gray and white matter differ by less than twice the noise.": self.quality["contrast_to_noise"]
-            < 2,
-        }
-        return [warning for warning, holds in possible.items() if holds]
+        warnings = []
+        if self.is_partial:
+            warnings.append("The field of view cuts off the brain, so these volumes are partial.")
+        if self.tissues.csf_is_placed:
+            warnings.append(
+                "CSF looks like gray matter in this PD scan, so the template placed it. "
+                "Only WM and the sum of GM and CSF are measured."
+            )
+        if self.quality["contrast_to_noise"] < 2:
+            warnings.append("Gray and white matter differ by less than twice the noise.")
+        return warnings
 
     def volumes_table(self) -> bytes:
         mark = ["partial"] if self.is_partial else []
@@ -163,8 +166,8 @@ def segment_tissue(
 ) -> TissueResult:
     """Segment a T1, T2 or PD scan, with or without its skull, into gray matter, white matter and CSF.
 
-    `scan`, the brain `mask` and the lesion to `exclude` are paths or nibabel images; `scan` may also be a DICOM
-    folder or zip, with `series` to choose among several. The `contrast` is recognized unless given.
+    `scan`, the brain `mask` and the lesion to `exclude` are paths or nibabel images. `scan` may also be a
+    DICOM folder or zip, with `series` to choose among several. The `contrast` is recognized unless given.
     `method` is "fcm", "kmeans", "fbacn" or "dmga". Bad input raises `softvox.InputError`.
     """
     check_contrast(contrast)
@@ -177,7 +180,7 @@ def segment_tissue(
         excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
         if lesion and excluded is not None and lesion.scan.data.any() and not (excluded & brain.mask).any():
             raise InputError(
-                "expected --exclude to mark part of the brain, but it lies outside; give a mask in this scan's space"
+                "expected --exclude to lie in the brain, but it is outside; give a mask in this scan's space"
             )
         tissues = classify(brain, template, excluded, contrast, method)
     options: dict[str, object] = {

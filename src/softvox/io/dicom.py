@@ -28,8 +28,8 @@ def _unzip(path: Path, folder: Path) -> None:
             size = sum(member.file_size for member in members)
             if size > MAX_ZIP_BYTES or len(members) > MAX_ZIP_FILES:
                 raise InputError(
-                    f"expected a zip of at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but this one "
-                    f"holds {size >> 30} GiB in {len(members):,}; unzip it and give the series' folder"
+                    f"expected a zip of at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but "
+                    f"this one holds {size >> 30} GiB in {len(members):,}; unzip it and give the series' folder"
                 )
             for number, member in enumerate(members):
                 with archive.open(member) as source, (folder / f"{number}.dcm").open("wb") as target:
@@ -107,7 +107,7 @@ def convert_series(path: Path, scratch: Path, series: int | None) -> tuple[Path,
     series, checksums = _choose(source, scratch, series)
     if len(checksums) > 1:
         raise InputError(
-            f"expected one series {series}, but {len(checksums)} studies or echoes have one; give the folder of one"
+            f"expected one series {series}, but {len(checksums)} share that number; give the folder of one"
         )
     run = _dcm2niix(source, scratch / "nifti", "-n", checksums[0])
     sidecars = _sidecars(scratch / "nifti")
@@ -120,7 +120,7 @@ def convert_series(path: Path, scratch: Path, series: int | None) -> tuple[Path,
     )
     if len(magnitudes) > 1:
         raise InputError(
-            f"expected one volume, but series {series} holds {len(magnitudes)}; convert it with dcm2niix and give one"
+            f"expected one volume, but series {series} holds {len(magnitudes)}; give one as a NIfTI file"
         )
     modality = sidecars[magnitudes[0]].get("Modality", "MR")
     if modality != "MR":

@@ -19,7 +19,7 @@ from softvox.scan import Scan
 MAX_VOXELS = 500_000_000
 _MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for meters and microns
 _LARGEST_GZIP_RATIO = 1032
-_DAMAGE = (
+_DAMAGE: tuple[Any, ...] = (
     OSError,
     EOFError,
     ValueError,

@@ -35,14 +35,14 @@ def viewer_context(
     outlines: Sequence[Outline],
     focus: Sequence[int] | None = None,
 ) -> dict[str, Any]:
-    """What viewer.html needs, from arrays in a `Window`. It opens on the voxel `focus`, and shows `white` as white.
+    """What viewer.html needs, from arrays in a `Window`.
 
-    With a `gain`, the scan can be seen before and after it is divided out.
+    It opens on the voxel `focus` and shows `white` as white. A `gain` can be divided out or left in.
     """
     steps = -(-np.array(mask.shape) // _LONGEST_SIDE)
     # Off the midline, which is mostly fluid.
     focus = (np.array(mask.shape) * [0.55, 0.5, 0.4]).astype(int).tolist() if focus is None else focus
-    planes = []
+    planes: list[dict[str, Any]] = []
     for axis, (name, left, right) in enumerate(_PLANES):
         gap = -(-mask.shape[axis] // _SLICES)
         picks = [slice(None, None, step) for step in steps]

@@ -1,23 +1,25 @@
-"""The bias field: the exponential of a cubic polynomial, fitted where tissue should be uniform."""
+"""The bias field: the exponential of a polynomial, fitted where tissue should be uniform."""
 
 from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
+from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 
 from softvox.segment.denoise import MAD_TO_SIGMA
 
-_POWERS = np.array([powers for powers in product(range(4), repeat=3) if 0 < sum(powers) <= 3])
-# Coils vary slowly, so each higher order is expected to be half as strong as the one before.
-_PRIOR_SIGMA = 0.2 * 0.5 ** _POWERS.sum(axis=1)
-_CELLS_A_SIDE = 6
+_DEGREE = 4
+_POWERS = np.array([powers for powers in product(range(_DEGREE + 1), repeat=3) if 0 < sum(powers) <= _DEGREE])
+# Coils vary slowly, so each higher order is expected to be weaker than the one before.
+_PRIOR_SIGMA = 0.1 * 0.7 ** (_POWERS.sum(axis=1) - 1)
+_CELLS_A_SIDE = 10
 # Anatomy that is brighter or darker than the rest of its tissue spans about this many cells.
 _CELLS_PER_STRUCTURE = 4
 
 
 def _terms(positions: NDArray) -> NDArray:
-    x, y, z = (np.stack([np.ones_like(line), line, line * line, line * line * line]) for line in positions)
+    x, y, z = (polyvander(line, _DEGREE).T.copy() for line in positions)
     return x[_POWERS[:, 0]] * y[_POWERS[:, 1]] * z[_POWERS[:, 2]]
 
 
@@ -86,10 +88,10 @@ class BiasField:
 
     def on_grid(self, shape: tuple[int, ...]) -> NDArray:
         """The gain at every voxel, as float32. Its geometric mean over the sample is 1."""
-        cube = np.zeros((4, 4, 4))
+        cube = np.zeros((_DEGREE + 1,) * 3)
         cube[tuple(_POWERS.T)] = self._coefficients
         cube[0, 0, 0] = -self._log_mean
-        x, y, z = (np.vander(np.linspace(-1, 1, length), 4, increasing=True) for length in shape)
+        x, y, z = (polyvander(np.linspace(-1, 1, length), _DEGREE) for length in shape)
         planes = np.einsum("abc,jb,kc->ajk", cube, y, z, optimize=True).astype(np.float32)
         logs = np.einsum("ia,ajk->ijk", x.astype(np.float32), planes)
         return np.exp(logs, out=logs)

@@ -38,7 +38,7 @@ def _cut_out(scan: Scan, mask: NDArray, foreground: Foreground) -> tuple[Window,
 
 
 def _is_cut_off(window: Window, mask: NDArray) -> bool:
-    """Whether the brain ends in a flat face: a small one at the field of view's edge, or a large one anywhere."""
+    """Whether the brain ends in a flat face: a small one at the grid's edge, or a large one anywhere."""
     for axis, source in enumerate(window.axes):
         planes, box = np.moveaxis(mask, axis, 0), window.box[source]
         widest = max(np.count_nonzero(plane) for plane in planes[:: max(1, len(planes) // 8)])
@@ -63,8 +63,8 @@ def _usable_mask(scan: Scan, given: Scan, foreground: Foreground) -> NDArray:
     )
     if np.count_nonzero(on_signal) <= 0.5 * np.count_nonzero(mask):
         raise InputError(
-            f"expected the mask to cover the brain, but only {found_ml:.0f} of its {given_ml:.0f} mL lie on the "
-            "scan's subject; give a mask in this scan's space"
+            f"expected the mask to cover the brain, but only {found_ml:.0f} of its {given_ml:.0f} mL "
+            "lie on the scan's subject; give a mask in this scan's space"
         )
     # A few blank voxels are dark fluid. Many are the background of a scan that is already stripped.
     return (
@@ -81,7 +81,7 @@ def find_brain(
     extent = float((scan.spacing * scan.data.shape).max())
     if not _FIELD_OF_VIEW_MM[0] <= extent <= _FIELD_OF_VIEW_MM[1]:
         raise InputError(
-            f"expected a scan of a head's size, but this one is {extent:g} mm wide; correct its voxel size or units"
+            f"expected a head's size, but the scan is {extent:g} mm wide; correct its voxel size or units"
         )
     foreground = find_foreground(scan.data)
     region = foreground.mask if mask is None else _usable_mask(scan, mask, foreground)

@@ -8,6 +8,7 @@ from softvox.segment.sample import Sample
 
 CONTRASTS = ("t1", "t2", "pd")
 _T2_CSF_TO_WM = 1.6
+_UNDECIDED = (0.38, 0.68)  # ranks of white matter
 
 
 def check_contrast(contrast: str | None) -> None:
@@ -36,9 +37,10 @@ def sample_depths(mask: NDArray, sample: Sample, spacing: NDArray) -> NDArray:
 
 
 def white_matter_rank(values: NDArray, roughness: NDArray, depths: NDArray) -> float:
-    """The share of the brain that is darker than its white matter: about 0.8 in T1, 0.5 in FLAIR, 0.2 in T2 and PD.
+    """The share of the brain that is darker than its white matter.
 
-    White matter is the flat tissue that lies below the cortex and above the ventricles.
+    White matter is the flat tissue that lies below the cortex and above the ventricles. Real scans give
+    0.79 to 0.9 for T1, 0.45 to 0.65 for FLAIR and 0.19 to 0.31 for T2 and PD.
     """
     cortex, ventricles = np.quantile(depths, [0.5, 0.88], method="lower")
     band = (depths >= cortex) & (depths <= ventricles)
@@ -48,7 +50,7 @@ def white_matter_rank(values: NDArray, roughness: NDArray, depths: NDArray) -> f
 
 def csf_is_dark(rank: float, stated: str | None) -> bool:
     """Whether to fit the scan as a T1, checked against what the user `stated`."""
-    found = None if 0.38 < rank < 0.68 else rank > 0.5
+    found = None if _UNDECIDED[0] < rank < _UNDECIDED[1] else rank > 0.5
     if stated is None:
         if found is None:
             raise InputError(
@@ -58,20 +60,21 @@ def csf_is_dark(rank: float, stated: str | None) -> bool:
         return found
     if found is not None and found != (stated == "t1"):
         raise InputError(
-            f"expected a {stated.upper()} scan, but its white matter is {'bright' if found else 'dark'}, as in a "
-            f"{'T1' if found else 'T2 or PD'}; correct --contrast or leave it out"
+            f"expected a {stated.upper()} scan, but its white matter is {'bright' if found else 'dark'}, "
+            f"as in a {'T1' if found else 'T2 or PD'}; correct --contrast or leave it out"
         )
     return stated == "t1"
 
 
-def name_contrast(levels: NDArray, values: NDArray, depths: NDArray) -> str:
+def name_contrast(levels: NDArray, values: NDArray, roughness: NDArray, depths: NDArray) -> str:
     """The contrast that the fitted CSF, GM and WM `levels` show, given the corrected sample."""
-    csf, _, wm = levels
+    csf, gm, wm = levels
     if csf < wm:
         return "t1"
-    if np.mean(values[depths > np.median(depths)] < 0.6 * wm) > 0.015:
+    darkest_is_white = white_matter_rank(values, roughness, depths) < np.mean(values < (gm + wm) / 2)
+    if not darkest_is_white or np.mean(values[depths > np.median(depths)] < 0.6 * wm) > 0.015:
         raise InputError(
-            "expected a T1, T2 or PD scan, but both its fluid and its white matter are dark, as in a FLAIR; "
-            "give another scan"
+            "expected a T1, T2 or PD scan, but its fluid is darker than its white matter, and that "
+            "darker than its cortex, as in a FLAIR; give another scan"
         )
     return "t2" if csf > _T2_CSF_TO_WM * wm else "pd"

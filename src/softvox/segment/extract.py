@@ -37,7 +37,7 @@ def _tissue_ranges(model: IntensityModel, is_flair: bool) -> tuple[tuple[float, 
 
 
 def _cut_loose(sure: NDArray, possible: NDArray, outside: NDArray) -> NDArray:
-    """The tissue that holds together once thin links are cut; the farther `outside` the template, the thicker."""
+    """What holds together once thin links are cut; the farther `outside` the template, the thicker."""
     half_width = _BRIDGE / _STEP + _BRIDGE_GROWTH * np.sqrt(np.arange(256))
     needed = np.where(np.arange(256) <= (_REACH / _STEP) ** 2, half_width**2, 255).astype(np.uint8)
     body = large_parts(squared_distance(~sure, 7) > needed[outside])

@@ -50,7 +50,7 @@ def find_foreground(data: NDArray) -> Foreground:
     high = float(np.quantile(values, 0.995))
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
     ripple = min(-float(values.min()), 0.05 * high)
-    is_rippled = 0 < ripple and values.min() > -0.2 * high and abs(np.nan_to_num(background)) <= ripple
+    is_rippled = ripple > 0 and values.min() > -0.2 * high and abs(np.nan_to_num(background)) <= ripple
     if is_rippled:
         mask &= fill_holes(large_parts(mask & (data > ripple), 0.01))
         return Foreground(mask, 0.0, bool(np.mean(~(np.abs(border) > ripple)) > _BLANK_BORDER))
@@ -76,7 +76,7 @@ def check_is_mri(data: NDArray, mask: NDArray) -> None:
     has_air = np.mean((data[planes] > -1100) & (data[planes] < -900)) > 0.02
     if has_air and np.mean((values > 0) & (values < 80)) > 0.3 * np.mean(values > -500):
         raise InputError(
-            "expected an MR image, but air near −1000 and tissue near 40 make this a CT; give a T1, T2 or PD scan"
+            "expected an MR image, but air near −1000 and tissue near 40 make this a CT; give an MRI"
         )
 
 

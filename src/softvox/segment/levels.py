@@ -49,33 +49,39 @@ def _middle_half(values: NDArray) -> NDArray:
     return np.sort(values)[quarter : len(values) - quarter]
 
 
-def fit_levels(local: LocalStatistics, bias: BiasField, csf_is_dark: bool, method: str) -> NDArray:
+def fit_levels(
+    local: LocalStatistics,
+    bias: BiasField,
+    csf_is_dark: bool,
+    gray_chance: NDArray,
+    method: str,
+    correct_bias: bool,
+) -> NDArray:
     """The pure intensities of CSF, GM and WM after correction; refines `bias` on the way.
 
     Clustering all voxels would pull the centers toward the mixed ones, and lose CSF where it is scarce.
     So only voxels that look pure are clustered, with the same total weight for each tissue.
     """
     sign = 1 if csf_is_dark else -1  # so that CSF < GM < WM
-    values, local_mean, local_spread, is_inner = local
-    levels = np.quantile(sign * values / bias.at_sample, [0.01, 0.45, 0.9])
-    for round_ in range(_ROUNDS + 1):
-        corrected, around = sign * values / bias.at_sample, sign * local_mean / bias.at_sample
-        roughness = np.where(is_inner, local_spread / bias.at_sample, np.inf)
+    levels = np.quantile(sign * local.value / bias.at_sample, [0.01, 0.45, 0.9])
+    for rounds_left in range(_ROUNDS, -1, -1):
+        corrected, around = sign * local.value / bias.at_sample, sign * local.mean / bias.at_sample
+        roughness = np.where(local.is_inner, local.spread / bias.at_sample, np.inf)
         csf_edge, wm_edge = (levels[1:] + levels[:-1]) / 2
         is_gm, is_wm = (corrected >= csf_edge) & (corrected < wm_edge), corrected >= wm_edge
         deepest = np.quantile(around, 0.003)
         is_csf = around <= deepest + 0.3 * (levels[1] - deepest)
-        # Cortex is too thin to be flat, but it mixes to both sides alike, so all of it stands for GM.
+        # Cortex is too thin to be flat, but it mixes to both sides alike, so most of it stands for GM.
         pure = [
-            _flattest(is_csf, local_spread, 0.5),
-            _flattest(is_gm, roughness, 1.0),
+            _flattest(is_csf, local.spread, 0.5),
+            _flattest(is_gm, roughness, 0.8),
             _flattest(is_wm, roughness, 0.25),
         ]
         pure = [_middle_half(corrected[index]) for index in pure]
         weights = np.concatenate([np.full(len(part), 1 / len(part)) for part in pure])
-        is_last = round_ == _ROUNDS
-        levels = cluster_histogram(np.concatenate(pure), weights, levels, method if is_last else "fcm")
-        if not is_last:
-            clear_wm = corrected >= wm_edge + 0.5 * (levels[2] - wm_edge)
-            bias.refine(values, [_flattest(is_gm, roughness, 0.5), _flattest(clear_wm, roughness, 0.5)])
+        levels = cluster_histogram(np.concatenate(pure), weights, levels, "fcm" if rounds_left else method)
+        # Taking the cerebellum's bright, even cortex for dim white matter would drag the field down there.
+        is_wm &= gray_chance < 0.5
+        if correct_bias and rounds_left and is_wm.any():
+            bias.refine(local.value, [np.flatnonzero(is_gm), _flattest(is_wm, roughness, 0.5)])
     return sign * levels

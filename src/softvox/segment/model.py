@@ -12,6 +12,7 @@ from softvox.segment.contrast import csf_is_dark, name_contrast, sample_depths, 
 from softvox.segment.denoise import denoise, estimate_noise
 from softvox.segment.foreground import tame_outliers
 from softvox.segment.levels import fit_levels
+from softvox.segment.priors import Priors
 from softvox.segment.sample import Sample
 
 
@@ -25,7 +26,14 @@ class IntensityModel:
     smooth: NDArray  # denoised and corrected, within the mask
 
 
-def fit_model(scan: Scan, mask: NDArray, contrast: str | None = None, method: str = "fcm") -> IntensityModel:
+def fit_model(
+    scan: Scan,
+    mask: NDArray,
+    contrast: str | None = None,
+    method: str = "fcm",
+    correct_bias: bool = True,
+    priors: Priors | None = None,
+) -> IntensityModel:
     """Fit the voxels in `mask` of a float32 scan in which 0 means no signal."""
     data = scan.data * mask
     sample = Sample(mask, scan.spacing)
@@ -33,17 +41,18 @@ def fit_model(scan: Scan, mask: NDArray, contrast: str | None = None, method: st
     noise = estimate_noise(data, sample)
     smooth = denoise(data, mask, scan.spacing, noise)
 
-    local = sample.local_statistics(smooth)
-    values, depths = local.value, sample_depths(mask, sample, scan.spacing)
-    if np.ptp(np.quantile(values, [0.02, 0.98])) <= 2.5 * noise:
+    local, depths = sample.local_statistics(smooth), sample_depths(mask, sample, scan.spacing)
+    if np.ptp(np.quantile(local.value, [0.02, 0.98])) <= 2.5 * noise:
         raise InputError(
-            "expected three tissues, but the region to segment is uniform or only noise; check the scan"
+            "expected three tissues, but the brain is uniform or only noise; check the scan and mask"
         )
     bias = BiasField(sample.positions)
-    bias.fit_slope(values)
-    rank = white_matter_rank(values / bias.at_sample, local.spread, depths)
-    levels = fit_levels(local, bias, csf_is_dark(rank, contrast), method)
-    found = name_contrast(levels, values / bias.at_sample, depths)
+    if correct_bias:
+        bias.fit_slope(local.value)
+    rank = white_matter_rank(local.value / bias.at_sample, local.spread, depths)
+    gray_chance = priors.gray_at(sample.voxels) if priors else np.zeros(len(depths))
+    levels = fit_levels(local, bias, csf_is_dark(rank, contrast), gray_chance, method, correct_bias)
+    found = name_contrast(levels, local.value / bias.at_sample, local.spread, depths)
 
     gain = bias.on_grid(mask.shape)
     low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()

@@ -9,7 +9,8 @@ from softvox.jit import kernel
 from softvox.scan import Scan
 from softvox.segment.resample import interpolate
 
-# A pose has 12 numbers: shift in mm, then turn, log scale and shear as the mm that they move a point at this radius.
+# A pose has 12 numbers: the shift in mm, then the turn, log scale and shear,
+# each as the mm that it moves a point at this radius.
 RADIUS_MM = 60.0
 RIGID, SCALED, AFFINE = 6, 9, 12
 _BINS = 24

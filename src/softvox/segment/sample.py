@@ -27,7 +27,7 @@ class Sample:
         # Along thick slices, or in a scan too thin to have any, neighbors say nothing about a voxel.
         long_enough = np.array(mask.shape) >= 5
         self.has_neighbors = long_enough & (spacing < 2.5 * spacing[long_enough].min(initial=np.inf))
-        stride = max(1, np.count_nonzero(mask) // SAMPLE_SIZE) | 1
+        stride = max(1, int(np.count_nonzero(mask)) // SAMPLE_SIZE) | 1
         self.index = np.flatnonzero(mask.ravel()[::stride]) * stride
         self.voxels = np.array(np.unravel_index(self.index, mask.shape))
         steps = np.array([mask.shape[1] * mask.shape[2], mask.shape[2], 1]) * self.has_neighbors

@@ -52,4 +52,5 @@ def skull_share(scan: Scan) -> float:
 
 def has_skull(scan: Scan) -> bool:
     """For a scan whose background is 0."""
-    return np.count_nonzero(scan.data > 0) * scan.voxel_ml > _LARGEST_BRAIN_ML or skull_share(scan) > 0.35
+    volume = int(np.count_nonzero(scan.data > 0)) * scan.voxel_ml
+    return volume > _LARGEST_BRAIN_ML or skull_share(scan) > 0.35

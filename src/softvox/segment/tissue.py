@@ -7,17 +7,18 @@ from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan
-from softvox.segment.align import align_to_brain
+from softvox.segment.align import align_to_brain, likeness
 from softvox.segment.brain import Brain
+from softvox.segment.fractions import PARTS, split_voxels
 from softvox.segment.intracranial import intracranial_volume
 from softvox.segment.model import IntensityModel, fit_model
-from softvox.segment.morphology import dilate, fill_holes
+from softvox.segment.priors import Priors
 from softvox.segment.template import Template
 
 LABELS = {"GM": 1, "WM": 2, "CSF": 3}
 EXCLUDED_LABEL = 7
-# Fractions are whole numbers of these, so that they sum to exactly 1 and their files are small.
-PARTS = 256
+_THINNEST_MATCHED_MM = 60
+_UNLIKE = (-0.2, 0.4)  # real T1 scans reach 0.45 to 0.6; in T2 and PD the pattern is inverted and weaker
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Tissues:
     labels: NDArray
     parts: dict[str, NDArray]
     volumes: dict[str, float]  # in mL
+    csf_is_placed: bool  # by the template, since the scan does not show it
 
     def fraction(self, tissue: str) -> NDArray:
         return self.parts[tissue] * np.float32(1 / PARTS)
@@ -51,19 +53,16 @@ class Tissues:
         }
 
 
-def _parts_toward(values: NDArray, start: float, end: float, mask: NDArray) -> NDArray:
-    """How far each value lies from `start` to `end`: a mixed voxel's intensity is linear in its fractions."""
-    scaled = values * np.float32(PARTS / (end - start))
-    scaled += np.float32(0.5 - start * PARTS / (end - start))
-    return np.clip(scaled, 0, PARTS, out=scaled).astype(np.int16) * mask
-
-
-def _dark_rim(model: IntensityModel, mask: NDArray, spacing: NDArray) -> NDArray:
-    """Voxels of a T2 or PD scan that are as dark as white matter only because they are partly bone."""
-    _, gm, wm = model.levels
-    near_surface = dilate(~fill_holes(mask), min(max(1, 3 / spacing.min()), 8))
-    bone = mask & near_surface & (model.smooth < wm - (gm - wm) / 2)
-    return dilate(bone, 1) & mask & (model.smooth < (gm + wm) / 2)
+def _place_template(brain: Brain, template: Template) -> tuple[NDArray | None, Priors | None]:
+    """Where the template lies in the brain, and its priors if the two are alike enough to trust them."""
+    stripped, from_template = Scan(brain.scan.data * brain.mask, brain.scan.affine), brain.from_template
+    if from_template is None and (stripped.spacing * brain.mask.shape).min() > _THINNEST_MATCHED_MM:
+        from_template = align_to_brain(stripped, template, not brain.is_partial)
+    if from_template is None:
+        return None, None
+    if brain.from_template is None and _UNLIKE[0] < likeness(stripped, template, from_template) < _UNLIKE[1]:
+        return from_template, None
+    return from_template, Priors(template, np.linalg.solve(from_template, stripped.affine))
 
 
 def classify(
@@ -72,24 +71,17 @@ def classify(
     exclude: NDArray | None = None,
     contrast: str | None = None,
     method: str = "fcm",
+    correct_bias: bool = True,
 ) -> Tissues:
     """`exclude`, in the brain's window, marks voxels to leave out of every fit and volume."""
     mask = brain.mask if exclude is None else brain.mask & ~exclude
     if np.count_nonzero(mask) < 0.3 * np.count_nonzero(brain.mask):
         raise InputError(
-            "expected --exclude to mark a lesion, but it covers most of the brain; give the lesion's mask"
+            "expected --exclude to mark a lesion, but it covers most of the brain; give its mask"
         )
-    model = fit_model(brain.scan, mask, contrast, method)
-    from_template = brain.from_template
-    if from_template is None and (brain.scan.spacing * mask.shape).min() > 60:
-        from_template = align_to_brain(Scan(model.smooth, brain.scan.affine), template, not brain.is_partial)
-
-    csf_level, gm_level, wm_level = model.levels.tolist()
-    csf = _parts_toward(model.smooth, gm_level, csf_level, mask)
-    wm = _parts_toward(model.smooth, gm_level, wm_level, mask)
-    if model.contrast != "t1":
-        rim = _dark_rim(model, brain.mask, brain.scan.spacing) & mask
-        csf[rim], wm[rim] = PARTS, 0
+    from_template, priors = _place_template(brain, template)
+    model = fit_model(brain.scan, mask, contrast, method, correct_bias, priors)
+    csf, wm, csf_is_placed = split_voxels(model, mask, brain.scan.spacing, priors)
     parts = {"GM": mask * np.int16(PARTS) - csf - wm, "WM": wm, "CSF": csf}
     labels = mask.astype(np.uint8)
     for tissue in ("WM", "CSF"):
@@ -105,4 +97,4 @@ def classify(
         intracranial = intracranial_volume(Scan(brain.mask, brain.scan.affine), template, from_template)
         if intracranial is not None:
             volumes["ICV"] = intracranial
-    return Tissues(brain, model, labels, parts, volumes)
+    return Tissues(brain, model, labels, parts, volumes, csf_is_placed)
