@@ -1,0 +1,38 @@
+"""What the search costs beside its peers: python benchmarks/dmga_speed.py DATA"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+from dmga_reliability import METHODS
+from dmga_sets import Labelled, generate, read
+
+
+def compare(name: str, data: Labelled, peer: str, seeds: int) -> None:
+    methods, k = [METHODS["DMGA-FCM"], METHODS[peer]], data.k
+    seconds = np.zeros((seeds, 2))
+    for method in methods:
+        method(data.X[::20], k, 0)  # compiles the kernels
+    for seed, column in np.ndindex(seconds.shape):
+        start = time.perf_counter()
+        methods[column](data.X, k, seed)
+        seconds[seed, column] = time.perf_counter() - start
+    ours, theirs = np.median(seconds, axis=0)
+    print(f"| {name} | {ours:.3f} s | {peer} | {theirs:.3f} s | {ours / theirs:.2f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds tables/")
+    warnings.simplefilter("ignore")
+    print("| data | DMGA-FCM | peer | its time | ratio |\n" + "|---" * 5 + "|")
+    compare("a3", read(parser.parse_args().data, "a3"), "bkmeans + FCM", 9)
+    for name, deviation in ("separate", 0.03), ("overlapping", 0.1):
+        million = generate([50_000] * 20, 10, deviation)
+        compare(f"1M rows, 10 features, 20 {name} clusters", million, "FCM, k-means++", 5)
+
+
+if __name__ == "__main__":
+    main()
