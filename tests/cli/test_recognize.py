@@ -98,8 +98,12 @@ def test_group_sorts_without_labels_and_copies_make_no_group(cli, tmp_path):
 
 
 def test_group_on_a_models_features(cli, data, model, tmp_path):
-    assert cli("recognize", "group", data, "-k", 3, "-o", tmp_path, "--model", model).status == 0
-    assert {row["group"] for row in rows_of(tmp_path / "groups.csv")} == {"1", "2", "3"}
+    shutil.copytree(data, tmp_path / "heap")
+    for _ in range(2):  # the first run's results lie in the folder that the second reads
+        result = cli("recognize", "group", tmp_path, "-k", 3, "-o", tmp_path, "--model", model)
+        rows = rows_of(tmp_path / "groups.csv")
+        assert (result.status, result.err, len(rows)) == (0, "", 24)
+        assert {row["group"] for row in rows} == {"1", "2", "3"}
 
 
 def test_bad_input_gets_one_line_and_writes_nothing(cli, data, model, tmp_path):

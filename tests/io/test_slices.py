@@ -71,6 +71,7 @@ def test_table_as_a_spreadsheet_saves_it(tmp_path):
     [
         ("file,label\na.png,x\n", "columns path and label"),
         ("path,label,patient\na.png,x,\n", "patient in row 2"),
+        ("path,label\na.png,Glioma\nb.png,glioma\n", "Glioma and glioma"),
     ],
 )
 def test_bad_tables(tmp_path, text, message):

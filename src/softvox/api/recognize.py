@@ -22,6 +22,9 @@ from softvox.report.recognize_sheet import contact_sheet
 
 Notify = Callable[[str], None]
 
+_SHEET = "contact_sheet.png"
+_RESULT_SUFFIXES = (".csv", ".tsv", ".html", ".safetensors")
+
 
 class Trained(NamedTuple):
     training: training.Training
@@ -132,7 +135,7 @@ def group(
     notify: Notify = _ignore,
 ) -> np.ndarray:
     """Write `groups.csv` and `contact_sheet.png` in the folder `output`; give each row's group, from 1."""
-    table, sheet = Path(output, "groups.csv"), Path(output, "contact_sheet.png")
+    table, sheet = Path(output, "groups.csv"), Path(output, _SHEET)
     trained = None
     if model is not None:
         check_outputs([table, sheet], [Path(model)])
@@ -172,6 +175,12 @@ def _load(
 ) -> tuple[SliceSet, list[Path]]:
     """The slices, and the files that they came from, none of which may be an output."""
     entries = list_slices(data, labelled=labelled)
+    if data.is_dir():  # It may hold the results of the last run, which are to be replaced and not read.
+        own = {path.resolve() for path in outputs if path.suffix in _RESULT_SUFFIXES or path.name == _SHEET}
+        names = {path.name for path in own}
+        entries = [
+            entry for entry in entries if entry.file.name not in names or entry.file.resolve() not in own
+        ]
     inputs = [data, *(entry.file for entry in entries)]
     check_outputs(outputs, inputs)
     found = load_slices(data, entries, labelled=labelled)

@@ -32,7 +32,9 @@ class SliceSet:
     def patients(self) -> tuple[np.ndarray | None, str | None]:
         """Who each slice is of, and how that is known; None twice if it is not."""
         if all(entry.patient for entry in self.entries):
-            return np.array([entry.patient for entry in self.entries]), "the table's patient column"
+            return np.array(
+                [entry.patient.casefold() for entry in self.entries]
+            ), "the table's patient column"
         # An anonymizer may have given every file one ID, and a class may lie in a single subfolder.
         if (self.dicom_patients >= 0).all() and spans_classes(self.labels, self.dicom_patients):
             return self.dicom_patients, "the DICOM patient IDs"

@@ -64,9 +64,13 @@ def _read_dicom(path: Path) -> Slice:
         raise InputError("a DICOM file with no image, or cut off")
     _check_shape(dataset.Columns, dataset.Rows, int(dataset.get("NumberOfFrames") or 1))
     syntax = dataset.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian).value
-    if not pydicom.pixels.get_decoder(syntax).is_available:
-        raise InputError(f"compressed as {syntax.name}; to read that, run pip install python-gdcm")
-    pixels = pydicom.pixels.apply_modality_lut(dataset.pixel_array, dataset).astype(np.float32)
+    try:
+        stored = dataset.pixel_array
+    except RuntimeError:  # pydicom's word for having no decoder that copes
+        raise InputError(
+            f"cannot decode its {syntax.name}; run pip install 'pylibjpeg[all]', or export it uncompressed"
+        ) from None
+    pixels = pydicom.pixels.apply_modality_lut(stored, dataset).astype(np.float32)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         pixels = -pixels
     return Slice(pixels.mean(axis=2) if pixels.ndim == 3 else pixels, str(dataset.get("PatientID") or ""))

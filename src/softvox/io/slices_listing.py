@@ -7,6 +7,7 @@ from typing import NamedTuple
 from softvox.errors import InputError
 from softvox.io.table import read_table
 
+MAX_FILES = 200_000
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods"}
 _SPLIT_NAMES = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
@@ -23,7 +24,7 @@ def list_slices(data: Path, *, labelled: bool) -> list[Entry]:
     """The files below a folder, the rows of a table or, where no labels are needed, one image."""
     if data.is_dir():
         entries = _list_folder(data)
-        if labelled:
+        if labelled and len(entries) <= MAX_FILES:
             _check_class_folders(data, entries)
     elif not data.exists():
         raise InputError(f"expected a folder or a table at {data}, but there is nothing; check the path")
@@ -35,6 +36,12 @@ def list_slices(data: Path, *, labelled: bool) -> list[Entry]:
         entries = [Entry(data, data.name)]
     if not entries:
         raise InputError(f"expected PNG, JPEG, TIFF or DICOM images in {data}, but it is empty")
+    if len(entries) > MAX_FILES:
+        raise InputError(f"expected up to {MAX_FILES:,} files in {data}, got more; take a part at a time")
+    spellings: dict[str, str] = {}
+    for label in sorted({entry.label for entry in entries if labelled}):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            raise InputError(f"expected one spelling of each class in {data}, got {other} and {label}")
     return entries
 
 
@@ -63,6 +70,8 @@ def _list_folder(root: Path) -> list[Entry]:
         label, subfolder, *_ = (*Path(folder).relative_to(root).parts, "", "")
         for file in (Path(folder, name) for name in sorted(files) if not _is_hidden(name)):
             entries.append(Entry(file, file.relative_to(root).as_posix(), label, subfolder=subfolder))
+        if len(entries) > MAX_FILES:
+            break
     return entries
 
 

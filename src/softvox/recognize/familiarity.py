@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.covariance import ledoit_wolf
 
-_SPREADS = 3.0  # robust standard deviations of the log distance, above its median
+_SPREADS = 2.5  # robust standard deviations of the log distance, above its median
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from softvox.recognize.prepare import Slices, thumbnails
 MAX_GROUPS = 200
 _SIDE, _PATCH, _FILTERS, _CELL = 64, 5, 32, 16
 _PATCHES_TO_LEARN_FROM = 20_000
+_LAYOUT_WEIGHT = 1.25
 _NEIGHBORS = 60
 
 
@@ -35,8 +36,8 @@ def group(
     if model:
         features = model.recognize(distinct).features
     else:
-        parts = (thumbnails(distinct, 32), _texture(distinct, seed))
-        features = _spectral_embedding(np.hstack([_standardized(part) for part in parts]), n_groups, seed)
+        layout, texture = _standardized(thumbnails(distinct, 32)), _standardized(_texture(distinct, seed))
+        features = _spectral_embedding(np.hstack([_LAYOUT_WEIGHT * layout, texture]), n_groups, seed)
     distances = KMeans(n_groups, n_init=10, random_state=seed).fit(features).transform(features)[originals]
     groups = distances.argmin(axis=1)
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups], distances.min(axis=1)

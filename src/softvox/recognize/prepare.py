@@ -42,7 +42,7 @@ def prepare(image: ArrayLike) -> NDArray[np.uint8]:
     scaled = Image.fromarray(box.astype(np.float32)).resize((width, height), Image.Resampling.BICUBIC)
     square = np.zeros((SIDE, SIDE), np.uint8)
     top, left = (SIDE - height) // 2, (SIDE - width) // 2
-    square[top : top + height, left : left + width] = np.clip(np.rint(scaled), 0, 255)
+    square[top : top + height, left : left + width] = np.clip(np.asarray(scaled).round(), 0, 255)
     return square
 
 

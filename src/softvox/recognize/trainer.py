@@ -48,7 +48,8 @@ class Trainer:
             else network.output
         )
         self.modules = nn.ModuleDict({"network": network, "head": head}).to(slices.device)
-        kernels, others = [], []
+        kernels: list[Tensor] = []
+        others: list[Tensor] = []
         for parameter in self.modules.parameters():
             (kernels if parameter.ndim == 4 and parameter.shape[1] > 1 else others).append(parameter)
         self.optimizers = (
@@ -111,11 +112,7 @@ class Trainer:
             optimizer.load_state_dict(stored)
 
     def _side(self, epoch: int) -> int:
-        return (
-            SIDES[min(len(SIDES) - 1, (epoch + 1) * len(SIDES) // (self.epochs + 1))]
-            if epoch + 1 < self.epochs
-            else SIDES[-1]
-        )
+        return SIDES[epoch >= self.epochs // 2]
 
     def _loss(self, features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.modules["head"](functional.dropout(features, 0.2))
@@ -152,7 +149,8 @@ class Trainer:
         kmeans = KMeans(len(layer.centers), n_init=3, random_state=seed)
         kmeans.fit(functional.normalize(features).cpu().numpy(), sample_weight=weights)
         layer.centers.copy_(torch.tensor(kmeans.cluster_centers_))
-        counts = functional.one_hot(self.labels).float().T @ layer(features)
+        assignments = torch.cat([layer(batch) for batch in features.split(BATCH)])
+        counts = functional.one_hot(self.labels).float().T @ assignments
         shares = counts / counts.sum(0).clamp_min(1e-6)
         output.weight.copy_((shares * (1 - _SMOOTHING) + _SMOOTHING / len(shares)).log())
         output.weight -= output.weight.mean(0)

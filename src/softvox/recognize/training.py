@@ -23,7 +23,7 @@ from softvox.recognize.split import hold_out, near_duplicate_groups
 from softvox.recognize.trainer import BATCH, SIDES, Trainer
 from softvox.recognize.validation import Validation
 
-EPOCHS = 40
+EPOCHS = 70
 _FEWEST_STEPS = 200
 _SLICES_PER_CENTER = 4
 
