@@ -162,7 +162,7 @@ class Points:
         tiles = -(-n // rows)
         worthwhile = min(n * k * (features + 8) // _CHUNK_COST, n // (32 * k), tiles, _MAX_CHUNKS)
         chunks = 1 << max(worthwhile.bit_length() - 1, 0)
-        return rows, np.array([min(n, i * tiles // chunks * rows) for i in range(chunks + 1)])
+        return rows, np.minimum(np.arange(chunks + 1) * tiles // chunks * rows, n)
 
     def _run(
         self, call: Callable[[Any, slice], None], centers: np.ndarray, rows: int, bounds: np.ndarray

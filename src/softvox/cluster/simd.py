@@ -301,11 +301,12 @@ def transpose_square(
         factor = _as_vector(context, builder, values[4], scale, vector)
         factor = _shuffle(builder, factor, factor, range(side))
         rows = [builder.fmul(builder.fsub(line, shift), factor) for line in rows]
-        zipped = [lane + other for lane in range(side) for other in (0, side)]
-        for _ in range(side.bit_length() - 1):
-            pairs = zip(rows[: side // 2], rows[side // 2 :], strict=True)
+        for block in (1 << level for level in range(side.bit_length() - 1)):  # swap the off-diagonal blocks
+            upper = [side + lane - block if lane & block else lane for lane in range(side)]
+            lower = [side + lane if lane & block else lane + block for lane in range(side)]
             rows = [
-                _shuffle(builder, a, b, half) for a, b in pairs for half in (zipped[:side], zipped[side:])
+                _shuffle(builder, rows[i & ~block], rows[i | block], lower if i & block else upper)
+                for i in range(side)
             ]
         kinds, corner = types.void(target, column, at), (values[5], values[2], values[6])
         for i, line in enumerate(rows):
@@ -322,6 +323,6 @@ def prefetch(_: Any, address: Any) -> Any:
         pointer = builder.inttoptr(values[0], cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(2), _INT32(1)])
+        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
 
     return types.void(address), emit

@@ -104,15 +104,21 @@ def squared_distances(
             store(table, c + 2, p, s2)
             store(table, c + 3, p, s3)
             line = (line + 64) % VECTOR_BYTES
-        for c in range(k - k % 4, k):
-            s0 = splat(tile, floor)
+        for c in range(k - k % 4, k, 2):
+            other = min(c + 1, k - 1)  # one sum alone would wait on itself, and be no faster than two
+            s0 = s1 = splat(tile, floor)
             for j in range(features):
                 if ahead is not None:
                     prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
-                difference = load(tile, j, p) - broadcast(centers, c, j)
+                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line + 64)
+                x = load(tile, j, p)
+                difference = x - broadcast(centers, c, j)
                 s0 += difference * difference
+                difference = x - broadcast(centers, other, j)
+                s1 += difference * difference
             store(table, c, p, s0)
-            line = (line + 64) % VECTOR_BYTES
+            store(table, other, p, s1)
+            line = (line + 128) % VECTOR_BYTES
 
 
 @stage
@@ -180,11 +186,16 @@ def add_sums(tile: Any, width: int, table: Any, sums: Any) -> None:
             add_register_totals(sums, c + 1, j, s1)
             add_register_totals(sums, c + 2, j, s2)
             add_register_totals(sums, c + 3, j, s3)
-        for c in range(k - k % 4, k):
-            s0 = splat(tile, 0)
+        for c in range(k - k % 4, k, 2):
+            other = min(c + 1, k - 1)
+            s0 = s1 = splat(tile, 0)
             for p in range(0, width, step // GROUP):
-                s0 += load_rows(tile, j, p) * load_repeated(table, c, p)
+                x = load_rows(tile, j, p)
+                s0 += x * load_repeated(table, c, p)
+                s1 += x * load_repeated(table, other, p)
             add_register_totals(sums, c, j, s0)
+            if other != c:
+                add_register_totals(sums, other, j, s1)
     for c in range(k):
         for j in range(grouped, features):
             s0 = splat(tile, 0)
