@@ -1,0 +1,120 @@
+"""Tumor outlining, from a FLAIR to a result that can save itself."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+from softvox.io.atomic import check_outputs, write_files
+from softvox.io.delimited import delimited_bytes
+from softvox.io.nifti import Grid
+from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
+from softvox.io.template import load_template
+from softvox.report.tumor import tumor_report
+from softvox.segment.brain import find_brain
+from softvox.segment.tumor.extent import check_method
+from softvox.segment.tumor.outline import Tumor, outline_tumor
+from softvox.segment.tumor.survey import survey_brain
+from softvox.threads import thread_limit, thread_map
+
+
+@dataclass(frozen=True)
+class TumorResult:
+    """Its arrays lie on the FLAIR's grid, which `affine` places."""
+
+    stem: str
+    tumor: Tumor = field(repr=False)
+    grid: Grid = field(repr=False)
+    inputs: tuple[Path, ...] = field(repr=False)
+
+    def _on_grid(self, array: NDArray) -> NDArray:
+        return self.tumor.brain.window.put(array).reshape(self.grid.shape, order="F")
+
+    @property
+    def affine(self) -> NDArray:
+        return self.grid.affine
+
+    @cached_property
+    def mask(self) -> NDArray:
+        """The whole tumor, with its edema and core."""
+        return self._on_grid(self.tumor.mask)
+
+    @cached_property
+    def membership(self) -> NDArray:
+        """The soft map, from 0 to 1. The mask is where it exceeds a half."""
+        return self._on_grid(self.tumor.soft)
+
+    @property
+    def volumes(self) -> dict[str, float]:
+        """Milliliters of the tumor, and of the brain mask."""
+        return self.tumor.volumes
+
+    @property
+    def found(self) -> bool:
+        return bool(self.tumor.mask.any())
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.tumor.brain.is_partial:
+            return ["The field of view cuts off the brain, so a tumor may be missed or its volume partial."]
+        return []
+
+    def volumes_table(self) -> bytes:
+        mark, volumes = {"coverage": "partial"} if self.tumor.brain.is_partial else {}, self.volumes
+        rows = [
+            [name, f"{ml:.3f}", f"{ml / volumes['mask']:.5f}", *mark.values()] for name, ml in volumes.items()
+        ]
+        return delimited_bytes(["tissue", "volume_ml", "fraction", *mark], rows, "\t")
+
+    def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
+        """Write every output, or none. Returns the paths by their endings, such as "mask.nii.gz"."""
+        makers: dict[str, Callable[[], bytes]] = {
+            "report.html": lambda: tumor_report(self.tumor, self.stem, self.warnings),
+            "probseg.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.soft)),
+            "mask.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.mask.view(np.uint8))),
+            "volumes.tsv": self.volumes_table,
+        }
+        paths = {ending: Path(folder).expanduser() / f"{self.stem}_label-tumor_{ending}" for ending in makers}
+        check_outputs(paths.values(), self.inputs)
+        write_files(dict(zip(paths.values(), thread_map(lambda make: make(), makers.values()), strict=True)))
+        return paths
+
+
+def _read_t2(source: ScanSource, series: int | None) -> ScanFile:
+    try:
+        return read_scan(source, series)
+    except InputError as error:
+        raise InputError(str(error).replace("--series", "--t2-series")) from error
+
+
+def segment_tumor(
+    flair: ScanSource,
+    t2: ScanSource | None = None,
+    *,
+    mask: ScanSource | None = None,
+    series: int | None = None,
+    t2_series: int | None = None,
+    method: str = "dmga",
+    threads: int | None = None,
+) -> TumorResult:
+    """Outline the whole tumor on a FLAIR, with or without its skull. Research use only, not for diagnosis.
+
+    `flair`, the same head's `t2` on any grid, and the brain `mask` are paths or nibabel images. A scan may also
+    be a DICOM folder or zip, with `series` and `t2_series` to choose among several. `method` is "dmga", "fcm",
+    "mpga" or "pso". A brain with no tumor gives an empty mask. Bad input raises `softvox.InputError`.
+    """
+    check_method(method)
+    if t2 is None and t2_series is not None:
+        raise InputError("--t2-series chooses within the DICOM folder or zip of --t2; give that too")
+    with thread_limit(threads):
+        file, given = read_scan(flair, series), None if mask is None else read_mask(mask)
+        second = None if t2 is None else _read_t2(t2, t2_series)
+        brain = find_brain(file.scan, load_template(), given.scan if given else None, "flair")
+        tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
+    inputs = tuple(path for source in (file, second, given) if source for path in source.paths)
+    return TumorResult(file.stem, tumor, file.grid, inputs)

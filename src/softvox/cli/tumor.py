@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softvox.threads import thread_limit
+
+app = typer.Typer()
+
+
+@app.command()
+def tumor(
+    flair: Annotated[Path, typer.Argument(help="A FLAIR scan: a file, or a DICOM folder or zip.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    t2: Annotated[Path | None, typer.Option(help="A T2 of the same head, on any grid.")] = None,
+    mask: Annotated[Path | None, typer.Option(help="A brain mask for the FLAIR. Found if not given.")] = None,
+    method: Annotated[str, typer.Option(help="dmga, fcm, mpga or pso.")] = "dmga",
+    series: Annotated[
+        int | None, typer.Option(help="The FLAIR's DICOM series, if there are several.")
+    ] = None,
+    t2_series: Annotated[int | None, typer.Option(help="The T2's DICOM series.")] = None,
+    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+) -> None:
+    """Outline and measure a brain tumor. For research, not for diagnosis."""
+    from softvox.api.tumor import segment_tumor
+
+    with thread_limit(threads):
+        result = segment_tumor(
+            flair, t2, mask=mask, series=series, t2_series=t2_series, method=method.lower()
+        )
+        paths = result.save(output)
+    for warning in result.warnings:
+        print("Warning:", warning, file=sys.stderr)
+    if result.found:
+        print(f"Tumor {result.volumes['tumor']:.1f} mL")
+    else:
+        print("No tumor found; the mask is empty. This does not rule one out.")
+    print("Report:", typer.format_filename(paths["report.html"]))

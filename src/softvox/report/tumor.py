@@ -1,0 +1,35 @@
+"""The page on which a tumor's outline is passed or failed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.report.page import render_page
+from softvox.report.viewer import Outline, viewer_context
+from softvox.segment.foreground import spread_values
+from softvox.segment.tumor.foci import LEAST_EVIDENCE
+from softvox.segment.tumor.outline import Tumor
+
+
+def _widest_slices(mask: NDArray) -> list[int]:
+    return [int(np.count_nonzero(mask, axis=others).argmax()) for others in ((1, 2), (0, 2), (0, 1))]
+
+
+def tumor_report(tumor: Tumor, stem: str, warnings: Sequence[str]) -> bytes:
+    scan, brain, found = tumor.brain.scan, tumor.brain.mask, bool(tumor.mask.any())
+    outlines = [Outline("Tumor", "#ff4040", tumor.mask), Outline("Brain mask", "#1f8fff", brain)]
+    middle, high = np.quantile(spread_values(scan.data, brain), [0.5, 0.995]).tolist()
+    white = min(max(high, 1.7 * middle), 3 * middle)
+    focus = _widest_slices(tumor.mask) if found else None
+    return render_page(
+        "tumor.html",
+        stem=stem,
+        warnings=warnings,
+        found=found,
+        viewer=viewer_context(scan.data, None, brain, scan.spacing, white, outlines, focus),
+        tumor=tumor,
+        volumes=tumor.volumes,
+        least_evidence=LEAST_EVIDENCE,
+        voxel=" × ".join(f"{step:.3g}" for step in scan.spacing[::-1]),
+    )

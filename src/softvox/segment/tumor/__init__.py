@@ -1,0 +1,1 @@
+"""Outlining a tumor: asymmetry says where it is, and fuzzy clustering how far it reaches."""

@@ -1,0 +1,71 @@
+"""Registering a brain to another picture of itself."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.scan import Scan, Window
+from softvox.segment.foreground import check_is_mri, find_foreground
+from softvox.segment.morphology import dilate
+from softvox.segment.register import RADIUS_MM, RIGID, Landmarks, Registration, pose_matrices
+from softvox.segment.resample import coarsen
+
+_CLASS_EDGES = (0.05, 0.12, 0.25, 0.45, 0.65, 0.85, 0.95)
+_STILL_MM = 1.0  # a smaller move is within the registration's own error
+
+
+def world_points(scan: Scan, mask: NDArray) -> NDArray:
+    return np.argwhere(mask) @ scan.affine[:3, :3].T + scan.affine[:3, 3]
+
+
+def own_landmarks(brain: Scan, count: int) -> Landmarks:
+    """Points classed by intensity, in a scan that is 0 outside the brain, and just around it."""
+    inside = brain.data > 0
+    candidates = np.flatnonzero(dilate(inside, 2))
+    rng = np.random.default_rng(0)
+    index = rng.choice(candidates, min(count, len(candidates)), replace=False)
+    values = brain.data.take(index)
+    classes = np.searchsorted([0, *np.quantile(values[values > 0], _CLASS_EDGES)], values)
+    points = (
+        np.column_stack(np.unravel_index(index, inside.shape)) @ brain.affine[:3, :3].T + brain.affine[:3, 3]
+    )
+    return Landmarks(points, classes, world_points(brain, inside).mean(axis=0))
+
+
+def _signal(scan: Scan) -> Scan:
+    """The scan's subject, as float32 with 0 for no signal."""
+    foreground = find_foreground(scan.data)
+    check_is_mri(scan.data, foreground.mask)
+    window = Window.around(foreground.mask, scan.affine)
+    data = np.maximum(window.take(scan.data).astype(np.float32) - np.float32(foreground.zero), 0)
+    return Scan(np.where(window.take(foreground.mask), data, np.float32(0)), window.affine)
+
+
+def align_t2(t2: Scan, flair: Scan) -> Scan:
+    """The T2, with or without its skull, placed on a FLAIR that is 0 outside the brain.
+
+    One search starts where the headers say, and others as if they said nothing of the head's place.
+    """
+    t2 = _signal(t2)
+    fine = coarsen(t2, 2)
+    rough = coarsen(fine, 4)
+    top = float(np.quantile(rough.data[rough.data >= rough.data.mean()], 0.98))
+    landmarks = own_landmarks(coarsen(flair, 2), 12000)
+    stated = np.concatenate([landmarks.center, np.zeros(9)])
+    center = world_points(rough, rough.data > 0.2 * top).mean(axis=0)
+    guesses = np.array(
+        [
+            [*center[:2], center[2] + lift, *RADIUS_MM * np.radians(degrees), *np.zeros(6)]
+            for lift in (0, 15, 30)  # a neck pulls the center down
+            for degrees in product((-20, 0, 20), repeat=3)
+        ]
+    )
+    search = Registration(rough, landmarks.first(2500), top, is_whole=True)
+    starts = [stated, *guesses[np.argsort(-search.scores(guesses))[:2]]]
+    climbs = [search.improve(start, RIGID, 4, 2)[0] for start in starts]
+    closer = Registration(fine, landmarks, top, is_whole=True)
+    pose, _ = closer.improve(climbs[closer.scores(np.array(climbs)).argmax()], RIGID, 2, 0.25)
+    if np.abs(pose - stated).max() < _STILL_MM:
+        return t2
+    return Scan(t2.data, np.linalg.solve(pose_matrices(pose[None], landmarks.center)[0], t2.affine))

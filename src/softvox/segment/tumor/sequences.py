@@ -1,0 +1,48 @@
+"""Refusing scans that are not the FLAIR and T2 that they were given as."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+from softvox.scan import Scan
+from softvox.segment.bias import BiasField
+from softvox.segment.contrast import sample_depths, white_matter_rank
+from softvox.segment.morphology import erode
+from softvox.segment.sample import Sample
+
+FLUID_LEVEL = 0.65  # of the brain's median: on a FLAIR, what is darker is fluid
+_T1_RANK = 0.76
+_T2_RANK = 0.42
+
+
+def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:
+    local, depths = sample.local_statistics(scan.data), sample_depths(brain, sample, scan.spacing)
+    bias = BiasField(sample.positions)
+    bias.fit_slope(local.value)
+    values = local.value / bias.at_sample
+    rank = white_matter_rank(values, local.spread, depths)
+    dark_share = np.mean(values[depths > np.median(depths)] < 0.5 * np.median(values))
+    if rank > _T1_RANK:
+        raise InputError(
+            "expected a FLAIR, but its white matter is the brightest tissue, as in a T1; give the FLAIR scan"
+        )
+    if rank < _T2_RANK and dark_share < 0.002:
+        raise InputError(
+            "expected a FLAIR, but its fluid is not dark, as in a T2 or PD; give the FLAIR first, and a T2 with --t2"
+        )
+
+
+def check_t2(t2: NDArray, flair: NDArray, brain: NDArray) -> None:
+    """Aligned to the FLAIR, a T2 covers most of the brain and is bright where the FLAIR's fluid is dark."""
+    inner = erode(brain, 5)  # nearer the surface, bone is as dark as fluid
+    seen = inner & np.isfinite(t2)
+    if np.count_nonzero(seen) < 0.5 * np.count_nonzero(inner):
+        raise InputError(
+            "expected the T2 to cover the FLAIR's brain, but it misses most of it; give another, or leave out --t2"
+        )
+    fluid = seen & (flair <= np.quantile(flair[seen], 0.02))
+    if np.median(t2[fluid]) < np.median(t2[seen]):
+        raise InputError(
+            "expected a T2 of the same head, but it is not bright where the FLAIR shows fluid; give another, or "
+            "leave out --t2"
+        )
