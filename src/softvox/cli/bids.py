@@ -1,0 +1,93 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softvox.errors import InputError
+
+app = typer.Typer()
+
+
+class Level(StrEnum):
+    participant = "participant"
+    group = "group"
+
+
+def _summarize(bids_dir: Path, out_dir: Path, participants: list[str], contrast: str | None) -> None:
+    from softvox.api.study_group import summarize_study
+
+    summary = summarize_study(bids_dir, out_dir, participants=participants, contrast=contrast)
+    for warning in summary.warnings:
+        print("Warning:", warning, file=sys.stderr)
+    for name, cause in summary.missing.items():
+        print(f"No results: {name}: {cause}", file=sys.stderr)
+    print(
+        f"{len(summary.measured)} measured ({len(summary.suspect)} suspect), "
+        f"{len(summary.missing)} without results"
+    )
+    print("Table: ", typer.format_filename(summary.table))
+    print("Report:", typer.format_filename(summary.report))
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def bids(
+    context: typer.Context,
+    bids_dir: Annotated[Path, typer.Argument(help="The BIDS dataset.")],
+    out_dir: Annotated[Path, typer.Argument(help="The folder for the derivatives.")],
+    level: Annotated[
+        Level,
+        typer.Argument(help="participant segments the scans; group then writes one table and one page."),
+    ],
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--participant-label",
+            "--participant_label",
+            help="Only these participants: 01 02 or sub-01 sub-02.",
+        ),
+    ] = None,
+    contrast: Annotated[
+        str | None, typer.Option(help="Only the t1, t2 or pd scans. By default, all.")
+    ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")
+    ] = None,
+    method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
+    nprocs: Annotated[
+        int | None,
+        typer.Option("--nprocs", "--n_cpus", help="By default, every core that this job was given."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
+    ] = None,
+) -> None:
+    """Segment a whole BIDS study, here or on a Dask cluster."""
+    # By the BIDS App convention, one --participant-label takes any number of labels.
+    if context.args and not labels:
+        raise InputError(f"expected three arguments, but also got {' '.join(context.args)}. See --help.")
+    participants = [
+        label for word in [*(labels or []), *context.args] for label in word.replace(",", " ").split() or [""]
+    ]
+    contrast = contrast and contrast.lower()
+    if level is Level.group:
+        return _summarize(bids_dir, out_dir, participants, contrast)
+
+    from softvox.api.study import segment_study
+
+    study = segment_study(
+        bids_dir,
+        out_dir,
+        participants=participants,
+        contrast=contrast,
+        masks=masks,
+        method=method.lower(),
+        nprocs=nprocs,
+        scheduler=scheduler,
+    )
+    for name, cause in study.failed.items():
+        print(f"Failed: {name}: {cause}", file=sys.stderr)
+    print(f"{len(study.segmented)} segmented, {len(study.up_to_date)} up to date, {len(study.failed)} failed")
+    if study.failed:
+        raise typer.Exit(1)

@@ -1,0 +1,250 @@
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote
+
+import nibabel as nib
+import numpy as np
+import pytest
+from study_datasets import add_scan, contents, leftovers, make_dataset, scan_path, small_phantom
+
+from softvox import segment_tissue
+from softvox.api import study_job, study_local
+from softvox.api.study import segment_study
+from softvox.api.study_group import summarize_study
+
+NAMES = [
+    "sub-01_T1w.nii.gz",
+    "sub-01_T2w.nii.gz",
+    "sub-02_ses-a_run-1_T1w.nii.gz",
+    "sub-02_ses-a_run-2_T1w.nii",
+    "sub-02_ses-b_acq-fast_T1w.nii.gz",
+    "sub-02_ses-b_acq-fast_PDw.nii.gz",
+    "sub-03_T1w.nii.gz",
+]
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A study run by real processes, with one noisy scan and one cut off."""
+    dataset = make_dataset(tmp_path_factory.mktemp("study") / "raw <i>data", NAMES)
+    add_scan(dataset, "sub-04_T1w.nii.gz", noise=0.09)
+    broken = add_scan(dataset, "sub-05_T1w.nii.gz")
+    broken.write_bytes(broken.read_bytes()[:5000])
+    output = dataset / "derivatives/softvox"
+    study = segment_study(dataset, output, nprocs=2)
+    summarize_study(dataset, output)
+    return dataset, output, study
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """Runs jobs in this process, which spares each test the workers' start, and lists the scans sent."""
+    sent = []
+
+    def run_here(jobs, cores):
+        for job in jobs:
+            sent.append(job.inputs["scan"].name)
+            yield job, *study_job.run_job(job)
+
+    monkeypatch.setattr(study_local, "run_locally", run_here)
+    return sent
+
+
+@pytest.fixture
+def pair(tmp_path):
+    return make_dataset(tmp_path / "raw", ["sub-01_T1w.nii.gz", "sub-02_T1w.nii.gz"]), tmp_path / "out"
+
+
+def table(output):
+    with (output / "group_volumes.tsv").open() as file:
+        return {Path(row["scan"]).name: row for row in csv.DictReader(file, delimiter="\t")}
+
+
+def test_every_scan_gets_the_results_of_a_lone_run(finished, tmp_path):
+    dataset, output, study = finished
+    assert len(study.segmented) == len(NAMES) + 1
+    assert "cut off" in study.failed.pop("sub-05/anat/sub-05_T1w.nii.gz") and not study.failed
+    segment_tissue(dataset / "sub-01/anat/sub-01_T2w.nii.gz", contrast="t2").save(tmp_path)
+    assert contents(tmp_path).items() <= contents(output / "sub-01/anat").items()
+    assert len(list(output.rglob("*_dseg.nii.gz"))) == len(study.segmented)
+    assert not leftovers(output)
+
+
+def test_the_validator_finds_no_error(finished):
+    validator, deno = pytest.importorskip("bids_validator_deno"), pytest.importorskip("deno")
+    # The package's own launcher, but with the network denied.
+    script = Path(validator.__file__).with_name("bids-validator.js")
+    permissions = ["--allow-read", "--allow-env", "--allow-write", "--allow-run=git", "--deny-net"]
+    run = subprocess.run(
+        [deno.find_deno_bin(), "run", *permissions, script, finished[1], "--format", "json"],
+        capture_output=True,
+        env={**os.environ, "DENO_NO_UPDATE_CHECK": "1"},
+    )
+    report = json.loads(run.stdout)
+    assert [issue for issue in report["issues"]["issues"] if issue["severity"] == "error"] == []
+    assert run.returncode == 0 and report["summary"]["totalFiles"] >= 8 * 8
+
+
+def test_pybids_finds_every_file(finished):
+    dataset, output, _ = finished
+    layout = pytest.importorskip("bids").BIDSLayout(dataset, derivatives=output)
+    assert set(layout.get(scope="softvox", return_type="file")) >= {
+        str(path) for path in output.rglob("sub-*.*")
+    }
+    [gray] = layout.get(scope="softvox", subject="02", session="a", run=2, label="GM", suffix="probseg")
+    assert gray.filename == "sub-02_ses-a_run-2_label-GM_probseg.nii.gz"
+    [corrected] = layout.get(scope="softvox", subject="01", suffix="T2w", extension=".nii.gz")
+    assert corrected.get_metadata()["SkullStripped"] is True
+
+
+def test_the_group_table_has_a_row_for_every_scan(finished):
+    rows = table(finished[1])
+    assert len(rows) == len(NAMES) + 2
+    row = rows["sub-02_ses-a_run-1_T1w.nii.gz"]
+    assert (row["participant_id"], row["session_id"], row["status"], row["suspect"]) == (
+        "sub-02",
+        "ses-a",
+        "done",
+        "no",
+    )
+    assert (
+        f"GM\t{row['GM_ml']}\t"
+        in (finished[1] / "sub-02/ses-a/anat/sub-02_ses-a_run-1_volumes.tsv").read_text()
+    )
+    assert rows["sub-04_T1w.nii.gz"]["suspect"] == "yes" and "Noise" in rows["sub-04_T1w.nii.gz"]["notes"]
+    broken = rows["sub-05_T1w.nii.gz"]
+    assert (broken["status"], broken["GM_ml"]) == ("failed", "n/a") and "cut off" in broken["notes"]
+
+
+def test_the_group_page_links_every_report_with_the_worst_first(finished):
+    output = finished[1]
+    page = (output / "group_report.html").read_text()
+    links = [unquote(link) for link in re.findall(r'class="card" href="([^"]+)"', page)]
+    assert links[0] == "sub-04/anat/sub-04_report.html"
+    assert {output / link for link in links} == set(output.rglob("sub-*_report.html"))
+    assert page.count('src="data:image/jpeg') == len(links)
+    assert "sub-05_T1w.nii.gz" in page and "<i>" not in page
+
+
+def test_a_huge_study_links_its_further_thumbnails(finished, monkeypatch, tmp_path):
+    monkeypatch.setattr("softvox.report.study.EMBEDDED_THUMBNAILS", 2)
+    output = shutil.copytree(finished[1], tmp_path / "moved")
+    page = summarize_study(finished[0], output).report.read_text()
+    linked = re.findall(r'src="(sub-[^"]+)"', page)
+    assert len(linked) == len(NAMES) - 1 and all((output / link).is_file() for link in linked)
+    assert "img-src data: 'self' file:" in page
+
+
+def test_a_rerun_does_nothing_and_still_names_the_broken_scan(finished, cli, runs):
+    before = {path: path.stat().st_mtime_ns for path in finished[1].rglob("*")}
+    run = cli("bids", *finished[:2], "participant")
+    assert (run.status, run.out, runs) == (1, "0 segmented, 8 up to date, 1 failed\n", [])
+    assert "sub-05_T1w.nii.gz" in run.err and "cut off" in run.err
+    assert before == {path: path.stat().st_mtime_ns for path in finished[1].rglob("*")}
+
+
+def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
+    dataset, output = pair
+
+    def redone(**options):
+        return [name[:6] for name in segment_study(dataset, output, **options).segmented]
+
+    assert redone() == ["sub-01", "sub-02"]
+    (dataset / "sub-01/anat/sub-01_T1w.nii.gz").touch()
+    assert redone() == []
+    runs.clear()
+    assert redone() == runs == []
+    add_scan(dataset, "sub-02_T1w.nii.gz", seed=9)
+    assert list(summarize_study(dataset, output).missing) == ["sub-02/anat/sub-02_T1w.nii.gz"]
+    assert redone() == ["sub-02"]
+    (output / "sub-01/anat/sub-01_dseg.nii.gz").unlink()
+    assert redone() == ["sub-01"]
+    (output / "sub-01/anat/sub-01_label-GM_probseg.nii.gz").write_bytes(b"cut")
+    assert redone() == ["sub-01"]
+    assert redone(method="kmeans", participants=["01"]) == ["sub-01"]
+    assert "mix methods" in summarize_study(dataset, output).warnings[0]
+    for module in ("study", "study_job"):
+        monkeypatch.setattr(f"softvox.api.{module}.__version__", "99")
+    assert redone() == ["sub-01", "sub-02"]
+
+
+def test_a_passing_fault_is_tried_again_and_costs_no_earlier_file(pair, runs, monkeypatch):
+    dataset, output = pair
+    segment_study(dataset, output, participants=["01"])
+    labels = (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes()
+    add_scan(dataset, "sub-01_T1w.nii.gz", seed=9)
+    with monkeypatch.context() as patch:
+        patch.setattr("softvox.report.study_thumbnail.thumbnail", lambda tissues: 1 / 0)
+        assert all("ZeroDivisionError" in cause for cause in segment_study(dataset, output).failed.values())
+    assert (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes() == labels and not leftovers(output)
+    assert summarize_study(dataset, output).measured == []
+    assert len(segment_study(dataset, output).segmented) == 2
+
+
+def test_masks_come_from_another_pipeline(pair, cli, runs, tmp_path):
+    dataset, output = pair
+    phantom, path = small_phantom(), scan_path(tmp_path / "other", "sub-01_desc-brain_mask.nii.gz")
+    for lowest in (8, 10):
+        mask = phantom.mask & (np.arange(phantom.mask.shape[2]) >= lowest)
+        nib.save(phantom.image(mask.astype(np.uint8)), path)
+        run = cli("bids", dataset, output, "participant", "--masks", tmp_path / "other")
+        assert np.array_equal(nib.load(output / "sub-01/anat" / path.name).get_fdata(), mask)
+        assert run.status == 1 and "sub-02_desc-brain_mask.nii.gz, but found none" in run.err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--participant-label", "01", "sub-03", "--nprocs", "1"],
+        ["--participant_label", "01,03"],
+        ["--participant-label", "01", "--participant-label", "03"],
+    ],
+)
+def test_takes_several_participant_labels(finished, cli, runs, words):
+    run = cli("bids", *finished[:2], "participant", *words)
+    assert (run.status, run.out) == (0, "0 segmented, 3 up to date, 0 failed\n")
+
+
+def test_each_odd_scan_has_its_own_cause(tmp_path, runs):
+    dataset = make_dataset(tmp_path / "raw", ["sub-01_T1w.nii", "sub-01_T1w.nii.gz"])
+    scan_path(dataset, "sub-02_T1w.nii.gz").symlink_to("not-fetched")
+    nib.save(small_phantom("t2").image(), scan_path(dataset, "sub-03_T1w.nii.gz"))
+    causes = segment_study(dataset, tmp_path / "out").failed.values()
+    for cause, words in zip(
+        causes, ["rename one", "rename one", "broken link", "suffix of its name"], strict=True
+    ):
+        assert words in cause
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("raw raw participant", "part of the input"),
+        ("raw raw/sub-01/results participant", "part of the input"),
+        ("raw other participant", "another dataset"),
+        ("raw raw/dataset_description.json participant", "it is a file"),
+        ("raw/sub-01 out participant", "top folder"),
+        ("nowhere out participant", "no such folder"),
+        ("raw out group", "participant level first"),
+        ("raw out subject", "participant"),
+        ("raw out participant 01", "three arguments"),
+        ("raw out participant --participant-label 1", "no sub-1"),
+        ("raw out participant --nprocs 0", "1 or more"),
+        ("raw out participant --method best", "fcm"),
+        ("raw out participant --masks out", "also the --masks"),
+        ("raw out participant --masks other", "sub-* folders"),
+    ],
+)
+def test_bad_input_changes_nothing(pair, cli, monkeypatch, tmp_path, words, message):
+    monkeypatch.chdir(tmp_path)
+    Path("other").mkdir()
+    Path("other/dataset_description.json").write_text('{"GeneratedBy": [{"Name": "fMRIPrep"}]}')
+    before = contents(tmp_path)
+    run = cli("bids", *words.split())
+    assert run.status == 2 and message in run.err and run.err.count("\n") == 1
+    assert contents(tmp_path) == before
