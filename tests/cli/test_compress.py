@@ -1,0 +1,164 @@
+import gzip
+import struct
+import zlib
+
+import nibabel as nib
+import numpy as np
+import pytest
+from codec_phantoms import blob, nifti_bytes
+from PIL import Image
+
+from softvox.codec import compress
+
+VOXELS = blob((24, 22, 10)).astype(np.int16)
+GRAY = (blob((40, 50)) / 4).astype(np.uint8)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def scan(tmp_path):
+    (tmp_path / "scan.nii").write_bytes(nifti_bytes(VOXELS))
+    return tmp_path / "scan.nii"
+
+
+def floats_with_odd_nans():
+    values = blob((12, 12, 9)).astype(np.float32)
+    values.view(np.uint32)[0, 0, :3] = 0x7FC00001, 0xFF800123, 0x80000000
+    return nifti_bytes(values)
+
+
+NIFTIS = {
+    "a.nii": nifti_bytes(VOXELS),
+    "big endian.é.NII.GZ": nifti_bytes(VOXELS, endianness=">"),
+    "nifti2.nii.gz": nifti_bytes(blob((8, 8, 4, 3)).astype(np.uint16), nib.Nifti2Image),
+    "floats.nii": floats_with_odd_nans(),
+    "complex.nii": nifti_bytes((VOXELS[:5] * 1j).astype(np.complex64)),
+    "one voxel.nii": nib.Nifti1Image(np.ones((1, 1, 1), np.uint8), np.eye(4)).to_bytes(),
+    "rgb.nii": nib.Nifti1Image(GRAY[:, :48].copy().view([(c, "u1") for c in "RGB"]), np.eye(4)).to_bytes(),
+}
+
+
+@pytest.mark.parametrize("name", NIFTIS)
+def test_a_nifti_comes_back_byte_for_byte(cli, tmp_path, name):
+    original = NIFTIS[name]
+    stored = gzip.compress(original) if name.lower().endswith(".gz") else original
+    (tmp_path / name).write_bytes(stored)
+    result = cli("compress", name, "-o", "out/a.svx")
+    assert result.status == 0 and "Lossless" in result.out
+    assert f"{(tmp_path / 'out/a.svx').stat().st_size:,} bytes" in result.out
+    assert (tmp_path / name).read_bytes() == stored
+    assert "exactly" in cli("decompress", "out/a.svx", "-o", "b.nii").out
+    assert cli("decompress", "out/a.svx", "-o", "b.nii.gz").status == 0
+    assert (
+        (tmp_path / "b.nii").read_bytes() == gzip.decompress((tmp_path / "b.nii.gz").read_bytes()) == original
+    )
+
+
+def test_the_bound_is_in_stored_units_and_adds_up_when_compressing_again(cli, scan):
+    assert "lossy" in cli("compress", scan, "-o", "a.svx", "--max-error", 2).out
+    assert "within 2 " in cli("decompress", "a.svx", "-o", "a.nii").out
+    restored = nib.load("a.nii")
+    assert restored.header == nib.load(scan).header
+    assert np.abs(restored.dataobj.get_unscaled() - VOXELS).max() == 2
+    assert "already lossy" in cli("compress", "a.svx", "-o", "b.svx").out
+    cli("compress", "b.svx", "-o", "c.svx", "--max-error", 3)
+    assert "within 5 " in cli("decompress", "c.svx", "-o", "c.nii").out
+
+
+def test_the_block_mode_reports_its_true_size_and_psnr(cli, tmp_path):
+    Image.fromarray(GRAY).save("a.png")
+    out = cli("compress", "a.png", "-o", "a.svx", "--block-ratio", 4).out
+    assert "lossy" in cli("decompress", "a.svx", "-o", "b.png").out
+    psnr = 10 * np.log10(255**2 / np.square(np.asarray(Image.open("b.png"), float) - GRAY).mean())
+    assert f"lossy: PSNR {psnr:.2f} dB" in out and f"{(tmp_path / 'a.svx').stat().st_size:,} bytes" in out
+
+
+@pytest.mark.parametrize(
+    ("pixels", "suffix"),
+    [
+        (GRAY, ".png"),
+        (GRAY > 150, ".png"),
+        (GRAY * np.uint16(250), ".png"),
+        (np.dstack([GRAY, ~GRAY]), ".png"),
+        (np.dstack([GRAY, GRAY // 2, ~GRAY]), ".TIFF"),
+        (GRAY * np.int32(-70_000), ".tif"),
+        (GRAY / np.float32(7), ".tif"),
+    ],
+)
+def test_a_picture_keeps_every_pixel(cli, pixels, suffix):
+    Image.fromarray(pixels).save("a" + suffix)
+    assert cli("compress", "a" + suffix, "-o", "a.svx").status == 0
+    assert cli("decompress", "a.svx", "-o", "b" + suffix).status == 0
+    restored = np.asarray(Image.open("b" + suffix))
+    assert restored.dtype == pixels.dtype and np.array_equal(restored, pixels)
+    assert cli("decompress", "a.svx", "-o", "c.png").status == (2 if pixels.itemsize == 4 else 0)
+
+
+def test_an_array_is_restored_as_npy(cli, tmp_path):
+    (tmp_path / "a.svx").write_bytes(compress(VOXELS[:3]))
+    assert cli("decompress", "a.svx", "-o", "a.npy").status == 0
+    np.testing.assert_array_equal(np.load("a.npy"), VOXELS[:3])
+
+
+def png_of_16_bit_color():
+    chunks = [
+        b"IHDR" + struct.pack(">2I5B", 1, 1, 16, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(bytes(7)),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+def nifti_claiming(*shape):
+    data = bytearray(nifti_bytes(VOXELS))
+    struct.pack_into("<3h", data, 42, *shape)
+    return bytes(data)
+
+
+def assert_refused(cli, tmp_path, message, *arguments):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    result = cli(*arguments)
+    assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+BAD_INPUTS = {
+    "empty.nii": (b"", "no NIfTI header"),
+    "cut.nii": (nifti_bytes(VOXELS)[:-100], "bytes are there"),
+    "cut.nii.gz": (gzip.compress(nifti_bytes(VOXELS))[:-4], "whole NIfTI"),
+    "checksum.nii.gz": (gzip.compress(nifti_bytes(VOXELS))[:-8] + bytes(8), "whole NIfTI"),
+    "large.nii.gz": (gzip.compress(nifti_claiming(2000, 2000, 2000)), "bytes are there"),
+    "huge.nii": (nifti_claiming(32000, 32000, 32000), "32 GiB"),
+    "negative.nii": (nifti_claiming(5, -5, -5), "claims the shape"),
+    "text.png": (b"text", "not a picture"),
+    "deep.png": (png_of_16_bit_color(), "deeper color"),
+    "notes.txt": (b"text", "expected a .nii"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_INPUTS)
+def test_a_bad_input_is_refused(cli, tmp_path, name):
+    data, message = BAD_INPUTS[name]
+    (tmp_path / name).write_bytes(data)
+    assert_refused(cli, tmp_path, message, "compress", name, "-o", "a.svx")
+
+
+def test_a_stack_of_pictures_is_not_cut_down_to_its_first(cli, tmp_path):
+    Image.fromarray(GRAY).save("a.tif", save_all=True, append_images=[Image.fromarray(~GRAY)])
+    assert_refused(cli, tmp_path, "several frames", "compress", "a.tif", "-o", "a.svx")
+
+
+def test_bad_outputs_and_damage_leave_every_file_as_it_was(cli, tmp_path, scan):
+    cli("compress", scan, "-o", "a.svx")
+    (tmp_path / "cut.svx").write_bytes((tmp_path / "a.svx").read_bytes()[:-1])
+    assert_refused(cli, tmp_path, "also an input", "compress", "a.svx", "-o", "a.svx")
+    assert_refused(cli, tmp_path, "ends in .svx", "compress", "a.svx", "-o", scan)
+    assert_refused(cli, tmp_path, "there is none", "compress", "missing.nii", "-o", "a.svx")
+    assert_refused(cli, tmp_path, "cannot read", "decompress", "missing.svx", "-o", scan)
+    assert_refused(cli, tmp_path, ".nii.gz or .nii", "decompress", "a.svx", "-o", "a.png")
+    assert_refused(cli, tmp_path, "cut.svx: expected an intact", "decompress", "cut.svx", "-o", scan)
