@@ -1,4 +1,4 @@
-"""Further memory for a fit at (1M, 16, 10) beside scikit-fuzzy, and how the time grows with the rows."""
+"""Further memory for a fit at (1M, 16, 10) beside scikit-fuzzy, and how CPU time grows with the rows."""
 
 import time
 import tracemalloc
@@ -9,6 +9,7 @@ import skfuzzy
 from sklearn.datasets import make_blobs
 
 from softvox.cluster import FuzzyCMeans, KMeans
+from softvox.threads import thread_limit
 
 
 def peak_bytes(run):
@@ -23,15 +24,15 @@ def peak_bytes(run):
 def best_time(model, X):
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         model.fit(X)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 
 def main():
     warnings.simplefilter("ignore")
-    X = make_blobs(10_000_000, 16, centers=10, random_state=0)[0]
+    X = np.tile(make_blobs(1_000_000, 16, centers=10, random_state=0)[0], (10, 1))
     million = X[:1_000_000]
     fixed = FuzzyCMeans(10, init=np.array(X[:10]), max_iter=20, tol=0)
     times = {rows: best_time(fixed, X[:rows]) for rows in (100_000, 1_000_000, 10_000_000)}
@@ -48,4 +49,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with thread_limit(1):
+        main()

@@ -124,8 +124,9 @@ def cluster_table(
     model, notes = _fit(scaled, k, method, seed, m)
     centers, labels = model.cluster_centers_ * units + offset, model.labels_
     memberships = np.eye(len(centers))[labels] if method == "kmeans" else model.predict_proba(scaled)
-    # Numbered by size and then by position, so that the numbers do not depend on the seed.
-    order = np.lexsort([*centers.T[::-1], -np.bincount(labels[labels >= 0], minlength=len(centers))])
+    # Numbered by size and then by first row, so that the numbers do not depend on the seed.
+    members = [labels == label for label in range(len(centers))]
+    order = np.lexsort([[rows.argmax() for rows in members], [-rows.sum() for rows in members]])
     labels = np.where(labels < 0, -1, np.argsort(order)[labels])
     notes = features.table.notes + notes
     return TableClusters(

@@ -1,16 +1,16 @@
 """Data made ready for the kernels: the one object that a fit asks about its points."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster import kernels
+from softvox.cluster.sharing import share_out
 from softvox.cluster.simd import VECTOR_BYTES
 from softvox.errors import InputError
-from softvox.threads import thread_count, thread_map
 
 _CACHE_LINE = 64
 _MAX_CHUNKS = 128
@@ -170,14 +170,13 @@ class Points:
         dtype, chunks = self.X.dtype, len(bounds) - 1
         moved = ((centers - self.origin) * self.scale).astype(dtype, order="C")
         floor = 1e-30 if dtype == np.float32 else 1e-100  # keeps 1/d² finite for a point on a center
-        threads = min(thread_count(), chunks)
 
-        def run(thread: int) -> None:
-            start, stop = thread * chunks // threads, (thread + 1) * chunks // threads
+        def run(shares: Iterator[slice]) -> None:
             tile, table = _scratch(self.X.shape[1] + 1, rows, dtype), _scratch(len(centers), rows, dtype)
-            call((bounds[start : stop + 1], rows, moved, floor, tile, table), slice(start, stop))
+            for own in shares:
+                call((bounds[own.start : own.stop + 1], rows, moved, floor, tile, table), own)
 
-        thread_map(run, range(threads))
+        share_out(run, chunks)
 
 
 def _not_finite() -> InputError:

@@ -10,7 +10,8 @@ from softvox.errors import InputError
 from softvox.io.table import Table
 from softvox.io.table_numbers import is_number, numeric_columns
 
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*|index|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](ID|Id)")
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id|id[ _.-].*)|.*[a-z](ID|Id)")
+_ROW_NUMBER = re.compile(r"(?i)index|no\.?|nr\.?|#|unnamed: 0|column 1")
 _DATE = re.compile(r"(?i)(.*[ _.-])?(date|datum|dob|timestamp)([ _.-].*)?")
 _DAY_NUMBER = re.compile(r"(\d{5,}(\.\d+)?)?")  # a spreadsheet's day count, 20240131, or a gap
 _EARLIER_RESULT = re.compile(r"(cluster|membership_\d+)(\.\d+)?")
@@ -94,10 +95,10 @@ def _find_columns(table: Table, names: Collection[str]) -> list[int]:
 def _is_identifier(table: Table, index: int) -> bool:
     """Whole numbers under a name such as `patient_id`, or the unnamed row numbers that R and pandas write."""
     name = table.columns[index]
-    if name == "column 1":
-        cells = [row[0] for row in table.rows]
-        rising = all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-        return rising and (table.columns[1:2] != ["column 2"] or cells[:3] in (list("012"), list("123")))
+    if _ROW_NUMBER.fullmatch(name):  # or a measurement, such as an index or nitric oxide
+        cells = [row[index] for row in table.rows if is_number(row[index])]
+        unique = all(map(str.isdecimal, cells)) and 0 < len(set(cells)) == len(cells)
+        return unique and (table.columns[1:2] != ["column 2"] or cells[:3] in (list("012"), list("123")))
     return bool(_IDENTIFIER.fullmatch(name)) and not any(
         is_number(row[index]) and not row[index].removesuffix(".0").isdecimal() for row in table.rows[:1000]
     )
