@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _CompileNotice(event.Listener):
@@ -25,14 +28,27 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
+class _QuickCache(FunctionCache):
+    """`cache=True`, less its import of the whole compiler before it loads code that is already compiled.
+
+    That import is a quarter of a segmentation's time. Skipping it rests on Numba's internals,
+    which is why pyproject.toml caps Numba's version.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` that releases the GIL, divides like NumPy and is cached on disk where that is possible."""
     options = {"nogil": True, "error_model": "numpy", **options}
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # a read-only install with no writable home has nowhere to cache
-            return numba.njit(**options)(function)
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError):  # a read-only install with no writable home has nowhere to cache
+            dispatcher._cache = _QuickCache(function)
+        return dispatcher
 
     return compile_lazily

@@ -1,5 +1,6 @@
 """The entry point: picks the command, and turns errors into one line and an exit status."""
 
+import gc
 import logging
 import sys
 from collections.abc import Sequence
@@ -55,4 +56,11 @@ def run() -> None:
     notices = logging.getLogger("softvox")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
-    sys.exit(main(sys.argv[1:]))
+    if "recognize" not in sys.argv[1:2]:
+        # nibabel imports pydicom wherever it is installed, which is slow and of use to no other command.
+        sys.modules["pydicom"] = None  # type: ignore[assignment]
+    # Imports make many objects and no garbage, and the exit need not look for any.
+    gc.set_threshold(300_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -76,6 +76,8 @@ def _choose(source: Path, scratch: Path, series: int | None) -> tuple[int, list[
     found: dict[int, list[str]] = {}
     for checksum, number in re.findall(r"^\s*(\d+)\t.*[/\\](\d+)[^/\\\n]*$", listing, re.MULTILINE):
         found.setdefault(int(number), []).append(checksum)
+    if not found and _INCOMPLETE.search(listing):
+        raise InputError("expected whole DICOM files, but one is cut off or damaged; export the series again")
     if not found:
         raise InputError(
             "expected DICOM images in the folder or zip, but found none; give a series or a NIfTI file"

@@ -9,6 +9,7 @@ import numpy as np
 from softvox.io.nifti import load_image, to_scan
 from softvox.scan import Scan
 from softvox.segment.template import Template
+from softvox.threads import thread_map
 
 
 def template_path(kind: str = "t1") -> Path:
@@ -28,4 +29,4 @@ def _at_two_millimeters(kind: str) -> Scan:
 
 @cache
 def load_template() -> Template:
-    return Template(_at_two_millimeters("t1"), _at_two_millimeters("gm"))
+    return Template(*thread_map(_at_two_millimeters, ("t1", "gm")))

@@ -44,7 +44,7 @@ def white_matter_rank(values: NDArray, roughness: NDArray, depths: NDArray) -> f
     """
     cortex, ventricles = np.quantile(depths, [0.5, 0.88], method="lower")
     band = (depths >= cortex) & (depths <= ventricles)
-    white = np.median(values[band & (roughness <= np.quantile(roughness[band], 0.3))])
+    white = np.median(values[band & (roughness <= np.quantile(roughness[band], 0.3, method="lower"))])
     return float(np.mean(values < white) + np.mean(values == white) / 2)
 
 

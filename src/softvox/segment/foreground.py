@@ -40,34 +40,34 @@ def _no_signal_value(background: float, values: NDArray) -> float:
 
 def find_foreground(data: NDArray) -> Foreground:
     border = _border(data)
-    kinds, counts = np.unique(np.where(np.isfinite(border), border, np.nan), return_counts=True)
-    background = float(kinds[counts.argmax()])
-    mask = np.isfinite(data) if np.isnan(background) else np.isfinite(data) & (data != kinds[counts.argmax()])
+    kinds, counts = np.unique(border[np.isfinite(border)], return_counts=True)
+    blank = 1 - counts.sum() / len(border)
+    mask, background = np.isfinite(data), 0.0
+    if counts.max(initial=0) > 0.03 * len(border):
+        mask &= data != kinds[counts.argmax()]
+        blank, background = blank + counts.max() / len(border), float(kinds[counts.argmax()])
     values = spread_values(data, mask)
     if not len(values) or values.min() == values.max():
         raise InputError("expected an MR image, but this one is empty, constant or two-valued; is it a mask?")
-    blank = counts.max() / len(border)
     high = float(np.quantile(values, 0.995))
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
     ripple = min(-float(values.min()), 0.05 * high)
-    is_rippled = ripple > 0 and values.min() > -0.2 * high and abs(np.nan_to_num(background)) <= ripple
+    is_rippled = ripple > 0 and values.min() > -0.2 * high and abs(background) <= ripple
     if is_rippled:
         mask &= fill_holes(large_parts(mask & (data > ripple), 0.01))
         return Foreground(mask, 0.0, bool(np.mean(~(np.abs(border) > ripple)) > _BLANK_BORDER))
     if blank < _BLANK_BORDER:
         return Foreground(np.isfinite(data), min(0.0, float(np.quantile(values, 0.01))), False)
-    return Foreground(mask, _no_signal_value(np.nan_to_num(background), values), True)
+    return Foreground(mask, _no_signal_value(background, values), True)
 
 
 def check_is_mri(data: NDArray, mask: NDArray) -> None:
     values = spread_values(data, mask)
     kinds = len(np.unique(values))
     planes = np.s_[:: max(1, len(data) // 16)]
+    lines = [(np.moveaxis(data[planes], axis, 0), np.moveaxis(mask[planes], axis, 0)) for axis in (1, 2)]
     repeats = min(
-        np.mean((np.diff(data[planes], axis=axis) == 0)[np.delete(mask[planes], 0, axis)])
-        if data.shape[axis] > 1
-        else 1
-        for axis in (1, 2)
+        np.sum((line[1:] == line[:-1]) & inside[1:]) / max(inside[1:].sum(), 1) for line, inside in lines
     )
     if kinds <= 12 or (repeats > 0.7 and kinds < 1000 and np.all(values == np.round(values))):
         raise InputError(

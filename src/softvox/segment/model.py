@@ -49,10 +49,11 @@ def fit_model(
     bias = BiasField(sample.positions)
     if correct_bias:
         bias.fit_slope(local.value)
-    rank = white_matter_rank(local.value / bias.at_sample, local.spread, depths)
     gray_chance = priors.gray_at(sample.voxels) if priors else np.zeros(len(depths))
+    roughness = np.where(gray_chance < 0.5, local.spread, np.inf)
+    rank = white_matter_rank(local.value / bias.at_sample, roughness, depths)
     levels = fit_levels(local, bias, csf_is_dark(rank, contrast), gray_chance, method, correct_bias)
-    found = name_contrast(levels, local.value / bias.at_sample, local.spread, depths)
+    found = name_contrast(levels, local.value / bias.at_sample, roughness, depths)
 
     gain = bias.on_grid(mask.shape)
     low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()

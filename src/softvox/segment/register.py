@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from softvox.jit import kernel
 from softvox.scan import Scan
 from softvox.segment.resample import interpolate
+from softvox.threads import thread_map
 
 # A pose has 12 numbers: the shift in mm, then the turn, log scale and shear,
 # each as the mm that it moves a point at this radius.
@@ -89,7 +90,12 @@ class Registration:
     def scores(self, poses: NDArray) -> NDArray:
         counts = np.zeros((len(poses), self._classes.max() + 1, _BINS + 1))
         to_voxels = self._to_voxels @ pose_matrices(poses, self._center)
-        _joint_histograms(self._bins, self._points, self._classes, to_voxels, self._outside, counts)
+        thread_map(
+            lambda half: _joint_histograms(
+                self._bins, self._points, self._classes, to_voxels[half], self._outside, counts[half]
+            ),
+            (slice(len(poses) // 2), slice(len(poses) // 2, None)),
+        )
         seen = counts.sum(axis=(1, 2))
         joint = counts / np.maximum(seen, 1)[:, None, None]
         information = _entropy(joint.sum(axis=1)) + _entropy(joint.sum(axis=2)) - _entropy(joint)

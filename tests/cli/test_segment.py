@@ -1,0 +1,180 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+from phantoms import brain_phantom, template_phantom
+
+ENDINGS = {
+    "dseg.nii.gz",
+    "dseg.tsv",
+    "label-GM_probseg.nii.gz",
+    "label-WM_probseg.nii.gz",
+    "label-CSF_probseg.nii.gz",
+    "desc-brain_mask.nii.gz",
+    "desc-preproc_T1w.nii.gz",
+    "desc-preproc_T1w.json",
+    "volumes.tsv",
+    "report.html",
+}
+
+
+@pytest.fixture
+def scan(tmp_path):
+    nib.save(brain_phantom().image(), tmp_path / "sub-01_desc-raw_T1w.nii")
+    return tmp_path / "sub-01_desc-raw_T1w.nii"
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def python(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def test_outputs(cli, scan, tmp_path):
+    out = tmp_path / "out"
+    run = cli("segment", scan, "-o", out)
+    assert (run.status, run.err) == (0, "")
+    assert str(out / "sub-01_report.html") in run.out
+    assert set(contents(out)) == {f"sub-01_{ending}" for ending in ENDINGS}
+    header, *rows = (line.split("\t") for line in (out / "sub-01_volumes.tsv").read_text().splitlines())
+    assert header == ["tissue", "volume_ml", "fraction"]
+    assert [row[0] for row in rows[:5]] == ["GM", "WM", "CSF", "brain", "mask"]
+    for tissue, volume, _ in rows[:3]:
+        total = nib.load(out / f"sub-01_label-{tissue}_probseg.nii.gz").get_fdata().sum()
+        assert float(volume) == pytest.approx(total * 0.008, abs=1e-3)
+    assert json.loads((out / "sub-01_desc-preproc_T1w.json").read_text())["SkullStripped"] is True
+    white = brain_phantom().fractions[2] == 1
+    assert (
+        nib.load(out / "sub-01_desc-preproc_T1w.nii.gz").get_fdata()[white].std()
+        < 33
+        < brain_phantom().data[white].std()
+    )
+
+
+def test_contrasts_do_not_overwrite_each_other(cli, tmp_path):
+    for contrast in ("t1", "t2", "pd"):
+        path = tmp_path / f"sub-01_{contrast.upper()}w.nii"
+        nib.save(brain_phantom(contrast).image(), path)
+        assert cli("segment", path, "-o", tmp_path / "out").status == 0
+    assert len(contents(tmp_path / "out")) == 3 * len(ENDINGS)
+
+
+def test_same_bytes_on_any_thread_count(cli, tmp_path):
+    nib.save(template_phantom(skull=True).image(), tmp_path / "head.nii")
+    for threads in ("1", "2"):
+        assert (
+            cli("segment", tmp_path / "head.nii", "-o", tmp_path / threads, "--threads", threads).status == 0
+        )
+    assert contents(tmp_path / "1") == contents(tmp_path / "2")
+
+
+@pytest.mark.parametrize(
+    ("failure", "status"), [(OSError(errno.ENOSPC, "No space left"), 1), (KeyboardInterrupt(), 130)]
+)
+def test_failed_write_keeps_earlier_results(cli, scan, tmp_path, monkeypatch, failure, status):
+    cli("segment", scan, "-o", tmp_path / "out")
+    before, write, calls = contents(tmp_path / "out"), Path.write_bytes, iter(range(99))
+
+    def fail_partway(path, content):
+        write(path, content[:100])
+        if next(calls) == 4:
+            raise failure
+
+    monkeypatch.setattr(Path, "write_bytes", fail_partway)
+    assert cli("segment", scan, "-o", tmp_path / "out", "--method", "kmeans").status == status
+    assert contents(tmp_path / "out") == before
+
+
+def test_kill_while_writing_keeps_earlier_results(cli, scan, tmp_path):
+    cli("segment", scan, "-o", tmp_path / "out")
+    before = contents(tmp_path / "out")
+    code = """
+import os, pathlib, signal, softvox.cli.main
+write = pathlib.Path.write_bytes
+pathlib.Path.write_bytes = lambda path, data: (write(path, data[:9]), os.kill(os.getpid(), signal.SIGKILL))
+softvox.cli.main.run()
+"""
+    assert python(code, "segment", scan, "-o", tmp_path / "out").returncode == -signal.SIGKILL
+    assert {
+        name: data for name, data in contents(tmp_path / "out").items() if not name.startswith(".")
+    } == before
+
+
+def test_output_that_is_an_input(cli, scan, tmp_path):
+    cli("segment", scan, "-o", tmp_path)
+    before = contents(tmp_path)
+    for arguments in (
+        [tmp_path / "sub-01_desc-preproc_T1w.nii.gz"],
+        [scan, "--mask", tmp_path / "sub-01_desc-brain_mask.nii.gz"],
+    ):
+        run = cli("segment", *arguments, "-o", tmp_path)
+        assert run.status == 2
+        assert "also an input" in run.err
+    assert cli("segment", scan, "-o", scan).status == 2
+    assert contents(tmp_path) == before
+
+
+def test_names_stay_text(cli, tmp_path):
+    nib.save(brain_phantom().image(), tmp_path / "=1+1<img src=x onerror=a()>.nii")
+    cli("segment", tmp_path / "=1+1<img src=x onerror=a()>.nii", "-o", tmp_path)
+    page = next(tmp_path.glob("*.html")).read_text()
+    assert "&lt;img src=x" in page
+    assert "<img src=x" not in page
+    assert all("=1+1" not in table.read_text() for table in tmp_path.glob("*.tsv"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--method", "x"],
+        ["--contrast", "x"],
+        ["--threads", "0"],
+        ["--series", "3"],
+        ["--mask", "x.nii"],
+        ["--x"],
+    ],
+)
+def test_bad_options_get_one_line(cli, scan, tmp_path, options):
+    run = cli("segment", scan, "-o", tmp_path / "out", *options)
+    assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
+
+
+def test_no_heavy_imports(scan, tmp_path):
+    code = "import sys; from softvox.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    imported = set(python(code, "segment", scan, "-o", tmp_path).stdout.split())
+    assert "softvox.segment.tissue" in imported
+    assert not imported & {"sklearn", "pandas", "matplotlib", "torch", "nilearn"}
+
+
+def test_first_run_says_that_it_compiles(scan, tmp_path):
+    run = python(
+        "import softvox.cli.main as m; m.run()",
+        "segment",
+        scan,
+        "-o",
+        tmp_path,
+        NUMBA_CACHE_DIR=str(tmp_path / "cache"),
+    )
+    assert run.returncode == 0
+    assert run.stderr.count("Compiling") == 1
+
+
+def test_demo(cli, tmp_path):
+    run = cli("demo", "-o", tmp_path)
+    assert Path(run.out.split("Report: ")[1].strip()).stat().st_size < 3e6
+    labels = np.asarray(nib.load(next(tmp_path.glob("*_dseg.nii.gz"))).dataobj)
+    assert (
+        labels[98 + 26, 134 - 10, 72 + 32],
+        labels[98 + 13, 134 + 15, 72 + 8],
+        labels[98 + 5, 134 + 8, 72 + 14],
+    ) == (2, 1, 3)

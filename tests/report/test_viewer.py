@@ -1,0 +1,47 @@
+import base64
+import io
+import shutil
+
+import numpy as np
+import pytest
+from phantoms import template_phantom
+from PIL import Image
+
+from softvox import segment_tissue
+from softvox.report.viewer import Outline, viewer_context
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_controls_work_offline(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    report = segment_tissue(template_phantom(bias=0.4).image()).save(tmp_path)["report.html"]
+    errors, requests = [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        page.locator(".plane[data-ready]").nth(2).wait_for()
+        frame = page.locator(".frame").first
+        views = [frame.screenshot()]
+        for label in ("Gray matter", "White matter", "Brain mask", "Before bias correction"):
+            page.get_by_label(label).click()
+            views.append(frame.screenshot())
+        page.get_by_label("Axial slice", exact=True).press("ArrowRight")
+        views.append(frame.screenshot())
+    assert len(set(views)) == len(views)
+    assert errors == []
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
+
+
+def test_only_the_brain_and_a_margin_are_shown():
+    mask = np.zeros((40, 40, 40), bool)
+    mask[:, :8, :] = True
+    context = viewer_context(np.ones(mask.shape), None, mask, np.ones(3), 1, [Outline("Mask", "red", mask)])
+    axial = context["planes"][0]
+    picture = Image.open(io.BytesIO(base64.b64decode(axial["pictures"][0].split(",")[1])))
+    slices = np.reshape(picture, axial["shape"])  # anterior is up
+    assert slices[:, -14:].min() > 200
+    assert slices[:, :24].max() < 20
