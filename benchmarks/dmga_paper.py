@@ -91,7 +91,7 @@ def compare_on_functions(plot: Path) -> None:
             cells.append(f"{median[-1]:.2g} ({(errors[:, -1] <= 0.01).sum()})")
             if name in PLOTTED:
                 axis.semilogy(np.arange(80, BUDGET), np.maximum(median[80:], 1e-10), label=name)
-                axis.set(title=title, xlabel="evaluations")
+                axis.set(title=title, xlabel="evaluations", xticks=np.linspace(0, BUDGET, 5))
         print_row(name, cells)
     axes[0].set_ylabel("median error, cut off at 1e-10")
     axes[0].legend()

@@ -1,4 +1,7 @@
-"""What the search costs beside its peers: python benchmarks/dmga_speed.py DATA"""
+"""What the search costs beside its peers: python benchmarks/dmga_speed.py DATA
+
+Times are CPU times on one thread, since the peers' thread pools slow down badly on a busy machine.
+"""
 
 import argparse
 import time
@@ -8,6 +11,9 @@ from pathlib import Path
 import numpy as np
 from dmga_reliability import METHODS
 from dmga_sets import Labelled, generate, read
+from threadpoolctl import threadpool_limits
+
+from softvox.threads import thread_limit
 
 
 def compare(name: str, data: Labelled, peer: str, seeds: int) -> None:
@@ -16,9 +22,9 @@ def compare(name: str, data: Labelled, peer: str, seeds: int) -> None:
     for method in methods:
         method(data.X[::20], k, 0)  # compiles the kernels
     for seed, column in np.ndindex(seconds.shape):
-        start = time.perf_counter()
+        start = time.process_time()
         methods[column](data.X, k, seed)
-        seconds[seed, column] = time.perf_counter() - start
+        seconds[seed, column] = time.process_time() - start
     ours, theirs = np.median(seconds, axis=0)
     print(f"| {name} | {ours:.3f} s | {peer} | {theirs:.3f} s | {ours / theirs:.2f} |", flush=True)
 
@@ -35,4 +41,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1), thread_limit(1):
+        main()
