@@ -20,6 +20,7 @@ HEAPS = [
     ("tissue/oasis-*/t1.nii.gz", 0.4, 10),
     ("tissue/oasis-*/t1.nii.gz", 0.6, 5),
     ("tissue/oasis-*/t1.nii.gz", 0.6, 20),
+    ("tissue/oasis-*/t1.nii.gz", 0.8, 9),
     ("tissue/oasis-*/t1.nii.gz", 0.8, 30),
     ("tumor/*/flair.nii.gz", 0.6, 20),
     ("tumor/*/t2.nii.gz", 0.6, 20),
