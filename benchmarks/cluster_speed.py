@@ -40,8 +40,8 @@ def contenders(X, k):
         "scikit-fuzzy": (4, partial(function, skfuzzy.cmeans)),
         "cmeans": (many, partial(function, cmeans)),
         "FuzzyCMeans": (many, partial(estimator, FuzzyCMeans)),
-        "scikit-learn KMeans": (11, partial(estimator, sklearn_cluster.KMeans)),
-        "KMeans": (21, partial(estimator, KMeans)),
+        "scikit-learn KMeans": (41, partial(estimator, sklearn_cluster.KMeans)),
+        "KMeans": (41, partial(estimator, KMeans)),
     }
 
 
