@@ -67,9 +67,8 @@ def beside_deepbet(scans, scratch):
     philips, _ = convert_series(scans / "philips-t1-dicom.zip", scratch, None)
     for name, scan in {"head-t1": scans / "head-t1.nii.gz", "Philips series": philips}.items():
         run_bet([str(scan)], None, [str(scratch / "mask.nii.gz")], no_gpu=True)
-        print(
-            f"{name}: Dice {dice(softvox.segment_tissue(scan).mask, voxels(scratch / 'mask.nii.gz') > 0):.3f} with deepbet"
-        )
+        overlap = dice(softvox.segment_tissue(scan).mask, voxels(scratch / "mask.nii.gz") > 0)
+        print(f"{name}: Dice {overlap:.3f} with deepbet")
 
 
 if __name__ == "__main__":

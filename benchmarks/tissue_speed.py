@@ -59,7 +59,7 @@ def main():
             seconds, megabytes = segment(scan, out)
             ratios.append(peer / seconds)
             print(
-                f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; Atropos {peer:.1f} s; {ratios[-1]:.1f}×"
+                f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s"
             )
         if ratios:
             print(f"median {np.median(ratios):.1f}×, least {min(ratios):.1f}×")

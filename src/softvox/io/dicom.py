@@ -28,8 +28,8 @@ def _unzip(path: Path, folder: Path) -> None:
             size = sum(member.file_size for member in members)
             if size > MAX_ZIP_BYTES or len(members) > MAX_ZIP_FILES:
                 raise InputError(
-                    f"expected a zip of at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but "
-                    f"this one holds {size >> 30} GiB in {len(members):,}; unzip it and give the series' folder"
+                    f"expected at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but "
+                    f"the zip holds {size >> 30} GiB in {len(members):,}; unzip it and give the series' folder"
                 )
             for number, member in enumerate(members):
                 with archive.open(member) as source, (folder / f"{number}.dcm").open("wb") as target:

@@ -13,7 +13,8 @@ from softvox.threads import thread_map
 
 _SCALP_TO_CENTER_MM = 85
 _SCALE_RANGE = (0.6, 1.25)
-_LEAST_LIKENESS = 0.2
+# Real T1 scans reach 0.45 to 0.6. In T2 and PD scans the pattern is inverted, and weaker.
+_UNLIKE = (-0.15, 0.35)
 
 
 def _pose(center: NDArray, degrees: tuple[float, ...], scale: float) -> NDArray:
@@ -24,7 +25,7 @@ def _world_points(scan: Scan, mask: NDArray) -> NDArray:
     return np.argwhere(mask) @ scan.affine[:3, :3].T + scan.affine[:3, 3]
 
 
-def likeness(scan: Scan, template: Template, to_scan: NDArray) -> float:
+def _likeness(scan: Scan, template: Template, to_scan: NDArray) -> float:
     """The correlation of gray and white matter's pattern with the template's; negative for T2 and PD."""
     expected = template.t1.data[::3, ::3, ::3]
     found = resample(scan, expected.shape, to_scan @ template.t1.affine @ np.diag([3, 3, 3, 1]))
@@ -37,6 +38,10 @@ def likeness(scan: Scan, template: Template, to_scan: NDArray) -> float:
     pair, trend = np.column_stack([expected[both], found[both]]), np.argwhere(both[..., None]) + 1.0
     pair = pair - trend @ np.linalg.lstsq(trend, pair)[0]
     return float(pair[:, 0] @ pair[:, 1] / (np.linalg.norm(pair, axis=0).prod() + 1e-30))
+
+
+def resembles_template(scan: Scan, template: Template, to_scan: NDArray) -> bool:
+    return not _UNLIKE[0] < _likeness(scan, template, to_scan) < _UNLIKE[1]
 
 
 def _if_head_sized(pose: NDArray, template: Template) -> NDArray | None:
@@ -98,5 +103,4 @@ def align_to_head(head: Scan, template: Template) -> NDArray | None:
         thread_map(lambda pose: sizing.improve(pose, SCALED, 2, 2), resized), key=lambda found: found[1]
     )
     pose, _ = Registration(fine, landmarks, top).improve(pose, AFFINE, 2, 0.5)
-    to_scan = _if_head_sized(pose, template)
-    return None if to_scan is None or abs(likeness(fine, template, to_scan)) < _LEAST_LIKENESS else to_scan
+    return _if_head_sized(pose, template)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan, Window
-from softvox.segment.align import align_to_head
+from softvox.segment.align import align_to_head, resembles_template
 from softvox.segment.extract import extract_brain, extraction_failed
 from softvox.segment.foreground import Foreground, check_is_mri, find_foreground, spread_values
 from softvox.segment.mp2rage import blank_bright_noise
@@ -99,8 +99,11 @@ def find_brain(
     ceiling = 2 * np.quantile(spread_values(cut.data, inside), 0.99)
     head = Scan(blank_bright_noise(np.clip(cut.data, 0, ceiling, out=cut.data)), cut.affine)
     from_template = align_to_head(head, template)
-    if from_template is None:
-        raise extraction_failed("the template does not fit this scan")
+    # A FLAIR has too little contrast between gray and white matter to be checked by its pattern.
+    if from_template is None or (
+        contrast != "flair" and not resembles_template(head, template, from_template)
+    ):
+        raise extraction_failed("the template does not fit this scan as a T1, T2 or PD")
     extracted = window.put(extract_brain(head, template, from_template, contrast)) & np.isfinite(scan.data)
     window, cut, inside = _cut_out(scan, extracted, foreground)
     return Brain(window, cut, inside, "extracted", _is_cut_off(window, inside), from_template)

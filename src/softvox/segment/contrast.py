@@ -72,7 +72,7 @@ def name_contrast(levels: NDArray, values: NDArray, roughness: NDArray, depths: 
     if csf < wm:
         return "t1"
     darkest_is_white = white_matter_rank(values, roughness, depths) < np.mean(values < (gm + wm) / 2)
-    if not darkest_is_white or np.mean(values[depths > np.median(depths)] < 0.6 * wm) > 0.015:
+    if not darkest_is_white or np.mean(values[depths > np.median(depths)] < 0.65 * wm) > 0.015:
         raise InputError(
             "expected a T1, T2 or PD scan, but its fluid is darker than its white matter, and that "
             "darker than its cortex, as in a FLAIR; give another scan"

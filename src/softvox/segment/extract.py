@@ -16,6 +16,7 @@ _REACH = 11  # how far a brain's surface may lie from the template's
 _BRIDGE = 2.5  # half width of the links to scalp and orbits that are cut
 _BRIDGE_GROWTH = 0.4  # and its growth for each millimeter outside the template
 _SULCI = 10  # half width of the gaps that are closed
+_SPURS = 5  # and of what sticks out and is trimmed
 _RIM = 1.8  # of fluid around the cortex
 _LEAST_OVERLAP = 0.85
 
@@ -66,6 +67,7 @@ def extract_brain(head: Scan, template: Template, to_head: NDArray, contrast: st
         squared_distance(expected, int(_REACH / _STEP)),
     )
     brain = fill_holes(erode(dilate(brain, _SULCI / _STEP), _SULCI / _STEP))
+    brain &= dilate(erode(brain, _SPURS / _STEP), _SPURS / _STEP + 1)
     if model.contrast == "t1":
         brain |= dilate(brain, _RIM / _STEP) & (corrected < lowest) & (corrected > 0.5 * model.levels[0])
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.segment.morphology import fill_holes, large_parts
+from softvox.segment.morphology import dilate, erode, fill_holes, large_parts
 
 _PROBES = 100_000
 _BLANK_BORDER = 0.1  # share of the border that a blank background fills at least
@@ -33,7 +33,9 @@ def _border(data: NDArray) -> NDArray:
 def _no_signal_value(background: float, values: NDArray) -> float:
     """Where the intensities' own zero lies: a bias field multiplies them only when counted from there."""
     low, darkish, high = np.quantile(values, [0.0005, 0.1, 0.99]).tolist()
-    if background < darkish and (background == 0 or low - background < 0.5 * (high - background)):
+    is_centered = abs(values.mean()) < 0.1 * values.std()
+    is_near = background == 0 or low - background < 0.5 * (high - background)
+    if background < darkish and is_near and not is_centered:
         return background
     return 0.0 if darkish > 0 else low - 0.1 * (high - low)  # rescaled within the brain alone
 
@@ -51,10 +53,12 @@ def find_foreground(data: NDArray) -> Foreground:
         raise InputError("expected an MR image, but this one is empty, constant or two-valued; is it a mask?")
     high = float(np.quantile(values, 0.995))
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
-    ripple = min(-float(values.min()), 0.05 * high)
+    ripple = min(-2 * float(values.min()), 0.05 * high)
     is_rippled = ripple > 0 and values.min() > -0.2 * high and abs(background) <= ripple
     if is_rippled:
-        mask &= fill_holes(large_parts(mask & (data > ripple), 0.01))
+        solid = large_parts(mask & (data > ripple), 0.01)
+        dark_fluid = dilate(erode(fill_holes(solid) & ~solid, 1), 2)
+        mask &= solid | dark_fluid
         return Foreground(mask, 0.0, bool(np.mean(~(np.abs(border) > ripple)) > _BLANK_BORDER))
     if blank < _BLANK_BORDER:
         return Foreground(np.isfinite(data), min(0.0, float(np.quantile(values, 0.01))), False)

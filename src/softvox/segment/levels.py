@@ -10,7 +10,7 @@ from softvox.segment.sample import LocalStatistics
 
 METHODS = ("fcm", "kmeans", "fbacn", "dmga")
 _BINS = 512
-_ROUNDS = 10
+_ROUNDS = 8
 
 
 def check_method(method: str) -> None:

@@ -53,7 +53,7 @@ def fit_model(
     roughness = np.where(gray_chance < 0.5, local.spread, np.inf)
     rank = white_matter_rank(local.value / bias.at_sample, roughness, depths)
     levels = fit_levels(local, bias, csf_is_dark(rank, contrast), gray_chance, method, correct_bias)
-    found = name_contrast(levels, local.value / bias.at_sample, roughness, depths)
+    found = name_contrast(levels, local.mean / bias.at_sample, roughness, depths)
 
     gain = bias.on_grid(mask.shape)
     low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()

@@ -9,18 +9,20 @@ from softvox.threads import thread_map
 
 
 @kernel(fastmath=True)
-def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> float:
+def _bracket(position: float, length: int) -> tuple[np.uint32, np.uint32, np.float32]:
+    """The voxels on either side of a position, and the weight of the second."""
+    clamped = max(np.float32(position), np.float32(0))
+    lower = min(max(int(np.int32(clamped)), 0), length - 1)
+    return np.uint32(lower), np.uint32(min(lower + 1, length - 1)), clamped - np.float32(lower)
+
+
+@kernel(fastmath=True, forceinline=True)
+def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> np.float32:
     """The trilinear value at a voxel position. A voxel reaches half a step beyond its center."""
-    last_i, last_j, last_k = data.shape[0] - 1, data.shape[1] - 1, data.shape[2] - 1
-    if not (-0.5 <= i <= last_i + 0.5 and -0.5 <= j <= last_j + 0.5 and -0.5 <= k <= last_k + 0.5):
-        return outside
-    i0, j0, k0 = np.uint32(max(i, 0.0)), np.uint32(max(j, 0.0)), np.uint32(max(k, 0.0))
-    i1, j1, k1 = (
-        np.uint32(min(i0 + 1, last_i)),
-        np.uint32(min(j0 + 1, last_j)),
-        np.uint32(min(k0 + 1, last_k)),
-    )
-    u, v, w = max(i - i0, 0.0), max(j - j0, 0.0), max(k - k0, 0.0)
+    rows, columns, depth = data.shape
+    if (min(i, j, k) < -0.5) | (i > rows - 0.5) | (j > columns - 0.5) | (k > depth - 0.5):
+        return np.float32(outside)
+    (i0, i1, u), (j0, j1, v), (k0, k1, w) = _bracket(i, rows), _bracket(j, columns), _bracket(k, depth)
     a = data[i0, j0, k0] + w * (data[i0, j0, k1] - data[i0, j0, k0])
     b = data[i0, j1, k0] + w * (data[i0, j1, k1] - data[i0, j1, k0])
     c = data[i1, j0, k0] + w * (data[i1, j0, k1] - data[i1, j0, k0])

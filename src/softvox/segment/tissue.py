@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan
-from softvox.segment.align import align_to_brain, likeness
+from softvox.segment.align import align_to_brain, resembles_template
 from softvox.segment.brain import Brain
 from softvox.segment.fractions import PARTS, split_voxels
 from softvox.segment.intracranial import intracranial_volume
@@ -18,7 +18,6 @@ from softvox.segment.template import Template
 LABELS = {"GM": 1, "WM": 2, "CSF": 3}
 EXCLUDED_LABEL = 7
 _THINNEST_MATCHED_MM = 60
-_UNLIKE = (-0.2, 0.4)  # real T1 scans reach 0.45 to 0.6; in T2 and PD the pattern is inverted and weaker
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def _place_template(brain: Brain, template: Template) -> tuple[NDArray | None, P
         from_template = align_to_brain(stripped, template, not brain.is_partial)
     if from_template is None:
         return None, None
-    if brain.from_template is None and _UNLIKE[0] < likeness(stripped, template, from_template) < _UNLIKE[1]:
+    if brain.from_template is None and not resembles_template(stripped, template, from_template):
         return from_template, None
     return from_template, Priors(template, np.linalg.solve(from_template, stripped.affine))
 
@@ -92,7 +91,7 @@ def classify(
     voxel_ml = brain.scan.voxel_ml
     volumes = {tissue: int(part.sum(dtype=np.int64)) / PARTS * voxel_ml for tissue, part in parts.items()}
     volumes["brain"] = volumes["GM"] + volumes["WM"]
-    volumes["mask"] = np.count_nonzero(mask) * voxel_ml
+    volumes["mask"] = int(np.count_nonzero(mask)) * voxel_ml
     if from_template is not None:
         intracranial = intracranial_volume(Scan(brain.mask, brain.scan.affine), template, from_template)
         if intracranial is not None:
