@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from softvox.io.template import load_template
 from softvox.scan import Scan
+from softvox.segment.brain import find_brain
 from softvox.segment.resample import resample
 from softvox.segment.tumor.midplane import find_midplane
+from softvox.segment.tumor.shapes import box_around
+from softvox.segment.tumor.survey import Survey, survey_brain
 
 
 class Case(NamedTuple):
@@ -33,6 +37,11 @@ class Case(NamedTuple):
         )
         return self._replace(flair=flair * (brain > 0.5), t2=t2 * (brain > 0.5), truth=truth > 0.5)
 
+    def survey(self, with_t2: bool) -> Survey:
+        """The steps that all methods share."""
+        brain = find_brain(Scan(self.flair, self.affine), load_template(), None, "flair")
+        return survey_brain(brain, Scan(self.t2, self.affine) if with_t2 else None)
+
     def points(self, mask: NDArray) -> NDArray:
         return nib.affines.apply_affine(self.affine, np.argwhere(mask))
 
@@ -41,7 +50,9 @@ def read_cases(data: Path) -> Iterator[Case]:
     for folder in sorted(path for path in (data / "tumor").iterdir() if path.is_dir()):
         images = [nib.load(folder / f"{name}.nii.gz") for name in ("flair", "t2", "truth")]
         flair, t2, truth = (image.get_fdata(dtype=np.float32) for image in images)
-        yield Case(folder.name, flair, t2, truth > 0, images[0].affine)
+        box = box_around(flair > 0, 15)  # room to turn the head
+        affine = images[0].affine @ nib.affines.from_matvec(np.eye(3), [part.start for part in box])
+        yield Case(folder.name, flair[box].copy(), t2[box].copy(), truth[box] > 0, affine)
 
 
 def dice(found: NDArray, truth: NDArray) -> float:

@@ -104,9 +104,9 @@ def segment_tumor(
 ) -> TumorResult:
     """Outline the whole tumor on a FLAIR, with or without its skull. Research use only, not for diagnosis.
 
-    `flair`, the same head's `t2` on any grid, and the brain `mask` are paths or nibabel images. A scan may also
-    be a DICOM folder or zip, with `series` and `t2_series` to choose among several. `method` is "dmga", "fcm",
-    "mpga" or "pso". A brain with no tumor gives an empty mask. Bad input raises `softvox.InputError`.
+    `flair`, the same head's `t2` on any grid, and the brain `mask` are paths or nibabel images. A scan may
+    also be a DICOM folder or zip, with `series` and `t2_series` to choose among several. `method` is "dmga",
+    "fcm", "mpga" or "pso". A brain with no tumor gives an empty mask. Bad input raises `softvox.InputError`.
     """
     check_method(method)
     if t2 is None and t2_series is not None:

@@ -17,7 +17,7 @@ from softvox.segment.tumor.healthy import Healthy
 def draw_edge(
     soft: Scan, brain: NDArray, extent: Extent, channels: Sequence[Channel], models: Sequence[Healthy]
 ) -> None:
-    """Raise `soft` to the focus's membership, held between 1 well inside its coarse body and 0 well outside."""
+    """Raise `soft` to the focus's membership, held at 1 well inside its coarse body and 0 well outside."""
     grid = channels[0].coarse.affine
     reach = dilate(extent.body, 1.5)
     voxels = apply_affine(np.linalg.solve(soft.affine, grid), np.argwhere(reach))

@@ -22,8 +22,7 @@ HEALTHY_WEIGHT = 2.0  # of the surroundings, against the tumor's 1
 _SURROUNDINGS_MM = 16
 _SMOOTHING_MM = 1.0
 _DARKEST = -0.5  # so that fluid counts as healthy, and draws no center to itself
-_FAINTEST_LEVEL = 2.0
-CUT = 0.5
+_FAINTEST_LEVEL = 3.0  # in spreads; scaled up from less, healthy tissue would split into two clusters
 _ROUNDS = 2
 _ROWS = 8000
 
@@ -70,7 +69,7 @@ def _membership(features: NDArray, centers: NDArray, region: NDArray) -> NDArray
 
 
 def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
-    """Two centers, the darker first. FCM favors equal clusters, so a small tumor needs weight to get its own."""
+    """Two centers, the darker first. FCM favors equal clusters, so a small tumor needs weight to get one."""
     stride = max(1, len(rows) // _ROWS)
     balance = HEALTHY_WEIGHT * np.count_nonzero(is_tumor) / max(np.count_nonzero(~is_tumor), 1)
     rows, weights = rows[::stride].astype(float), np.where(is_tumor[::stride], 1.0, balance)
@@ -82,7 +81,7 @@ def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
 
 
 def grow_focus(focus: Focus, excesses: Sequence[NDArray], brain: NDArray, method: str) -> Extent:
-    """`excesses` are those of the FLAIR and, if there is one, of the T2, which is NaN where it has no data."""
+    """`excesses` are those of the FLAIR and of any T2, which is NaN where it has no data."""
     reach = int(_SURROUNDINGS_MM / STEP_MM)
     box = box_around(focus.guess, _ROUNDS * reach)
     seed, body, inside = focus.seed[box], focus.guess[box], brain[box]
@@ -93,7 +92,7 @@ def grow_focus(focus: Focus, excesses: Sequence[NDArray], brain: NDArray, method
     for _ in range(_ROUNDS):
         near = dilate(body, reach) & inside
         centers = _cluster(features[near], body[near], method)
-        alike = (_membership(features, centers, near) > CUT) | seed
+        alike = (_membership(features, centers, near) > 0.5) | seed
         body = solid_body(alike, seed, inside) | seed
     whole, core = np.zeros((2, *brain.shape), bool)
     whole[box], core[box] = body, body & ~alike

@@ -9,9 +9,9 @@ from scipy import ndimage
 from softvox.segment.tumor.shapes import attached, blur, mirror
 
 LEAST_EVIDENCE = 2.5  # in spreads of healthy tissue
-_FURTHER_FOCUS = 0.6  # share of the strongest evidence that another focus needs
+_FURTHER_FOCUS = 0.55  # share of the strongest evidence that another focus needs
 _BRIGHTEST = 6.0  # capped, so that a sliver of fat or a vessel cannot stand in for a mass
-_SYMMETRIC_WEIGHT = 0.65
+_SYMMETRIC_WEIGHT = 0.6  # healthy brains have bright places too, so without asymmetry it takes more
 
 
 class Focus(NamedTuple):
@@ -20,7 +20,7 @@ class Focus(NamedTuple):
 
 
 def tumor_evidence(excess: NDArray, inner: NDArray) -> NDArray:
-    """From the FLAIR's excess over healthy tissue. Only the `inner` brain counts, as its rim may hold scalp."""
+    """From the FLAIR's excess over healthy. Only the `inner` brain counts, as its rim may hold scalp."""
     bright = blur(np.clip(excess, 0, _BRIGHTEST) * inner, 2)
     thick = blur(np.clip(excess, -2, _BRIGHTEST) * inner, 3)
     return np.maximum(bright - mirror(bright), _SYMMETRIC_WEIGHT * thick) * inner

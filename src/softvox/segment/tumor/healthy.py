@@ -25,7 +25,7 @@ class Healthy:
 
     def excess(self, scan: Scan) -> NDArray:
         """By how many spreads each voxel of a scan, on any grid, is brighter than healthy tissue there."""
-        level = resample(self.level, scan.data.shape, scan.affine, outside=np.inf)
+        level = resample(self.level, scan.data.shape, scan.affine, outside=1e30)
         return (scan.data / level - 1) / np.float32(self.spread)
 
 

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.errors import InputError
 from softvox.scan import Scan, Window
 from softvox.segment.foreground import check_is_mri, find_foreground
 from softvox.segment.morphology import dilate
@@ -35,8 +36,11 @@ def own_landmarks(brain: Scan, count: int) -> Landmarks:
 
 def _signal(scan: Scan) -> Scan:
     """The scan's subject, as float32 with 0 for no signal."""
-    foreground = find_foreground(scan.data)
-    check_is_mri(scan.data, foreground.mask)
+    try:
+        foreground = find_foreground(scan.data)
+        check_is_mri(scan.data, foreground.mask)
+    except InputError as error:
+        raise InputError(f"--t2: {error}") from error
     window = Window.around(foreground.mask, scan.affine)
     data = np.maximum(window.take(scan.data).astype(np.float32) - np.float32(foreground.zero), 0)
     return Scan(np.where(window.take(foreground.mask), data, np.float32(0)), window.affine)

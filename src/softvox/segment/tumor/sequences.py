@@ -28,7 +28,8 @@ def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:
         )
     if rank < _T2_RANK and dark_share < 0.002:
         raise InputError(
-            "expected a FLAIR, but its fluid is not dark, as in a T2 or PD; give the FLAIR first, and a T2 with --t2"
+            "expected a FLAIR, but its fluid is not dark, as in a T2 or PD; give the FLAIR first, "
+            "and a T2 with --t2"
         )
 
 
@@ -38,11 +39,13 @@ def check_t2(t2: NDArray, flair: NDArray, brain: NDArray) -> None:
     seen = inner & np.isfinite(t2)
     if np.count_nonzero(seen) < 0.5 * np.count_nonzero(inner):
         raise InputError(
-            "expected the T2 to cover the FLAIR's brain, but it misses most of it; give another, or leave out --t2"
+            "expected the T2 to cover the FLAIR's brain, but it misses most of it; give another, "
+            "or leave out --t2"
         )
-    fluid = seen & (flair <= np.quantile(flair[seen], 0.02))
-    if np.median(t2[fluid]) < np.median(t2[seen]):
+    # A large tumor can squeeze out the fluid, and leave only blood and iron, which are dark in both scans.
+    fluid = t2[seen & (flair < FLUID_LEVEL * np.median(flair[seen]))]
+    if len(fluid) > 0.005 * np.count_nonzero(seen) and np.quantile(fluid, 0.75) < 0.9 * np.median(t2[seen]):
         raise InputError(
-            "expected a T2 of the same head, but it is not bright where the FLAIR shows fluid; give another, or "
-            "leave out --t2"
+            "expected a T2 of the same head, but it is not bright where the FLAIR shows fluid; give another, "
+            "or leave out --t2"
         )

@@ -44,7 +44,7 @@ def enclosed(mask: NDArray) -> NDArray:
 
 
 def solid_body(candidates: NDArray, seed: NDArray, brain: NDArray) -> NDArray:
-    """The candidates that hold on to the seed by more than a thread, with the dark core that they surround."""
+    """The candidates that hold on to the seed by more than a thread, and the dark core that they surround."""
     body = attached(erode(candidates | ~brain, 1) & candidates, seed)
     body = np.pad(dilate(body, 1.5) & candidates, 3)
     return enclosed(erode(dilate(body, 2), 2)[3:-3, 3:-3, 3:-3]) & brain

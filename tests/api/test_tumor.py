@@ -1,0 +1,155 @@
+import nibabel as nib
+import numpy as np
+import pytest
+from phantoms import dice, template_phantom
+from scipy import ndimage
+from tumor_phantoms import FRONTAL, motion, tumor_phantom
+
+from softvox import InputError
+from softvox.api.tumor import segment_tumor
+from softvox.scan import Scan
+from softvox.segment.resample import coarsen, resample
+
+
+@pytest.fixture(scope="module")
+def head():
+    return tumor_phantom()
+
+
+@pytest.fixture(scope="module")
+def clean(head):
+    return segment_tumor(head.image())
+
+
+def test_the_mask_soft_map_and_volume_agree_with_the_truth(head, clean):
+    assert dice(clean.mask, head.truth) > 0.93
+    np.testing.assert_array_equal(clean.mask, clean.membership > 0.5)
+    assert (clean.membership.min(), clean.membership.max()) == (0, 1)
+    assert np.count_nonzero((clean.membership > 0.1) & (clean.membership < 0.9)) > 100
+    assert clean.volumes["tumor"] == pytest.approx(clean.mask.sum() * 0.008)
+
+
+@pytest.mark.parametrize("method", ["dmga", "fcm", "mpga", "pso"])
+def test_every_method_outlines_it_with_a_t2(head, method):
+    assert dice(segment_tumor(head.image(), head.image(head.t2), method=method).mask, head.truth) > 0.93
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"lumps": [FRONTAL, ((-35, -55, 20), 13)]},
+        {"lumps": [((0, 25, 20), 22)]},
+        {"lumps": [FRONTAL, ((-30, 15, 25), 20)]},
+        {"lumps": [((-30, -20, 35), 9)]},
+        {"lumps": [((30, -10, 15), 38)]},
+        {"dark_core": True},
+    ],
+    ids=["two foci", "on the midline", "mirror twins", "small", "huge", "dark core"],
+)
+def test_kinds_of_tumor(options):
+    head = tumor_phantom(**options)
+    mask = segment_tumor(head.image()).mask
+    parts, count = ndimage.label(head.truth)
+    assert dice(mask, head.truth) > 0.88
+    assert all(mask[parts == part].mean() > 0.8 for part in range(1, count + 1))
+
+
+def test_turning_the_head_costs_little(head, clean):
+    turned = head.moved(motion((0, 15, 15)))
+    assert dice(segment_tumor(turned.image()).mask, turned.truth) > dice(clean.mask, head.truth) - 0.02
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_warped_and_biased_healthy_brain_has_no_tumor(seed):
+    healthy = template_phantom("flair", noise=0.04, bias=0.5, seed=seed)
+    voxels, phases = np.indices(healthy.mask.shape), np.random.default_rng(seed).uniform(0, 6, (3, 1, 1, 1))
+    warp = 2 * np.sin(np.roll(voxels, 1, axis=0) / 12 + phases)
+    result = segment_tumor(healthy.image(ndimage.map_coordinates(healthy.data, voxels + warp, order=1)))
+    assert not result.found
+    assert not result.membership.any()
+
+
+def test_a_whole_head_gives_the_same_tumor(clean):
+    whole = tumor_phantom(skull=True)
+    assert dice(segment_tumor(whole.image(), whole.image(whole.t2)).mask, clean.mask) > 0.95
+    brain = whole.image(template_phantom().mask.astype(np.uint8))
+    assert dice(segment_tumor(whole.image(), mask=brain).mask, clean.mask) > 0.99
+
+
+def test_a_healthy_whole_head_has_no_tumor():
+    assert not segment_tumor(template_phantom("flair", skull=True).image()).found
+
+
+def test_a_t2_that_is_thick_moved_and_short_still_serves(head):
+    thick = coarsen(Scan(head.t2[..., :58], head.affine), np.array([2, 2, 4]))
+    t2 = head.image(thick.data, motion((5, 0, -8), (6, 9, -4)) @ thick.affine)
+    assert dice(segment_tumor(head.image(), t2).mask, head.truth) > 0.92
+
+
+def test_axis_order_does_not_matter(head, clean):
+    order = np.array([[2, -1], [0, 1], [1, -1]])
+    result = segment_tumor(head.image().as_reoriented(order))
+    np.testing.assert_array_equal(result.mask, nib.apply_orientation(clean.mask, order))
+
+
+def _with_hot_voxels(flair):
+    return np.where(np.random.default_rng(0).random(flair.shape) < 0.001, 50 * flair, flair)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda flair: flair * 1e-4,
+        lambda flair: flair.astype(np.int16)[..., None],
+        lambda flair: np.where(flair > 0, flair, np.nan),
+        lambda flair: (flair - 700) / 200,
+        _with_hot_voxels,
+    ],
+    ids=["scaled", "int16 with a fourth axis", "NaN background", "z-scored", "hot voxels"],
+)
+def test_storage_does_not_matter(head, clean, change):
+    assert dice(segment_tumor(head.image(change(head.flair))).mask, clean.mask) > 0.99
+
+
+def test_thick_slices(head):
+    affine = head.affine @ np.diag([0.5, 0.5, 3, 1])
+    shape = tuple((np.array(head.truth.shape) / [0.5, 0.5, 3]).astype(int))
+    flair, truth = (resample(Scan(data, head.affine), shape, affine) for data in (head.flair, head.truth))
+    assert dice(segment_tumor(head.image(flair, affine)).mask, truth > 0.5) > 0.9
+
+
+def test_thread_count_does_not_change_a_bit(head):
+    one, two = (segment_tumor(head.image(), head.image(head.t2), threads=n).membership for n in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize("skull", [False, True])
+@pytest.mark.parametrize("contrast", ["t1", "t2", "pd"])
+def test_another_contrast_is_refused_as_the_flair(contrast, skull):
+    with pytest.raises(InputError, match=f"expected a FLAIR.*{contrast.upper()}"):
+        segment_tumor(template_phantom(contrast, skull=skull).image())
+
+
+@pytest.mark.parametrize("contrast", ["t1", "flair"])
+def test_another_contrast_is_refused_as_the_t2(head, contrast):
+    with pytest.raises(InputError, match="expected a T2"):
+        segment_tumor(head.image(), template_phantom(contrast).image())
+
+
+def test_other_bad_input(head):
+    with pytest.raises(InputError, match="40 mm"):
+        segment_tumor(head.image().slicer[:, :, 55:60])
+    with pytest.raises(InputError, match="T2 to cover"):
+        segment_tumor(head.image(), head.image(head.t2).slicer[:, :, 55:56])
+    with pytest.raises(InputError, match=r"--t2: .*mask"):
+        segment_tumor(head.image(), head.image(head.truth.astype(np.uint8)))
+    with pytest.raises(InputError, match="dmga, fcm, mpga, pso"):
+        segment_tumor(head.image(), method="kmeans")
+    with pytest.raises(InputError, match="--t2-series"):
+        segment_tumor(head.image(), t2_series=3)
+
+
+def test_a_real_glioma(shared_data):
+    case = shared_data / "tumor/Brats18_TCIA02_135_1"
+    mask = segment_tumor(case / "flair.nii.gz", case / "t2.nii.gz").mask
+    assert dice(mask, nib.load(case / "truth.nii.gz").get_fdata() > 0) > 0.9

@@ -1,0 +1,67 @@
+import nibabel as nib
+import numpy as np
+import pytest
+from phantoms import dice, template_phantom
+from tumor_phantoms import tumor_phantom
+
+
+@pytest.fixture(scope="module")
+def head():
+    return tumor_phantom()
+
+
+def saved(image, path):
+    image.to_filename(path)
+    return path
+
+
+def test_it_writes_four_files_and_the_mask_serves_segment(cli, head, tmp_path):
+    flair = saved(head.image(), tmp_path / "sub-01_FLAIR.nii.gz")
+    t2 = saved(head.image(head.t2), tmp_path / "sub-01_T2w.nii")
+    run = cli("tumor", flair, "--t2", t2, "-o", tmp_path / "out", "--method", "PSO")
+    assert run.status == 0
+    files = {path.name.removeprefix("sub-01_label-tumor_"): path for path in (tmp_path / "out").iterdir()}
+    assert set(files) == {"mask.nii.gz", "probseg.nii.gz", "volumes.tsv", "report.html"}
+
+    image = nib.load(files["mask.nii.gz"])
+    mask = np.asarray(image.dataobj)
+    assert mask.dtype == np.uint8
+    assert dice(mask > 0, head.truth) > 0.93
+    np.testing.assert_array_equal(image.affine, head.affine)
+    np.testing.assert_array_equal(nib.load(files["probseg.nii.gz"]).get_fdata() > 0.5, mask)
+    volume = mask.sum() * 0.008
+    assert f"tumor\t{volume:.3f}\t" in files["volumes.tsv"].read_text()
+    assert f"{volume:.1f} mL" in run.out
+    assert all(words in files["report.html"].read_text() for words in ("not for diagnosis", "PSO-FCM"))
+
+    t1 = saved(template_phantom("t1").image(), tmp_path / "sub-01_T1w.nii")
+    assert cli("segment", t1, "--exclude", files["mask.nii.gz"], "-o", tmp_path / "out").status == 0
+    np.testing.assert_array_equal(nib.load(tmp_path / "out/sub-01_dseg.nii.gz").get_fdata() == 7, mask)
+
+
+def test_a_healthy_brain_says_so_and_its_name_stays_text(cli, tmp_path):
+    run = cli("tumor", saved(template_phantom("flair").image(), tmp_path / "<i>.nii"), "-o", tmp_path)
+    assert (run.status, run.out.startswith("No tumor found")) == (0, True)
+    assert not nib.load(tmp_path / "<i>_label-tumor_mask.nii.gz").get_fdata().any()
+    assert "&lt;i&gt;: no tumor found" in (tmp_path / "<i>_label-tumor_report.html").read_text()
+
+
+def test_a_cut_off_brain_is_marked(cli, head, tmp_path):
+    run = cli("tumor", saved(head.image().slicer[:, :, 35:], tmp_path / "top.nii"), "-o", tmp_path)
+    assert "cuts off" in run.err
+    assert run.out.startswith("Tumor")
+    assert "partial" in (tmp_path / "top_label-tumor_volumes.tsv").read_text()
+
+
+def test_a_t1_is_refused_and_nothing_is_written(cli, tmp_path):
+    run = cli("tumor", saved(template_phantom("t1").image(), tmp_path / "t1.nii"), "-o", tmp_path / "out")
+    assert run.status == 2
+    assert "as in a T1" in run.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_input_is_never_overwritten(cli, head, tmp_path):
+    mask = saved(head.image((head.flair > 0).astype(np.uint8)), tmp_path / "a_label-tumor_mask.nii.gz")
+    before = mask.read_bytes()
+    run = cli("tumor", saved(head.image(), tmp_path / "a.nii"), "--mask", mask, "-o", tmp_path)
+    assert (run.status, mask.read_bytes()) == (2, before)

@@ -1,0 +1,52 @@
+import nibabel as nib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from tumor_phantoms import motion, tumor_phantom
+
+from softvox.scan import Scan
+from softvox.segment.resample import coarsen
+from softvox.segment.tumor.match import align_t2
+from softvox.segment.tumor.midplane import find_midplane
+from softvox.segment.tumor.shapes import attached, enclosed
+
+
+@pytest.fixture(scope="module")
+def head():
+    return tumor_phantom()
+
+
+@pytest.mark.parametrize("degrees", [(0, 0, 0), (0, 15, 0), (20, -13, 24), (-10, 25, -35)])
+def test_the_midplane_is_found_whatever_the_header_says(head, degrees):
+    matrix = motion(degrees, (40, -25, 10))
+    normal, offset = find_midplane(Scan(head.flair, matrix @ head.affine))
+    assert np.degrees(np.arccos(min(normal @ matrix[:3, 0], 1))) < 1.5
+    assert abs(normal @ nib.affines.apply_affine(matrix, (0, -20, 10)) - offset) < 1
+
+
+@pytest.mark.parametrize("skull", [False, True])
+@pytest.mark.parametrize("error", [motion((6, -4, 9), (5, -8, 6)), motion((-15, 5, 10), (120, 90, -70))])
+def test_a_misplaced_t2_is_put_back(head, error, skull):
+    thick = coarsen(Scan(tumor_phantom(skull=skull).t2, head.affine), np.array([2, 2, 4]))
+    placed, moved = (
+        align_t2(Scan(thick.data, affine), Scan(head.flair, head.affine))
+        for affine in (thick.affine, error @ thick.affine)
+    )
+    np.testing.assert_allclose(placed.affine[:3, :3], thick.affine[:3, 2::-1], atol=0.05)
+    corners = [(10, 20, 20), (30, 70, 60)]
+    np.testing.assert_allclose(
+        *(nib.affines.apply_affine(t2.affine, corners) for t2 in (moved, placed)), atol=1.5
+    )
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 0.8))
+def test_shapes_agree_with_scipy(seed, density):
+    mask, seeds = np.random.default_rng(seed).random((2, 7, 8, 9)) < np.reshape([density, 0.02], (2, 1, 1, 1))
+    by_slice = [
+        np.stack([ndimage.binary_fill_holes(plane) for plane in np.moveaxis(mask, axis, 0)], axis)
+        for axis in range(3)
+    ]
+    np.testing.assert_array_equal(enclosed(mask), np.any(by_slice, axis=0))
+    np.testing.assert_array_equal(attached(mask, seeds), ndimage.binary_propagation(seeds & mask, mask=mask))
