@@ -1,13 +1,17 @@
 """Brain extraction: the template says roughly where the brain ends, and the image says exactly."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan
-from softvox.segment.model import IntensityModel, fit_model
+from softvox.segment.bias import BiasField
+from softvox.segment.model import fit_model
 from softvox.segment.morphology import dilate, erode, fill_holes, large_parts, squared_distance
 from softvox.segment.resample import resample
+from softvox.segment.sample import Sample
 from softvox.segment.template import Template
 
 # All lengths are in the template's millimeters, so they shrink with a small head.
@@ -27,14 +31,33 @@ def extraction_failed(reason: str) -> InputError:
     )
 
 
-def _tissue_ranges(model: IntensityModel, is_flair: bool) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The intensities that are surely brain, and those that may be. Bone is darker, and fat brighter."""
+class _Appearance(NamedTuple):
+    """How the brain looks once `gain` is divided out. Bone is darker, and fat brighter."""
+
+    gain: NDArray
+    sure: tuple[float, float]
+    possible: tuple[float, float]
+    fluid: tuple[float, float] | None = None  # where it is too dark to count as possible
+
+
+def _appearance(scan: Scan, inner: NDArray, contrast: str | None) -> _Appearance:
+    model = fit_model(scan, inner, contrast)
     csf, gm, wm = model.levels
-    if is_flair:  # lesions outshine fat
-        return (csf + 0.65 * (gm - csf), np.inf), (csf + 0.5 * (gm - csf), np.inf)
-    if model.contrast == "t1":
-        return (csf + 0.65 * (gm - csf), wm + 0.7 * (wm - gm)), (csf + 0.5 * (gm - csf), wm + (wm - gm))
-    return (max(wm - (gm - wm), 0.7 * wm), 1.15 * csf), (0.7 * wm, 1.3 * csf)
+    if model.contrast != "t1":
+        return _Appearance(model.gain, (max(wm - (gm - wm), 0.7 * wm), 1.15 * csf), (0.7 * wm, 1.3 * csf))
+    sure, edge = (csf + 0.65 * (gm - csf), wm + 0.7 * (wm - gm)), (csf + gm) / 2
+    return _Appearance(model.gain, sure, (edge, wm + (wm - gm)), (csf / 2, edge))
+
+
+def _flair_appearance(scan: Scan, inner: NDArray) -> _Appearance:
+    """Gray and white matter are one class here, and lesions outshine fat."""
+    sample = Sample(inner, scan.spacing)
+    values, bias = sample.values(scan.data), BiasField(sample.positions)
+    for _ in range(3):
+        corrected = values / bias.at_sample
+        bias.refine(values, [np.flatnonzero(corrected > 0.65 * np.median(corrected))])
+    level = float(np.median(values / bias.at_sample))
+    return _Appearance(bias.on_grid(inner.shape), (0.65 * level, np.inf), (0.5 * level, np.inf))
 
 
 def _cut_loose(sure: NDArray, possible: NDArray, outside: NDArray) -> NDArray:
@@ -56,20 +79,26 @@ def extract_brain(head: Scan, template: Template, to_head: NDArray, contrast: st
     seen = data >= 0
 
     inner = erode(expected, 3 / _STEP) & (data > 0)
-    model = fit_model(Scan(data, to_head @ grid), inner, "t1" if contrast == "flair" else contrast)
-    corrected = data / model.gain
-    (low, high), (lowest, highest) = _tissue_ranges(model, contrast == "flair")
+    aligned = Scan(data, to_head @ grid)
+    looks = (
+        _flair_appearance(aligned, inner) if contrast == "flair" else _appearance(aligned, inner, contrast)
+    )
+    corrected = data / looks.gain
+
+    def within(low: float, high: float) -> NDArray:
+        return (corrected > np.float32(low)) & (corrected < np.float32(high))
+
     # Where the field of view cuts the brain, the template stands in, so that the cut is no surface.
     given = erode(expected, _REACH / _STEP) | (~seen & expected)
     brain = _cut_loose(
-        given | ((corrected > low) & (corrected < high)),
-        given | ((corrected > lowest) & (corrected < highest)),
+        given | within(*looks.sure),
+        given | within(*looks.possible),
         squared_distance(expected, int(_REACH / _STEP)),
     )
     brain = fill_holes(erode(dilate(brain, _SULCI / _STEP), _SULCI / _STEP))
     brain &= dilate(erode(brain, _SPURS / _STEP), _SPURS / _STEP + 1)
-    if model.contrast == "t1":
-        brain |= dilate(brain, _RIM / _STEP) & (corrected < lowest) & (corrected > 0.5 * model.levels[0])
+    if looks.fluid:
+        brain |= dilate(brain, _RIM / _STEP) & within(*looks.fluid)
 
     overlap = (
         2 * np.count_nonzero(brain & expected & seen) / np.count_nonzero([brain & seen, expected & seen])
