@@ -157,11 +157,19 @@ def predictive_words(fields, grid, width):
     m = read_model(fields, grid, width) if fields.number() else None
     for origin in product(*(range(0, length, step) for length, step in zip(grid, steps, strict=True))):
         shape = [min(step, length - first) for step, length, first in zip(steps, grid, origin, strict=True)]
-        ranks, plain = fields.blob(), fields.blob()
-        values = inflate(plain, width) if plain else [0] * math.prod(shape)
-        if ranks:
-            pairs = zip(read_ranks(ranks, m, origin, shape), values, strict=True)
-            values = [m.level[rank] << m.low_bits | low for rank, low in pairs]
+        coding, data = fields.number(), fields.blob()
+        if coding == 0:
+            data = zlib.decompress(data)
+            values = [int.from_bytes(data[i : i + width], "little") for i in range(0, len(data), width)]
+        elif coding == 1:
+            values = inflate(data, width)
+        else:
+            ranks = read_ranks(data, m, origin, shape)
+            values = [m.level[rank] << m.low_bits for rank in ranks]
+            if m.low_bits:
+                order = sorted(range(len(ranks)), key=[rank == m.background for rank in ranks].__getitem__)
+                for i, low in zip(order, inflate(fields.blob(), width), strict=True):
+                    values[i] |= low
         words.update(zip((tuple(map(add, origin, place)) for place in places(shape)), values, strict=True))
     return [words[place] for place in places(grid)]
 

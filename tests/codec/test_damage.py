@@ -13,7 +13,7 @@ from codec_phantoms import blob as ball
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softvox.codec import compress, decompress, predictive
+from softvox.codec import blocks, compress, decompress, predictive
 from softvox.codec.container import Header, Kind, Method, blob, numbers, planes, seal, unseal
 from softvox.codec.context import OUTSIDE
 from softvox.codec.model import fit_model, write_model
@@ -85,11 +85,11 @@ def test_damage_under_good_checksums_never_gives_another_image(name):
     [
         forged((2**20, 2**20, 2**20, 2**20), b""),
         forged((0, 2**35, 2**35, 2**35), b""),
-        forged((1, 2**11, 2**11, 2**11), numbers(1, 2**11, 2**11, 2**11, 0) + 2 * blob(b"")),
-        forged((1, 2**11, 2**11, 2**11), numbers(1, 1, 1, 1, 0) + 2 * blob(b"")),
-        forged((1, 100, 300, 300), numbers(1, 100, 300, 300, 0) + blob(b"") + numbers(2**60)),
-        forged((1, 1, 1, 4), numbers(1, 1, 1, 4, 0) + blob(b"") + blob(zlib.compress(bytes(2**23)))),
-        forged((1, 2**11, 2**11, 2**11), FILES["v1-blocks8-nifti"][-900:], Method.BLOCKS),
+        forged((1, 2**11, 2**11, 2**11), numbers(1, 2**11, 2**11, 2**11, 0, 1) + blob(b"")),
+        forged((1, 2**11, 2**11, 2**11), numbers(1, 1, 1, 1, 0, 1) + blob(b"")),
+        forged((1, 100, 300, 300), numbers(1, 100, 300, 300, 0, 1, 2**60)),
+        forged((1, 1, 1, 4), numbers(1, 1, 1, 4, 0, 1) + blob(zlib.compress(bytes(2**23)))),
+        forged((1, 2**11, 2**11, 2**11), blocks.encode(WORDS, np.zeros(8 * 65 + 64)), Method.BLOCKS),
     ],
     ids=["grid", "empty grid", "one chunk", "many chunks", "blob", "bomb", "blocks"],
 )

@@ -15,7 +15,8 @@ KEPT = Path(__file__).parent / "kept"
 DIGESTS = {
     "v1-blocks4-picture": "ea6d076cadcbeffa",
     "v1-blocks8-nifti": "ee6d35e0ff38cdde",
-    "v1-deflated-complex": "cd11cce08830efc2",
+    "v1-deflated-complex": "6d5228ad33dc13f7",
+    "v1-deflated-planes": "d66f1f093e0a8dff",
     "v1-float32-nan": "cb22d7b596c13660",
     "v1-nifti-int16": "eeaee15de5623f11",
     "v1-nifti2-big-endian-error2": "aea68cb72600540a",

@@ -9,6 +9,7 @@ from softvox.codec import compress
 from softvox.codec.container import Kind
 from softvox.codec.content import Content, encode_content
 from softvox.errors import InputError
+from softvox.io.scans import read_scan
 from softvox.io.svx import load_svx_image, load_svx_picture
 
 VOXELS = blob((9, 8, 7)).astype(np.int16)
@@ -22,6 +23,7 @@ def test_a_scan_loads_as_its_nifti_does(tmp_path, kind, endianness):
     assert type(image) is kind and image.header == expected.header
     np.testing.assert_array_equal(image.affine, expected.affine)
     np.testing.assert_array_equal(image.get_fdata(), VOXELS * 0.5 + 3)
+    np.testing.assert_array_equal(read_scan(tmp_path / "a.svx").scan.data, VOXELS * 0.5 + 3)
     with pytest.raises(InputError, match="holds a scan"):
         load_svx_picture(tmp_path / "a.svx")
 

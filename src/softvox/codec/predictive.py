@@ -1,6 +1,7 @@
 """The predictive method's payload: a model, and then each chunk, coded by the model or else deflated."""
 
 from collections.abc import Callable
+from enum import IntEnum
 
 import numpy as np
 from isal import isal_zlib
@@ -17,15 +18,26 @@ _FEWEST_MODELLED_WORDS = 1024
 _LEAST_CHUNK_BYTES = 16
 
 
+class Coding(IntEnum):
+    WORDS = 0  # deflated as they are, which finds repeated values
+    PLANES = 1  # deflated by byte planes, which finds bytes that vary little
+    RANKS = 2  # by the model
+
+
 def _deflated(words: np.ndarray) -> bytes:
-    return blob(b"") + planes(words)
+    as_bytes = np.ascontiguousarray(words, f"<u{words.itemsize}").view(np.uint8)
+    return min(numbers(Coding.WORDS) + planes(as_bytes), numbers(Coding.PLANES) + planes(words), key=len)
 
 
 def _encode_chunk(words: np.ndarray, box: Box, model: Model) -> tuple[bytes, int]:
     """The chunk's bytes, and about how many it would take without the model."""
     words, levels = np.ascontiguousarray(words[box]), model.levels
-    ranks = encode_ranks(model.chunk(box, levels.ranks(words)), model.context, model.layers)
-    coded = blob(ranks) + (planes(levels.lows(words)) if levels.low_bits else blob(b""))
+    ranks = levels.ranks(words)
+    coded = numbers(Coding.RANKS) + blob(encode_ranks(model.chunk(box, ranks), model.context, model.layers))
+    if levels.low_bits:
+        # The background's low bits come last, or deflate would pay for its outline in every plane.
+        lows, is_background = levels.lows(words), ranks == model.context.background
+        coded += planes(np.concatenate([lows[~is_background], lows[is_background]]))
     # zlib is slow on what it cannot shrink, so a quick compressor says first whether it stands a chance.
     estimate = len(isal_zlib.compress(words.data, 1))
     if estimate > len(coded) * (8 if estimate < words.nbytes / 30 else 1.2):
@@ -50,6 +62,25 @@ def encode(words: np.ndarray, kind: str) -> bytes:
     return min(plain, payload, key=len) if model else plain
 
 
+def _read_chunk(reader: Reader, model: Model | None) -> tuple[int, list[memoryview]]:
+    coding = reader.number("chunk coding", 0, Coding.RANKS if model else Coding.PLANES)
+    has_lows = coding == Coding.RANKS and model and model.levels.low_bits
+    return coding, [reader.blob() for _ in range(2 if has_lows else 1)]
+
+
+def _decode_modelled(box: Box, blobs: list[memoryview], model: Model) -> np.ndarray:
+    chunk = model.chunk(box, model.context.background)
+    decode_ranks(blobs[0], chunk, model.context, model.layers)
+    words = model.levels.words(ranks_of(chunk))
+    if model.levels.low_bits:
+        lows = unpack_planes(blobs[1], (words.size,), words.itemsize)
+        is_background = ranks_of(chunk) == model.context.background
+        foreground = words.size - np.count_nonzero(is_background)
+        words[~is_background] |= lows[:foreground]
+        words[is_background] |= lows[foreground:]
+    return words
+
+
 def parse(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Callable[[np.ndarray], None]:
     """Check the payload's structure, and return the function that decodes it into a grid of words."""
     chunk_shape = tuple(reader.number("chunk size", 1, max(length, 1)) for length in grid)
@@ -58,17 +89,16 @@ def parse(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Callable[[np.
     if chunks.count_boxes(grid, chunk_shape) > min(len(reader.rest) // _LEAST_CHUNK_BYTES, chunks.MAX_CHUNKS):
         raise damaged("it claims more data than it holds")
     model = read_model(reader, grid, itemsize) if reader.number("model flag", 0, min(*grid, 1)) else None
-    pieces = [(box, reader.blob(), reader.blob()) for box in chunks.boxes(grid, chunk_shape)]
+    pieces = [(box, *_read_chunk(reader, model)) for box in chunks.boxes(grid, chunk_shape)]
 
-    def decode_chunk(box: Box, coded: memoryview, deflated: memoryview) -> np.ndarray:
-        if not coded:
-            return unpack_planes(deflated, chunks.shape_of(box), itemsize)
-        if model is None or bool(deflated) != bool(model.levels.low_bits):
-            raise damaged("a chunk does not match the model")
-        chunk = model.chunk(box, model.context.background)
-        decode_ranks(coded, chunk, model.context, model.layers)
-        words = model.levels.words(ranks_of(chunk))
-        return words | unpack_planes(deflated, words.shape, itemsize) if deflated else words
+    def decode_chunk(box: Box, coding: int, blobs: list[memoryview]) -> np.ndarray:
+        shape = chunks.shape_of(box)
+        if coding == Coding.WORDS:
+            return unpack_planes(blobs[0], (*shape[:3], shape[3] * itemsize), 1).view(f"<u{itemsize}")
+        if coding == Coding.PLANES:
+            return unpack_planes(blobs[0], shape, itemsize)
+        assert model is not None
+        return _decode_modelled(box, blobs, model)
 
     def decode(words: np.ndarray) -> None:
         thread_map(lambda piece: np.copyto(words[piece[0]], decode_chunk(*piece)), pieces)

@@ -17,7 +17,7 @@ from softvox.errors import InputError
 
 _LONGEST_HEADER = nib.Nifti2Header.sizeof_hdr
 _PIECE = 1 << 24
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple = (
     OSError,
     EOFError,
     ValueError,
