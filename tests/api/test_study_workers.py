@@ -100,7 +100,7 @@ def test_a_killed_process_costs_one_scan(study, processes, tmp_path):
     assert contents(output) == expected
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_study_goes_on_where_it_was(study, processes, tmp_path, stop):
     (dataset, expected), output = study, tmp_path / "out"
     run = processes.start("softvox", "bids", dataset, output, "participant", "--nprocs", 1)

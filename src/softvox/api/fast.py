@@ -83,14 +83,14 @@ def _segment(
     contrast = _CONTRASTS[image_type]
     brain, channels = _shared_brain(files, contrast)
     channels.reverse()  # FAST counts channels from the end of its command line
+    # FAST's classes run from dark to bright, and the other way with -t 2.
     if count == 3 and len(files) == 1:
-        classes = Classes.of_tissues(
-            classify(brain, load_template(), contrast=contrast, correct_bias=correct_bias)
-        )
-    else:
-        classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
+        tissues = classify(brain, load_template(), contrast=contrast, correct_bias=correct_bias)
+        order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
+        return brain, channels, Classes.of_tissues(tissues).reordered(order)
+    classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
     order = np.argsort(classes.centers[:, 0])
-    return brain, channels, classes.reordered(order[::-1] if image_type == 2 else order)
+    return brain, channels, classes.reordered(order[::-1] if contrast == "t2" else order)
 
 
 def _reworded(error: InputError) -> InputError:

@@ -1,5 +1,6 @@
 """One scan of a study: whether it needs work, and the work, wherever that runs."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,10 +68,10 @@ def _segment(job: Job, fresh: Record) -> Record:
             method=job.options["method"],
         )
     except InputError as error:
-        cause = " ".join(str(error).split())
+        cause = str(error).replace(str(job.inputs["scan"]), job.inputs["scan"].name)
         if "--contrast" in cause:  # here the file's name states the contrast
             cause = f"{cause.rpartition(';')[0]}; correct the suffix of its name"
-        return replace(fresh, status="refused", cause=cause.replace("--mask ", "--masks "))
+        return replace(fresh, status="refused", cause=re.sub(r"--mask\b", "--masks", cause))
     with job.results.draft() as folder:
         drafts = result.save(folder)
         drafts[THUMBNAIL] = folder / job.results.path(THUMBNAIL).name

@@ -1,3 +1,4 @@
+import signal
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -42,12 +43,9 @@ def bids(
     ],
     labels: Annotated[
         list[str] | None,
-        typer.Option(
-            "--participant-label",
-            "--participant_label",
-            help="Only these participants: 01 02 or sub-01 sub-02.",
-        ),
+        typer.Option("--participant-label", help="Only these participants: 01 02 or sub-01 sub-02."),
     ] = None,
+    underscored: Annotated[list[str] | None, typer.Option("--participant_label", hidden=True)] = None,
     contrast: Annotated[
         str | None, typer.Option(help="Only the t1, t2 or pd scans. By default, all.")
     ] = None,
@@ -65,10 +63,11 @@ def bids(
 ) -> None:
     """Segment a whole BIDS study, here or on a Dask cluster."""
     # By the BIDS App convention, one --participant-label takes any number of labels.
+    labels = [*(labels or []), *(underscored or [])]
     if context.args and not labels:
         raise InputError(f"expected three arguments, but also got {' '.join(context.args)}. See --help.")
     participants = [
-        label for word in [*(labels or []), *context.args] for label in word.replace(",", " ").split() or [""]
+        label for word in labels + context.args for label in word.replace(",", " ").split() or [""]
     ]
     contrast = contrast and contrast.lower()
     if level is Level.group:
@@ -76,16 +75,21 @@ def bids(
 
     from softvox.api.study import segment_study
 
-    study = segment_study(
-        bids_dir,
-        out_dir,
-        participants=participants,
-        contrast=contrast,
-        masks=masks,
-        method=method.lower(),
-        nprocs=nprocs,
-        scheduler=scheduler,
-    )
+    # Slurm ends a job with SIGTERM: stop the workers and clear their drafts, as on Ctrl-C.
+    earlier_handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        study = segment_study(
+            bids_dir,
+            out_dir,
+            participants=participants,
+            contrast=contrast,
+            masks=masks,
+            method=method.lower(),
+            nprocs=nprocs,
+            scheduler=scheduler,
+        )
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)
     for name, cause in study.failed.items():
         print(f"Failed: {name}: {cause}", file=sys.stderr)
     print(f"{len(study.segmented)} segmented, {len(study.up_to_date)} up to date, {len(study.failed)} failed")

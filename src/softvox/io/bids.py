@@ -84,7 +84,7 @@ def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None =
         suffixes = SUFFIXES[contrast] if contrast else ", ".join(SUFFIXES.values())
         raise InputError(
             f"expected scans ({suffixes}) in the sub-*/anat or sub-*/ses-*/anat folders of {dataset}, "
-            f"but found none{' for these participants' if labels else ''}; give the top folder of a BIDS dataset"
+            f"but found none{' for these participants' if labels else ''}; give a dataset's top folder"
         )
     return scans
 

@@ -24,7 +24,6 @@ class Classes:
     labels: NDArray  # from 0
     fractions: NDArray  # (classes, voxels)
     centers: NDArray  # (classes, channels), as corrected intensities
-    units: NDArray  # for each channel, the intensity difference that counts as a distance of 1
     gains: list[NDArray]  # each channel's bias field
     names: tuple[str, ...] | None = None
 
@@ -35,17 +34,16 @@ class Classes:
         numbers[[LABELS[name] for name in names]] = range(3)
         fractions = np.array([tissues.fraction(name)[mask] for name in names])
         centers, gains = tissues.model.levels[:, None], [tissues.model.gain[mask]]
-        return cls(numbers[tissues.labels[mask]], fractions, centers, np.ptp(centers, axis=0), gains, names)
+        return cls(numbers[tissues.labels[mask]], fractions, centers, gains, names)
 
     def reordered(self, order: NDArray) -> "Classes":
         labels = np.argsort(order).astype(np.uint8)[self.labels]
         names = self.names and tuple(self.names[index] for index in order)
-        return Classes(labels, self.fractions[order], self.centers[order], self.units, self.gains, names)
+        return Classes(labels, self.fractions[order], self.centers[order], self.gains, names)
 
     def memberships(self) -> NDArray:
-        """(classes, voxels) memberships of each voxel's fitted mixture: an outlier's own would be flat."""
-        centers = (self.centers / self.units).astype(np.float32)
-        return memberships(np.einsum("kv,kc->vc", self.fractions, centers), centers).T
+        """(classes, voxels) fuzzy memberships by fractions: by intensity, an outlier's would be flat."""
+        return memberships(self.fractions.T, np.eye(len(self.fractions))).T
 
 
 def find_classes(
@@ -81,4 +79,4 @@ def find_classes(
         [data[mask] / (gain * unit) for data, gain, unit in zip(smooth, gains, scale, strict=True)]
     )
     fractions = unmix(voxels, centers)
-    return Classes(fractions.argmax(axis=0).astype(np.uint8), fractions, centers * scale, scale, gains)
+    return Classes(fractions.argmax(axis=0).astype(np.uint8), fractions, centers * scale, gains)
