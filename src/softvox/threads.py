@@ -50,3 +50,26 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     return list(_pool(threads, os.getpid()).map(function, items))
+
+
+def share_out(work: Callable[[Iterator[slice]], None], count: int) -> None:
+    """Call `work` on each thread with one common iterator over slices, which together cover range(count).
+
+    For passes of a millisecond or two, where waking a thread is much of the cost: the calling thread starts
+    at once, and the slices shrink, so a late or slow thread just takes fewer.
+    """
+    threads = min(thread_count(), count)
+    if threads == 1:
+        return work(iter([slice(0, count)]))
+    slices, start = [], 0
+    while start < count:
+        slices.append(slice(start, start + max(1, (count - start) // (threads + 1))))
+        start = slices[-1].stop
+    remaining, pool = iter(slices), _pool(thread_count(), os.getpid())
+    others = [pool.submit(work, remaining) for _ in range(threads - 1)]
+    try:
+        work(remaining)
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster import kernels
-from softvox.cluster.sharing import share_out
 from softvox.cluster.simd import VECTOR_BYTES
 from softvox.errors import InputError
+from softvox.threads import share_out
 
 _CACHE_LINE = 64
 _MAX_CHUNKS = 128
