@@ -16,11 +16,11 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), np.array([time.perf_counter(), time.process_time()]) - start
 
 
-def show(name, seconds):
-    encode, decode, peer_encode, peer_decode = seconds
+def show(name, figures):
+    encode, decode, peer_encode, peer_decode, size, peer_size = figures
     print(
         f"{name:<36}{encode:8.2f}{peer_encode:9.2f}{encode / peer_encode:6.2f}×"
-        f"{decode:8.2f}{peer_decode:9.2f}{decode / peer_decode:6.2f}×",
+        f"{decode:8.2f}{peer_decode:9.2f}{decode / peer_decode:6.2f}×{size / peer_size:7.3f}×",
         flush=True,
     )
 
@@ -28,16 +28,16 @@ def show(name, seconds):
 def main():
     scans, total = scans_from_arguments(__doc__), 0
     compress(stored_values(scans[0][1])[::2, ::2, ::4])  # loads the compiled kernels
-    print(f"{'seconds':<36}{'encode':>8}{'JPEG XL':>9}{'':7}{'decode':>8}{'JPEG XL':>9}")
+    print(f"{'seconds':<36}{'encode':>8}{'JPEG XL':>9}{'':7}{'decode':>8}{'JPEG XL':>9}{'size':>15}")
     for name, path in scans:
         picture = stacked_slices(for_jpeg_xl(name, path), axis=2)
         coded, peer_encode = timed(imagecodecs.jpegxl_encode, picture, lossless=True, effort=7, numthreads=1)
         _, peer_decode = timed(imagecodecs.jpegxl_decode, coded, numthreads=1)
         data, encode = timed(compress, stored_values(path))
         _, decode = timed(decompress, data)
-        seconds = np.array([encode, decode, peer_encode, peer_decode])
-        show(name, seconds[:, 0])
-        total += seconds
+        figures = np.array([encode, decode, peer_encode, peer_decode, [len(data)] * 2, [len(coded)] * 2])
+        show(name, figures[:, 0])
+        total += figures
     show("together", total[:, 0])
     show("together, processor time", total[:, 1])
 

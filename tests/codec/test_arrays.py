@@ -156,6 +156,15 @@ def test_a_wider_bound_gives_a_smaller_file_and_keeps_zeros_and_whole_numbers():
     assert np.array_equal(restored == 0, array == 0) and np.array_equal(restored, np.rint(restored))
 
 
+def test_rounding_keeps_any_background_and_does_not_speckle_noise():
+    brain = (blob((20, 20, 12)) - 601.3).astype(np.float32)
+    assert np.array_equal(
+        decompress(compress(brain, max_error=0.5)) == brain[0, 0, 0], brain == brain[0, 0, 0]
+    )
+    noise = np.random.default_rng(0).integers(5, size=(40, 40), dtype=np.int16)
+    assert np.all(decompress(compress(noise, max_error=2)) == 2)
+
+
 @pytest.mark.parametrize(
     ("array", "options", "message"),
     [

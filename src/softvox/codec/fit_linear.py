@@ -42,6 +42,7 @@ def _candidate_taps(shape: tuple[int, ...]) -> np.ndarray:
     """Neighbors that are coded before a voxel, nearest first."""
 
     def distance(tap: tuple[int, ...]) -> float:
+        """Squared, with a voxel's own history and the steps along one axis brought nearer."""
         t, z, y, x = tap
         in_space = 1.1 * z * z + y * y + x * x
         beyond_chunk = any(abs(step) >= length for step, length in zip(tap, shape, strict=True))
@@ -69,7 +70,7 @@ def _draw(chunk: Chunk, background: int, per_slice: np.ndarray) -> np.ndarray:
 def _weighed_moments(table: np.ndarray, spread: np.ndarray) -> np.ndarray:
     weighed = (table / spread[:, None]).astype(np.float64)
     moments = weighed.T @ weighed
-    return moments + np.eye(len(moments)) * (1e-6 * moments[-1, -1] + 0.1)
+    return moments + np.diag(1e-9 * moments.diagonal() + 1e-6 * moments[-1, -1] + 0.1)  # never singular
 
 
 def _solve(moments: np.ndarray) -> np.ndarray:

@@ -3,8 +3,9 @@
 Bounded error is only this rounding, followed by lossless coding. So it holds whatever the model does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from math import inf, log10
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from softvox.errors import InputError
 
 _PIECE = 1 << 18
+_SAMPLES = 1 << 16
+_BACKGROUND_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,43 +48,66 @@ def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, np.abs(_widened(a) - _widened(b)))
 
 
-def _round_integers(values: np.ndarray, reach: int, low: int, high: int) -> np.ndarray:
+def _round_integers(values: np.ndarray, anchor: int, reach: int, low: int, high: int) -> np.ndarray:
     """Counts up from `low` in uint64, in which nothing overflows."""
     step, origin = 2 * reach + 1, np.uint64(low % 2**64)
     above = values.astype(np.uint64) - origin
-    past = (above % step + low % step) % step
+    past = (above % step + (low - anchor) % step) % step
     down, up = np.minimum(past, above), np.minimum(step - past, (high - low) - above)
     return (origin + np.where(past <= reach, above - down, above + up)).astype(values.dtype)
 
 
-def _round_floats(
-    values: np.ndarray, step: float, bound: float, low: np.generic, high: np.generic
-) -> np.ndarray:
+def _round_floats(values: np.ndarray, anchor: float, step: float, bound: float, ends: tuple) -> np.ndarray:
     with np.errstate(all="ignore"):
-        nearest = np.clip(np.rint(_widened(values) / step) * step + 0.0, low, high).astype(values.dtype)
+        nearest = np.rint((_widened(values) - anchor) / step) * step + anchor
+        nearest = np.clip(nearest, *ends).astype(values.dtype)
     return np.where(_distances(nearest, values) <= bound, nearest, values)
 
 
-def round_within(values: np.ndarray, bound: float) -> np.ndarray:
-    """Each value moved to the nearest multiple of the widest step that keeps it within `bound`.
+def _choose_anchor(values: np.ndarray, reach: int, rounded: Callable[..., np.ndarray]) -> float:
+    """A value that rounding keeps: the background, or else one near the most common value.
 
-    Zero stays zero, whole numbers stay whole, the range does not grow, and NaN and infinities are kept.
+    That one is picked so that no threshold runs through the noise outside a head, which would speckle it.
+    """
+    flat = values.reshape(-1, order="F")
+    at = np.random.default_rng(0).integers(flat.size, size=min(_SAMPLES, 100 * flat.size))
+    pairs = flat[np.stack([at, at - 1])]
+    found, counts = np.unique(pairs[np.isfinite(pairs)], return_counts=True)
+    if not len(found):
+        return 0
+    common = found[counts.argmax()].item()
+    if counts.max() >= _BACKGROUND_SHARE * pairs.size:
+        return common
+    nearby = sorted(
+        {common + reach * quarter // 4 for quarter in range(-4, 5)}, key=lambda v: abs(v - common)
+    )
+    return min(nearby, key=lambda anchor: np.count_nonzero(_distances(*rounded(pairs, anchor))))
+
+
+def round_within(values: np.ndarray, bound: float) -> np.ndarray:
+    """Each value moved to the nearest of evenly spaced ones, as far apart as keeps it within `bound`.
+
+    Whole numbers stay whole, the range does not grow, and a background, NaN and infinities are kept.
     """
     if values.dtype.kind not in "iuf":
         raise InputError(
             f"expected real numbers for a maximum error, got {values.dtype}; compress losslessly"
         )
+    if not values.size:
+        return values
     values = np.asarray(values, order="F")
-    rounded, (low, high) = np.empty_like(values), _finite_range(values)
+    ends, reach = _finite_range(values), min(int(bound), 2**61)
     if values.dtype.kind != "f":
-        for piece, into in _pieces(values, rounded):
-            into[:] = _round_integers(piece, min(int(bound), 2**61), int(low), int(high))
-        return rounded
-    with np.errstate(invalid="ignore"):
-        is_whole = all(np.array_equal(piece, np.rint(piece), equal_nan=True) for (piece,) in _pieces(values))
-    for piece, into in _pieces(values, rounded):
-        into[:] = _round_floats(piece, 2 * (bound // 1) + 1 if is_whole else 2 * bound, bound, low, high)
-    return rounded
+        rounded: Callable = partial(_round_integers, reach=reach, low=int(ends[0]), high=int(ends[1]))
+    else:
+        with np.errstate(invalid="ignore"):
+            is_whole = all(np.array_equal(part, np.rint(part), equal_nan=True) for (part,) in _pieces(values))
+        step = 2.0 * reach + 1 if is_whole else 2 * bound
+        rounded = partial(_round_floats, step=step, bound=bound, ends=ends)
+    anchor, result = _choose_anchor(values, reach, rounded), np.empty_like(values)
+    for piece, into in _pieces(values, result):
+        into[:] = rounded(piece, anchor)
+    return result
 
 
 def measure_loss(original: np.ndarray, decoded: np.ndarray) -> Loss:
