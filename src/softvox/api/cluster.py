@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from softvox import cluster
+from softvox.cluster.device import check_device
 from softvox.errors import InputError
 from softvox.io.atomic import check_outputs, write_files
 from softvox.io.delimited import delimited_bytes
@@ -26,6 +27,7 @@ METHODS = {
     "lp": "LpCMeans",
     "epsilon": "EpsilonInsensitiveCMeans",
 }
+CUDA_METHODS = ("dmga", "fcm", "kmeans")
 MAX_CLUSTERS = 1000
 _FUZZIFIERS = (2.0, 1.5, 1.25, 1.1)
 
@@ -103,12 +105,18 @@ def cluster_table(
     decimal: str | None = None,
     header: bool | None = None,
     sheet: str | None = None,
+    device: str = "cpu",
 ) -> TableClusters:
     """Cluster a CSV, TSV or workbook by its numeric columns into `k` clusters, or as many as "auto" finds.
 
     Unless given, the fuzzifier `m` is 2, lowered if centers coincide. The options are `softvox cluster`'s.
     """
     _check_options(k, method, seed, m, scale, decimal)
+    if device == "cuda" and method not in CUDA_METHODS:
+        raise InputError(
+            f"{method} runs only on the CPU; with --device cuda, choose one of {', '.join(CUDA_METHODS)}"
+        )
+    check_device(device)
     table = read_table(path, header=header is not False, sheet=sheet)
     if header is None:
         check_header(table)
@@ -121,7 +129,7 @@ def cluster_table(
         spread = np.ptp(values, axis=0) if scale == "range" else values.std(axis=0)
         units = np.where(spread > 0, spread, 1)
     scaled = (values - offset) / units
-    model, notes = _fit(scaled, k, method, seed, m)
+    model, notes = _fit(scaled, k, method, seed, m, device)
     centers, labels = model.cluster_centers_ * units + offset, model.labels_
     memberships = np.eye(len(centers))[labels] if method == "kmeans" else model.predict_proba(scaled)
     # Numbered by size and then by first row, so that the numbers do not depend on the seed.
@@ -172,9 +180,13 @@ def _check_rows(features: Features, values: np.ndarray, k: int | str) -> None:
         )
 
 
-def _fit(X: np.ndarray, k: int | str, method: str, seed: int, m: float | None) -> tuple[Any, list[str]]:
+def _fit(
+    X: np.ndarray, k: int | str, method: str, seed: int, m: float | None, device: str
+) -> tuple[Any, list[str]]:
     """The fitted estimator, and what the user should know about the fit."""
     estimator = getattr(cluster, METHODS[method])(random_state=seed)
+    if method in CUDA_METHODS:
+        estimator.set_params(device=device)
     if method in ("fcm", "kmeans"):
         estimator.set_params(n_init=10)
     attempts: list[dict[str, float]] = [{}]

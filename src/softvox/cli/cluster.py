@@ -44,6 +44,7 @@ def cluster(
         typer.Option("--header/--no-header", help="Whether a first row of numbers is column names."),
     ] = None,
     sheet: Annotated[str | None, typer.Option(help="The workbook's sheet. By default, the largest.")] = None,
+    device: Annotated[str, typer.Option(help="cpu or, for dmga, fcm and kmeans, cuda.")] = "cpu",
 ) -> None:
     """Cluster the rows of a table by its numeric columns."""
     from softvox.api.cluster import cluster_table, output_paths
@@ -64,6 +65,7 @@ def cluster(
         decimal=decimal,
         header=header,
         sheet=sheet,
+        device=device,
     )
     paths = result.save(output)
     for note in result.notes:

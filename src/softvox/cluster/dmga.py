@@ -15,7 +15,7 @@ class DMGAFuzzyCMeans(FuzzyCMeans):
 
     Parameters
     ----------
-    n_clusters, m, G, max_iter, tol, random_state : as for `FuzzyCMeans`.
+    n_clusters, m, G, max_iter, tol, random_state, device : as for `FuzzyCMeans`.
     search : "dmga", or for comparison "mpga" or "pso".
     plain : the paper's form: random bit strings scored by J, until the best has stood for 100 generations.
     without : single parts to switch off, of "derivative", "fuzzy_control", "local_steps", "relocation"
@@ -40,6 +40,7 @@ class DMGAFuzzyCMeans(FuzzyCMeans):
         max_iter: int = 300,
         tol: float = 1e-4,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -51,6 +52,7 @@ class DMGAFuzzyCMeans(FuzzyCMeans):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.device = device
 
     def _starts(
         self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from softvox.cluster.coincidence import warn_if_coincident
+from softvox.cluster.device import check_device, is_tensor, make_points, on_host, place
 from softvox.cluster.fitting import Fit
 from softvox.cluster.points import Points, as_weights
 from softvox.cluster.starts import spread_start
@@ -27,11 +28,12 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
     max_iter: int
     tol: float
     random_state: Any
+    device = "cpu"  # a parameter only of the methods that have kernels for a card
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centers of X (n, d). A weight of 2 counts a row twice; `y` is ignored."""
-        data = validate_data(self, X, dtype=[np.float64, np.float32])
-        weights = None if sample_weight is None else as_weights(sample_weight, len(data))
+        data = self._validate(X, reset=True)
+        weights = None if sample_weight is None else as_weights(on_host(sample_weight), len(data))
         self._check_parameters()
         rows = len(data) if weights is None else np.count_nonzero(weights)
         if self.n_clusters > rows:
@@ -52,7 +54,16 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the objective on X. It rises with `n_clusters` and `m`, so it cannot choose either."""
         space, centers = self._fitted_space(X)
-        return -self._objective(space, centers, None if sample_weight is None else np.asarray(sample_weight))
+        weights = None if sample_weight is None else np.asarray(on_host(sample_weight))
+        return -self._objective(space, centers, weights)
+
+    def _validate(self, X: Any, reset: bool) -> Any:
+        """X as a checked array or, for a card, as `CardRows`, which the hooks below then get in its place."""
+        card = check_device(self.device)
+        if card is not None and is_tensor(X):
+            return validate_data(self, place(X, card), skip_check_array=True, reset=reset)
+        data = validate_data(self, on_host(X), dtype=[np.float64, np.float32], reset=reset)
+        return data if card is None else place(data, card)
 
     def _starts(
         self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
@@ -60,7 +71,7 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         """The starting centers to try, each (n_clusters, d)."""
         check_scalar(self.n_init, "n_init", Integral, min_val=1)
         if not isinstance(self.init, str):
-            given = Points(X).check_centers(self.init)
+            given = Points(X[:1]).check_centers(on_host(self.init))
             if len(given) != self.n_clusters:
                 raise InputError(f"expected init to hold {self.n_clusters} centers, got {len(given)}")
             yield self._to_space(given)
@@ -80,7 +91,7 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         raise NotImplementedError
 
     def _labels(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
-        return Points(X, around=centers).nearest(centers)[0]
+        return make_points(X, around=centers).nearest(centers)[0]
 
     def _to_space(self, X: np.ndarray) -> np.ndarray:
         """X in the coordinates where the method's distance is the plain one."""
@@ -91,7 +102,7 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
 
     def _fitted_space(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self, "cluster_centers_")
-        data = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        data = self._validate(X, reset=False)
         return self._to_space(data), self._to_space(self.cluster_centers_).astype(np.float64)
 
     def _check_parameters(self) -> None:

@@ -24,6 +24,7 @@ class FuzzyCMeans(CenterClusterer):
     max_iter : the most iterations from each start.
     tol : stop when no center moves by more than this share of the clusters' radius.
     random_state : a seed, Generator or RandomState. NumPy's global generator is never touched.
+    device : "cpu", or "cuda" for an NVIDIA card, where X may also be a tensor. Results are NumPy arrays.
 
     Attributes
     ----------
@@ -41,6 +42,7 @@ class FuzzyCMeans(CenterClusterer):
         max_iter: int = 300,
         tol: float = 1e-4,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -50,6 +52,7 @@ class FuzzyCMeans(CenterClusterer):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.device = device
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The (n, k) memberships."""

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softvox.cluster.points import Points, Step, check_fuzzifier
+from softvox.cluster.device import make_points
+from softvox.cluster.points import Step, check_fuzzifier
 
 
 class Fit(NamedTuple):
@@ -51,7 +52,7 @@ def fit_fcm(
     tol: float = 1e-4,
 ) -> Fit:
     """Fuzzy c-means on X (n, d) from starting `centers` (k, d). With `max_iter=0` it only scores them."""
-    points, m = Points(X, weights), check_fuzzifier(m)
+    points, m = make_points(X, weights), check_fuzzifier(m)
     return iterate(lambda now: points.fuzzy_step(now, m), points.check_centers(centers), max_iter, tol)
 
 
@@ -64,13 +65,13 @@ def fit_kmeans(
     tol: float = 1e-4,
 ) -> Fit:
     """Lloyd's K-means on X (n, d) from starting `centers` (k, d)."""
-    points = Points(X, weights)
+    points = make_points(X, weights)
     return iterate(points.hard_step, points.check_centers(centers), max_iter, tol)
 
 
 def memberships(X: ArrayLike, centers: ArrayLike, m: float = 2.0) -> np.ndarray:
     """The (n, k) fuzzy memberships of X, in its own precision. Each row sums to 1."""
-    points = Points(X, around=centers)
+    points = make_points(X, around=centers)
     return points.memberships(points.check_centers(centers), check_fuzzifier(m))
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from softvox.cluster.device import make_points
 from softvox.cluster.estimator import CenterClusterer
 from softvox.cluster.fitting import Fit, fit_kmeans
-from softvox.cluster.points import Points
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer):
@@ -23,6 +23,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer)
         max_iter: int = 300,
         tol: float = 1e-3,
         random_state: Any = None,
+        device: str = "cpu",
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -30,6 +31,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer)
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.device = device
 
     @property
     def inertia_(self) -> float:
@@ -43,7 +45,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer)
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The (n, k) distances to the centers."""
         data, centers = self._fitted_space(X)
-        return np.sqrt(Points(data, around=centers).squared_distances(centers)).astype(data.dtype, copy=False)
+        distances = make_points(data, around=centers).squared_distances(centers)
+        return np.sqrt(distances).astype(data.dtype, copy=False)
 
     def _refine(self, X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) -> Fit:
         return fit_kmeans(X, centers, weights=weights, max_iter=self.max_iter, tol=self.tol)

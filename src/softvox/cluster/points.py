@@ -99,38 +99,35 @@ class Points:
 
     def hard_step(self, centers: np.ndarray) -> Step:
         """One iteration of K-means. Centers without points move to the points that are served worst."""
-        step = self.step(kernels.hard_pass, centers)
-        if not step.mass.all():
-            cost = self.nearest(centers)[1] * (1 if self.weights is None else self.weights > 0)
-            for empty, row in zip(np.flatnonzero(step.mass == 0), np.argsort(-cost), strict=False):
-                if cost[row] > 0:
-                    step.centers[empty] = self.X[row]
-        return step
+        return reseat_empty(self.step(kernels.hard_pass, centers), self, centers)
 
     def nearest(self, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's nearest center, and its squared distance to it."""
         labels, distances = np.empty(len(self.X), np.int32), np.empty(len(self.X))
         self.write(kernels.write_nearest, centers, labels, distances)
-        return labels, _finite(distances)
+        return labels, finite(distances)
 
     def squared_distances(self, centers: np.ndarray) -> np.ndarray:
         out = np.empty((len(centers), len(self.X)))
         self.write(kernels.write_distances, centers, out)
-        _finite(out[0])
+        finite(out[0])
         return out.T
 
     def memberships(self, centers: np.ndarray, m: float, noise: float = math.inf) -> np.ndarray:
         out = np.empty((len(centers), len(self.X)), self.X.dtype)
         self.write(kernels.write_memberships, centers, out, m, noise * self.scale * self.scale)
-        _finite(out[0])
+        finite(out[0])
         return out.T
 
     def step(self, kernel: Any, centers: np.ndarray, *parameters: Any) -> Step:
         """Run a kernel that sums pulls, and move each center to the mean of what pulls on it."""
         sums, objective = self.sums(kernel, centers, centers.shape[1] + 1, *parameters)
+        return self.step_from_sums(centers, sums, objective, self.weight_unit)
+
+    def step_from_sums(self, centers: np.ndarray, sums: np.ndarray, objective: float, unit: float) -> Step:
+        """From the kernels' frame, and weights in multiples of `unit`, back to the data's own."""
         mass = sums[:, -1:]
         moved = np.divide(sums[:, :-1], mass * self.scale, out=centers - self.origin, where=mass > 0)
-        unit = self.weight_unit
         return Step(moved + self.origin, mass[:, 0] * unit, objective * unit / self.scale / self.scale)
 
     def sums(
@@ -179,13 +176,22 @@ class Points:
         share_out(run, chunks)
 
 
+def reseat_empty(step: Step, points: Any, centers: np.ndarray) -> Step:
+    if not step.mass.all():
+        cost = points.nearest(centers)[1] * (1 if points.weights is None else points.weights > 0)
+        for empty, row in zip(np.flatnonzero(step.mass == 0), np.argsort(-cost), strict=False):
+            if cost[row] > 0:
+                step.centers[empty] = points.X[row]
+    return step
+
+
 def _not_finite() -> InputError:
     return InputError(
         "expected finite data, got NaN, infinity or a value too large to square; drop those rows"
     )
 
 
-def _finite(values: np.ndarray) -> np.ndarray:
+def finite(values: np.ndarray) -> np.ndarray:
     if not np.isfinite(values.max()):
         raise _not_finite()
     return values

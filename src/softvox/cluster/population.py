@@ -12,8 +12,8 @@ from softvox.jit import kernel
 from softvox.threads import thread_count, thread_map
 
 _THREAD_COST = 1 << 24  # multiplications in a call below which a second thread does not pay
-_MOMENTUM = 0.6
-_HOPE = 30  # a set is given up when this many more steps like its last would not reach the bar
+MOMENTUM = 0.6
+HOPE = 30  # a set is given up when this many more steps like its last would not reach the bar
 
 
 def lay_out(cells: Cells, dtype: type) -> np.ndarray:
@@ -33,7 +33,7 @@ def score_population(
 
     A set stops early once its steps gain less than `tol` of its J, or too little to bring it below `bar`.
     """
-    centers, objectives = _with_zero_spread(population, tiles), np.full(len(population), np.inf)
+    centers, objectives = with_zero_spread(population, tiles.dtype), np.full(len(population), np.inf)
     count, k, features = centers.shape
     threads = min(thread_count(), count) if count * k * tiles.size * (steps + 1) > _THREAD_COST else 1
 
@@ -53,14 +53,14 @@ def price_changes(
     tiles: np.ndarray, centers: np.ndarray, candidates: np.ndarray, m: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """How much J rises without each center, and falls with each candidate, while the others stay put."""
-    both = _with_zero_spread(np.vstack([centers, candidates]), tiles)
+    both = with_zero_spread(np.vstack([centers, candidates]), tiles.dtype)
     changes, table = np.zeros(len(both)), _aligned((len(both), tiles.shape[2]), tiles.dtype)
     _price(tiles, both, len(centers), float(m), table, changes)
     return changes[: len(centers)], -changes[len(centers) :]
 
 
-def _with_zero_spread(centers: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-    return np.concatenate([centers, np.zeros((*centers.shape[:-1], 1))], axis=-1, dtype=tiles.dtype)
+def with_zero_spread(centers: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return np.concatenate([centers, np.zeros((*centers.shape[:-1], 1))], axis=-1, dtype=dtype)
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -124,7 +124,7 @@ def _settle(
                 for c in range(k):
                     for j in range(features):
                         best[c, j] = centers[c, j]
-            is_slow = gain < max(tol * objective, (objectives[individual] - bar) / _HOPE)
+            is_slow = gain < max(tol * objective, (objectives[individual] - bar) / HOPE)
             slow_steps = slow_steps + 1 if is_slow else 0
             if slow_steps == 2:
                 break
@@ -135,7 +135,7 @@ def _settle(
                     for j in range(features - 1):
                         sums[c, j] = sums[c, j] / sums[c, features] - centers[c, j]
                         heading += sums[c, j] * velocity[c, j]
-                    momentum = _MOMENTUM if heading > 0 and gain > 0 else 0.0
+                    momentum = MOMENTUM if heading > 0 and gain > 0 else 0.0
                     for j in range(features - 1):
                         velocity[c, j] = sums[c, j] + momentum * velocity[c, j]
                         centers[c, j] += velocity[c, j]

@@ -1,11 +1,13 @@
 """Population search for FCM's starting centers. Nothing here imports scikit-learn or SciPy."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softvox.cluster.device import card_of
 from softvox.cluster.fitting import fit_fcm
 from softvox.cluster.points import as_matrix, as_weights, check_fuzzifier
 from softvox.cluster.population import lay_out, score_population
@@ -50,7 +52,7 @@ def search_centers(
 
 
 def search_start(
-    X: ArrayLike,
+    X: Any,
     n_clusters: int,
     *,
     weights: ArrayLike | None = None,
@@ -65,7 +67,9 @@ def search_start(
     The search runs on a coarse summary of X. Optima that are too close to call there go on to a search on
     a finer one, and those too close to call on that are compared on X itself.
     """
-    X, k, m = as_matrix(X, "the data"), whole_number("n_clusters", n_clusters, 1), check_fuzzifier(m)
+    card = card_of(X)
+    X = as_matrix(X, "the data") if card is None else X
+    k, m = whole_number("n_clusters", n_clusters, 1), check_fuzzifier(m)
     weights = None if weights is None else as_weights(weights, len(X))
     _check_choices(search, without)
     whole_number("max_generations", max_generations, 1)
@@ -87,7 +91,8 @@ def search_start(
         if k == 1 or len(cells.means) <= k:  # nothing to choose
             return np.resize(cells.means, (k, X.shape[1])) * unit + origin
         generations = min(max_generations, max(4, affordable * (25 if "local_steps" in without else 1)))
-        population, values = _evolve(cells, (found - origin) / unit, m, search, without, generations, rng)
+        known = (found - origin) / unit
+        population, values = _evolve(cells, known, m, search, without, generations, rng, card)
         is_last = cell_count == count or "local_steps" in without
         rivals = _rivals(population, values, cells, 0 if is_last else level.doubt)
         found = population[rivals] * unit + origin
@@ -113,11 +118,12 @@ def _evolve(
     without: Collection[str],
     generations: int,
     rng: np.random.Generator,
+    card: Any,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Search on from the `known` center sets (p, k, d). Gives the best sets seen and their J, best first."""
     shape, has_steps = known.shape[1:], "local_steps" not in without
     tiles = lay_out(cells, np.float32 if _single_precision_will_do(cells, shape[0], m) else np.float64)
-    moves = CenterMoves(cells, tiles, shape[0], m)
+    moves, score = CenterMoves(cells, tiles, shape[0], m), _scorer(tiles, card)
     size = 4 if has_steps else 10  # of each of four populations
     starts = list(known[: 4 * size])
     if "merged_starts" not in without:
@@ -150,7 +156,7 @@ def _evolve(
     elite, elite_values, best, improved_at = known[:0], np.empty(0), np.inf, 0
     for generation in range(generations):
         asked = searcher.ask().reshape(-1, *shape)
-        population, values = score_population(tiles, asked, m, 100 if has_steps else 0, _SAME / 20, best)
+        population, values = score(asked, m, 100 if has_steps else 0, _SAME / 20, best)
         searcher.tell(population.reshape(len(asked), -1), _grade(values))
         elite, elite_values = np.concatenate([elite, population]), np.concatenate([elite_values, values])
         order = np.argsort(elite_values, kind="stable")
@@ -162,6 +168,14 @@ def _evolve(
         if generation - improved_at >= (min(patience + improved_at, 100) if has_steps else 100):
             break
     return elite, elite_values
+
+
+def _scorer(tiles: np.ndarray, card: Any) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+    if card is None:
+        return partial(score_population, tiles)
+    from softvox.cluster.gpu import population
+
+    return partial(population.score_population, population.send_tiles(tiles, card))
 
 
 def _grade(objectives: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softvox.cluster.points import Points
+from softvox.cluster.device import make_points
 from softvox.jit import kernel
 
 
@@ -33,7 +33,7 @@ def sample_rows(
         rows = np.flatnonzero(mass)
         return Cells(X[rows].astype(np.float64), mass[rows], np.zeros(len(rows)))
     marks = X[draw(mass, landmarks, rng)].astype(np.float64)
-    remoteness = Points(X).nearest(marks)[1] * mass
+    remoteness = make_points(X).nearest(marks)[1] * mass
     chance = mass / mass.sum() + remoteness / (remoteness.sum() or 1.0)
     rows, times = np.unique(draw(chance, size, rng), return_counts=True)
     stands_for = times * mass[rows] / chance[rows] * (chance.sum() / size)

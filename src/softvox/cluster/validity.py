@@ -12,6 +12,7 @@ from sklearn.metrics import silhouette_samples
 from sklearn.utils import check_array
 
 from softvox.cluster.coincidence import CoincidentCentersWarning, count_distinct
+from softvox.cluster.device import on_host
 from softvox.cluster.fcm import FuzzyCMeans
 from softvox.cluster.points import Points, as_matrix
 from softvox.errors import InputError
@@ -76,7 +77,7 @@ def choose_k(
     """
     if index not in _INDICES:
         raise InputError(f"expected the index to be one of {', '.join(_INDICES)}, got {index!r}")
-    data = check_array(X, dtype=[np.float64, np.float32], ensure_min_samples=3)
+    data = check_array(on_host(X), dtype=[np.float64, np.float32], ensure_min_samples=3)
     sample = data[_sample_rows(len(data), _SEARCH_ROWS)]
     base = FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator
     most = max(2, min(math.isqrt(len(sample)), len(np.unique(sample, axis=0))))
