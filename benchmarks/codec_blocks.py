@@ -71,7 +71,7 @@ def show(name, scores):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds codec/")
+    parser.add_argument("data", type=Path, help="a folder with codec/boat.png and the three test images")
     parser.add_argument("--runs", type=int, default=10, help="seeds to average; the paper has 10")
     arguments = parser.parse_args()
     boat, *pictures = (

@@ -1,6 +1,7 @@
 """The scans that the codec's benchmarks share, and how they are shown to a 2-D codec."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 
 import nibabel as nib
@@ -16,7 +17,7 @@ PATTERNS = {
 def scans_from_arguments(description, default_sets=tuple(PATTERNS)):
     """(name, path) of each scan that the command line asks for."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that holds codec/, tissue/ and tumor/")
+    parser.add_argument("data", type=Path, help="a folder with " + ", ".join(chain(*PATTERNS.values())))
     parser.add_argument("--sets", nargs="+", choices=PATTERNS, default=default_sets)
     arguments = parser.parse_args()
     patterns = [pattern for name in arguments.sets for pattern in PATTERNS[name]]
