@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from phantoms import CODES, brain_phantom, dice
 from scipy import ndimage
+from scipy.io import netcdf_file
 from scipy.spatial.transform import Rotation
 
 from softvox import InputError, segment_tissue
@@ -200,7 +201,7 @@ def test_excluded_lesion(phantom, clean):
         segment_tissue(
             phantom.image(np.where(lesion, np.float32(level), phantom.data)), exclude=phantom.image(lesion)
         )
-        for level in (500, 1800)
+        for level in (0, 1800)
     )
     assert np.array_equal(first.labels == 7, lesion > 0)
     assert np.array_equal(first.labels, second.labels)
@@ -315,6 +316,21 @@ def test_formats_and_names(phantom, clean, name, kind, stem, tmp_path):
     labels = nib.load(tmp_path / f"{stem}_dseg.nii.gz")
     assert np.array_equal(labels.dataobj, clean.labels)
     assert np.allclose(labels.affine, phantom.affine)
+
+
+def test_minc(phantom, clean, tmp_path):
+    with netcdf_file(tmp_path / "scan.mnc", "w") as minc:
+        for name, length, start in zip(
+            ("xspace", "yspace", "zspace"), phantom.data.shape, phantom.affine[:3, 3], strict=True
+        ):
+            minc.createDimension(name, length)
+            axis = minc.createVariable(name, "d", ())
+            axis.spacing, axis.step, axis.start = "regular__", 2.0, start
+        image = minc.createVariable("image", "f", ("xspace", "yspace", "zspace"))
+        image[:], image.signtype = phantom.data, "signed__"
+        for name in ("image-min", "image-max"):
+            minc.createVariable(name, "d", ())
+    assert np.array_equal(segment_tissue(tmp_path / "scan.mnc").labels, clean.labels)
 
 
 def test_compressed_scan(phantom, clean, cli, tmp_path):

@@ -91,3 +91,9 @@ def test_simulated_head(shared_data):
     case = shared_data / "tissue" / "brainweb-2mm"
     brain = ndimage.binary_fill_holes(nib.load(case / "t1.nii.gz").get_fdata() > 0)
     assert dice(segment_tissue(case / "head.nii.gz").mask, brain) >= 0.96
+
+
+def test_inverted_mask_is_refused():
+    phantom = template_phantom(skull=True)
+    with pytest.raises(InputError, match="inverted"):
+        segment_tissue(phantom.image(), mask=phantom.image((~phantom.mask).astype(np.uint8)))

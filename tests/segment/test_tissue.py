@@ -2,6 +2,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import CODES, LEVELS, bias_field, brain_phantom, dice, template_phantom
+from scipy import ndimage
 
 from softvox import InputError, segment_tissue
 
@@ -105,3 +106,46 @@ def test_real_scans(shared_data, case, least):
     truth = np.asarray(nib.load(shared_data / "tissue" / case / "truth.nii.gz").dataobj)
     scores = [dice((labels == code) & (truth > 0), truth == number) for number, code in enumerate(CODES, 1)]
     assert (np.array(scores) >= least).all()
+
+
+def layered(contrast, ventricles, white, gray):
+    """Nested ellipsoids with those radii, and their labels."""
+    radius = np.sqrt(
+        sum(
+            (axis / size) ** 2
+            for axis, size in zip(np.ogrid[-24:24, -24:24, -24:24], (19, 22, 18), strict=True)
+        )
+    )
+    labels = np.select([radius < ventricles, radius < white, radius < gray, radius < 1], [3, 2, 1, 3], 0)
+    csf, gm, wm = LEVELS[contrast]
+    data = (np.array([0, gm, wm, csf])[labels] + np.random.default_rng(0).normal(0, 20, labels.shape)) * (
+        labels > 0
+    )
+    return nib.Nifti1Image(data.astype(np.float32), np.diag([2.0, 2, 2, 1])), labels
+
+
+@pytest.mark.parametrize("contrast", ["t1", "t2", "pd"])
+@pytest.mark.parametrize(
+    "radii", [(0.2, 0.65, 0.88), (0.2, 0.5, 0.8), (0.65, 0.8, 0.95), (0.2, 0.8, 0.93), (0, 0.75, 0.9)]
+)
+def test_plain_layers_of_any_thickness(contrast, radii):
+    image, labels = layered(contrast, *radii)
+    assert np.mean(segment_tissue(image).labels == labels) > 0.998
+
+
+def test_mask_without_pure_fluid_keeps_gray_matter_whole():
+    image, labels = layered("t1", 0, 0.75, 1)
+    result = segment_tissue(image)
+    assert dice(result.labels == 1, labels == 1) > 0.99
+    assert result.volumes["CSF"] < 0.01 * result.volumes["mask"]
+
+
+def test_edge_blended_with_the_background_is_not_pure_fluid():
+    phantom = brain_phantom()
+    result = segment_tissue(phantom.image(ndimage.shift(phantom.data, 0.4, order=1)))
+    assert result.tissues.model.levels[0] == pytest.approx(LEVELS["t1"][0], rel=0.1)
+
+
+def test_half_a_brain_has_no_intracranial_volume():
+    phantom = template_phantom()
+    assert "ICV" not in segment_tissue(phantom.image(phantom.data[:, :, 50:])).volumes

@@ -178,7 +178,7 @@ def segment_tissue(
         template = load_template()
         brain = find_brain(file.scan, template, given.scan if given else None, contrast)
         excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
-        if lesion and excluded is not None and lesion.scan.data.any() and not (excluded & brain.mask).any():
+        if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
             raise InputError(
                 "expected --exclude to lie in the brain, but it is outside; give a mask in this scan's space"
             )

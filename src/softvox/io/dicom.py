@@ -29,7 +29,7 @@ def _unzip(path: Path, folder: Path) -> None:
             if size > MAX_ZIP_BYTES or len(members) > MAX_ZIP_FILES:
                 raise InputError(
                     f"expected at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but "
-                    f"the zip holds {size >> 30} GiB in {len(members):,}; unzip it and give the series' folder"
+                    f"the zip holds {size >> 30} GiB in {len(members):,}; give the series unzipped"
                 )
             for number, member in enumerate(members):
                 with archive.open(member) as source, (folder / f"{number}.dcm").open("wb") as target:

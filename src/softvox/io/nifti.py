@@ -91,6 +91,8 @@ def load_image(path: Path) -> SpatialImage:
             image = nib.load(path, mmap=False)
     except PermissionError as error:
         raise InputError(f"cannot read {path}: permission denied") from error
+    except ModuleNotFoundError as error:
+        raise InputError(f"reading {path} needs {error.name}: run pip install {error.name}") from error
     except ImageFileError as error:
         raise InputError(
             f"expected a NIfTI, MGZ, MINC or .svx scan, or a DICOM folder or zip, but {path} is "
@@ -114,9 +116,9 @@ def _check_header(image: Any, name: object) -> None:
         raise InputError(
             f"expected at most {MAX_VOXELS:,} voxels, but {name} claims {described}; crop or resample it"
         )
-    if image.dataobj.dtype.kind not in "biuf":
+    if image.get_data_dtype().kind not in "biuf":
         raise InputError(
-            f"expected real intensities, but {name} holds {image.dataobj.dtype}; give a magnitude image"
+            f"expected real intensities, but {name} holds {image.get_data_dtype()}; give a magnitude image"
         )
     affine = image.affine
     if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:

@@ -47,10 +47,11 @@ class BiasField:
         slope = np.linalg.solve(covariance, np.einsum("av,v->a", centered, logs))
         self._set((_POWERS @ slope) * (_POWERS.sum(axis=1) == 1))
 
-    def refine(self, values: NDArray, tissues: Sequence[NDArray]) -> None:
+    def refine(self, values: NDArray, tissues: Sequence[NDArray], stride: float = 1.0) -> None:
         """Fit the gain that makes the uncorrected `values` uniform within each tissue's sample indices.
 
         A tissue that stays uneven from cell to cell owes that to anatomy, and counts for less.
+        A `stride` above 1 overshoots, which hastens a slow alternation with the labels.
         """
         rows, targets, precisions = [], [], []
         for number, members in enumerate(tissues):
@@ -68,7 +69,7 @@ class BiasField:
         prior = np.diag([*_PRIOR_SIGMA**-2, *np.full(len(tissues), 1e-6)])
         normal = np.einsum("ca,cb->ab", design * precision[:, None], design) + prior
         solution = np.linalg.solve(normal, np.einsum("ca,c->a", design, precision * target))
-        self._set(solution[: len(_POWERS)])
+        self._set(self._coefficients + stride * (solution[: len(_POWERS)] - self._coefficients))
 
     def _cell_residuals(self, values: NDArray, members: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         """For each cell with members: their center, their robust mean log residual, and its variance."""

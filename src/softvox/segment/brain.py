@@ -12,7 +12,7 @@ from softvox.segment.extract import extract_brain, extraction_failed
 from softvox.segment.foreground import Foreground, check_is_mri, find_foreground, spread_values
 from softvox.segment.mp2rage import blank_bright_noise
 from softvox.segment.resample import mask_on_grid
-from softvox.segment.skull import has_skull
+from softvox.segment.skull import LARGEST_BRAIN_ML, has_skull
 from softvox.segment.template import Template
 
 _FIELD_OF_VIEW_MM = (10, 4000)
@@ -65,6 +65,10 @@ def _usable_mask(scan: Scan, given: Scan, foreground: Foreground) -> NDArray:
         raise InputError(
             f"expected the mask to cover the brain, but only {found_ml:.0f} of its {given_ml:.0f} mL "
             "lie on the scan's subject; give a mask in this scan's space"
+        )
+    if found_ml > LARGEST_BRAIN_ML:
+        raise InputError(
+            f"expected a brain mask, but this one covers {found_ml:.0f} mL; is it inverted, or the head's?"
         )
     # A few blank voxels are dark fluid. Many are the background of a scan that is already stripped.
     return (

@@ -10,6 +10,7 @@ from softvox.scan import Scan
 from softvox.segment.bias import BiasField
 from softvox.segment.model import fit_model
 from softvox.segment.morphology import dilate, erode, fill_holes, large_parts, squared_distance
+from softvox.segment.priors import Priors
 from softvox.segment.resample import resample
 from softvox.segment.sample import Sample
 from softvox.segment.template import Template
@@ -40,8 +41,8 @@ class _Appearance(NamedTuple):
     fluid: tuple[float, float] | None = None  # where it is too dark to count as possible
 
 
-def _appearance(scan: Scan, inner: NDArray, contrast: str | None) -> _Appearance:
-    model = fit_model(scan, inner, contrast)
+def _appearance(scan: Scan, inner: NDArray, contrast: str | None, priors: Priors) -> _Appearance:
+    model = fit_model(scan, inner, contrast, priors=priors)
     csf, gm, wm = model.levels
     if model.contrast != "t1":
         return _Appearance(model.gain, (max(wm - (gm - wm), 0.7 * wm), 1.15 * csf), (0.7 * wm, 1.3 * csf))
@@ -81,7 +82,9 @@ def extract_brain(head: Scan, template: Template, to_head: NDArray, contrast: st
     inner = erode(expected, 3 / _STEP) & (data > 0)
     aligned = Scan(data, to_head @ grid)
     looks = (
-        _flair_appearance(aligned, inner) if contrast == "flair" else _appearance(aligned, inner, contrast)
+        _flair_appearance(aligned, inner)
+        if contrast == "flair"
+        else _appearance(aligned, inner, contrast, Priors(template, grid))
     )
     corrected = data / looks.gain
 

@@ -51,10 +51,10 @@ def find_foreground(data: NDArray) -> Foreground:
     values = spread_values(data, mask)
     if not len(values) or values.min() == values.max():
         raise InputError("expected an MR image, but this one is empty, constant or two-valued; is it a mask?")
-    high = float(np.quantile(values, 0.995))
+    low, high = np.quantile(values, [0.03, 0.995]).tolist()
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
     ripple = min(-2 * float(values.min()), 0.05 * high)
-    is_rippled = ripple > 0 and values.min() > -0.2 * high and abs(background) <= ripple
+    is_rippled = ripple > 0 and low > -0.2 * high and abs(background) <= ripple
     if is_rippled:
         solid = large_parts(mask & (data > ripple), 0.01)
         dark_fluid = dilate(erode(fill_holes(solid) & ~solid, 1), 2)

@@ -10,7 +10,9 @@ from softvox.segment.template import Template
 _LEAST_OVERLAP = 0.85
 
 
-def intracranial_volume(mask: Scan, template: Template, from_template: NDArray) -> float | None:
+def intracranial_volume(
+    mask: Scan, template: Template, from_template: NDArray, is_partial: bool
+) -> float | None:
     """Milliliters inside the fitted template or the brain mask, or None if the two disagree.
 
     The template spans sulci and ventricles however wide they are, so atrophy changes this little.
@@ -18,6 +20,8 @@ def intracranial_volume(mask: Scan, template: Template, from_template: NDArray) 
     expected = template.mask[::2, ::2, ::2]
     grid = from_template @ template.t1.affine @ np.diag([2, 2, 2, 1])
     found = resample(mask, expected.shape, grid)
-    if (found * expected).sum() < _LEAST_OVERLAP * found.sum() or not found.any():
+    # A brain that is cut off must still fill most of the template, or the size is a guess.
+    whole = max(found.sum(), expected.sum() if is_partial else 1)
+    if (found * expected).sum() < _LEAST_OVERLAP * whole:
         return None
     return float(np.maximum(found, expected).sum(dtype=float) * abs(np.linalg.det(grid)) / 1000)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from softvox.errors import InputError
 from softvox.scan import Scan
 from softvox.segment.bias import BiasField
-from softvox.segment.contrast import csf_is_dark, name_contrast, sample_depths, white_matter_rank
+from softvox.segment.contrast import csf_is_dark, name_contrast, sample_depths
 from softvox.segment.denoise import denoise, estimate_noise
 from softvox.segment.foreground import tame_outliers
-from softvox.segment.levels import fit_levels
+from softvox.segment.levels import fit_levels, with_plausible_csf
 from softvox.segment.priors import Priors
 from softvox.segment.sample import Sample
 
@@ -51,9 +51,10 @@ def fit_model(
         bias.fit_slope(local.value)
     gray_chance = priors.gray_at(sample.voxels) if priors else np.zeros(len(depths))
     roughness = np.where(gray_chance < 0.5, local.spread, np.inf)
-    rank = white_matter_rank(local.value / bias.at_sample, roughness, depths)
-    levels = fit_levels(local, bias, csf_is_dark(rank, contrast), gray_chance, method, correct_bias)
+    is_t1 = csf_is_dark(local.value / bias.at_sample, roughness, depths, contrast)
+    levels = fit_levels(local, bias, is_t1, gray_chance, method, correct_bias)
     found = name_contrast(levels, local.mean / bias.at_sample, roughness, depths)
+    levels = with_plausible_csf(levels, contrast or found)
 
     gain = bias.on_grid(mask.shape)
     low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from softvox.scan import Scan
 
-_LARGEST_BRAIN_ML = 2700
+LARGEST_BRAIN_ML = 4000  # well above hydrocephalus
 _RAYS = 300
 _SCALP_AND_BONE_MM = 25
 
@@ -43,7 +43,10 @@ def skull_share(scan: Scan) -> float:
     outer = np.take_along_axis(profiles, entry[:, None] + np.arange(_SCALP_AND_BONE_MM + 10), axis=1)
     before = np.maximum.accumulate(outer, axis=1)
     after = np.maximum.accumulate(outer[:, ::-1], axis=1)[:, ::-1]
-    is_gap = outer < 0.45 * np.minimum(np.minimum(before, after), top)
+    # Bone is darker than the tissue beside it, and than any tissue: white matter in a T2 is only the first.
+    is_gap = outer < np.minimum(
+        0.45 * np.minimum(before, after), 0.75 * np.quantile(rough[rough > 0.2 * top], 0.2)
+    )
     meets_gap = is_gap[:, :_SCALP_AND_BONE_MM].any(axis=1)
     # A ray that enters through a cut in the field of view says nothing.
     from_outside = in_view[np.arange(_RAYS), np.maximum(entry - 1, 0)] | meets_gap
@@ -53,4 +56,4 @@ def skull_share(scan: Scan) -> float:
 def has_skull(scan: Scan) -> bool:
     """For a scan whose background is 0."""
     volume = int(np.count_nonzero(scan.data > 0)) * scan.voxel_ml
-    return volume > _LARGEST_BRAIN_ML or skull_share(scan) > 0.35
+    return volume > LARGEST_BRAIN_ML or skull_share(scan) > 0.35

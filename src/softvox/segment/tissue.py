@@ -1,6 +1,6 @@
 """A brain's labels, tissue fractions and volumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from softvox.segment.brain import Brain
 from softvox.segment.fractions import PARTS, split_voxels
 from softvox.segment.intracranial import intracranial_volume
 from softvox.segment.model import IntensityModel, fit_model
+from softvox.segment.morphology import fill_holes
 from softvox.segment.priors import Priors
 from softvox.segment.template import Template
 
@@ -73,6 +74,8 @@ def classify(
     correct_bias: bool = True,
 ) -> Tissues:
     """`exclude`, in the brain's window, marks voxels to leave out of every fit and volume."""
+    if exclude is not None:  # a lesion that was blanked beforehand is a hole in the mask
+        brain = replace(brain, mask=brain.mask | (exclude & fill_holes(brain.mask)))
     mask = brain.mask if exclude is None else brain.mask & ~exclude
     if np.count_nonzero(mask) < 0.3 * np.count_nonzero(brain.mask):
         raise InputError(
@@ -93,7 +96,9 @@ def classify(
     volumes["brain"] = volumes["GM"] + volumes["WM"]
     volumes["mask"] = int(np.count_nonzero(mask)) * voxel_ml
     if from_template is not None:
-        intracranial = intracranial_volume(Scan(brain.mask, brain.scan.affine), template, from_template)
+        intracranial = intracranial_volume(
+            Scan(brain.mask, brain.scan.affine), template, from_template, brain.is_partial
+        )
         if intracranial is not None:
             volumes["ICV"] = intracranial
     return Tissues(brain, model, labels, parts, volumes, csf_is_placed)
