@@ -17,7 +17,7 @@ class _CompileNotice(event.Listener):
     has_spoken = False
 
     def on_start(self, started: event.Event) -> None:
-        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("softvox."):
+        if not self.has_spoken and "softvox." in str(started.data["dispatcher"].py_func.__module__):
             self.has_spoken = True
             logging.getLogger("softvox").info("Compiling for this processor; later runs skip this.")
 

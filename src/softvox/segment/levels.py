@@ -69,7 +69,10 @@ def fit_levels(
     So only voxels that look pure are clustered, with the same total weight for each tissue.
     """
     sign = 1 if csf_is_dark else -1  # so that CSF < GM < WM
-    levels = three_classes(sign * local.value / bias.at_sample)
+    start = local.value / bias.at_sample
+    if not csf_is_dark:  # or bone inside the mask would start as white matter
+        start = start[start >= 0.6 * np.quantile(start, 0.25)]
+    levels = three_classes(sign * start)
     for rounds_left in range(_ROUNDS, -1, -1):
         corrected, around = sign * local.value / bias.at_sample, sign * local.mean / bias.at_sample
         roughness = np.where(local.is_inner, local.spread / bias.at_sample, np.inf)

@@ -45,7 +45,7 @@ def skull_share(scan: Scan) -> float:
     after = np.maximum.accumulate(outer[:, ::-1], axis=1)[:, ::-1]
     # Bone is darker than the tissue beside it, and than any tissue: white matter in a T2 is only the first.
     is_gap = outer < np.minimum(
-        0.45 * np.minimum(before, after), 0.75 * np.quantile(rough[rough > 0.2 * top], 0.2)
+        0.45 * np.minimum(before, after), 0.65 * np.quantile(rough[rough > 0.2 * top], 0.2)
     )
     meets_gap = is_gap[:, :_SCALP_AND_BONE_MM].any(axis=1)
     # A ray that enters through a cut in the field of view says nothing.
