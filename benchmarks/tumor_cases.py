@@ -66,8 +66,8 @@ def turning(case: Case, axis: int, degrees: float) -> NDArray:
     return nib.affines.from_matvec(turn, center - turn @ center)
 
 
-def mirrored(case: Case, rng: np.random.Generator, keep_tumor: bool = False) -> Case:
-    """One hemisphere and its mirror image, with a smooth warp, a bias field and noise.
+def mirrored(case: Case, rng: np.random.Generator) -> Case:
+    """The healthier hemisphere and its mirror image, with a smooth warp, a bias field and noise.
 
     The truth holds whatever part of the tumor lay in that hemisphere.
     """
@@ -78,7 +78,7 @@ def mirrored(case: Case, rng: np.random.Generator, keep_tumor: bool = False) -> 
     shape = case.flair[box].shape
     voxels = np.indices(shape, np.float32)
     side = np.tensordot(normal @ affine[:3, :3], voxels, 1) + normal @ affine[:3, 3] > offset
-    kept = side == ((side[case.truth[box]].mean() > 0.5) == keep_tumor)
+    kept = side != (side[case.truth[box]].mean() > 0.5)
 
     def smooth_field(knots: int) -> NDArray:
         field = rng.normal(size=(knots,) * 3)

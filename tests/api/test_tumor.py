@@ -51,6 +51,7 @@ def test_kinds_of_tumor(options):
     mask = segment_tumor(head.image()).mask
     parts, count = ndimage.label(head.truth)
     assert dice(mask, head.truth) > 0.88
+    assert ndimage.label(mask)[1] == count
     assert all(mask[parts == part].mean() > 0.8 for part in range(1, count + 1))
 
 

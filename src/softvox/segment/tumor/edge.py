@@ -7,11 +7,12 @@ from nibabel.affines import apply_affine, from_matvec
 from numpy.typing import NDArray
 
 from softvox.scan import Scan
-from softvox.segment.morphology import dilate, erode
+from softvox.segment.morphology import dilate, erode, fill_holes
 from softvox.segment.resample import resample
 from softvox.segment.tumor.channel import Channel
 from softvox.segment.tumor.extent import Extent
 from softvox.segment.tumor.healthy import Healthy
+from softvox.segment.tumor.shapes import attached
 
 
 def draw_edge(
@@ -35,4 +36,8 @@ def draw_edge(
         resample(Scan(bound, grid), inside.shape, affine)
         for bound in (erode(extent.body, 1) | extent.core, reach)
     )
-    np.maximum(soft.data[box], np.clip(membership, floor, ceiling) * inside, out=soft.data[box])
+    membership = np.clip(membership, floor, ceiling) * inside
+    # Noise leaves specks outside the edge and pinholes within it.
+    is_tumor = membership > 0.5
+    body = fill_holes(attached(is_tumor, floor > 0.5)) & inside
+    np.maximum(soft.data[box], np.where(body == is_tumor, membership, body), out=soft.data[box])

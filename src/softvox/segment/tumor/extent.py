@@ -71,7 +71,7 @@ def _membership(features: NDArray, centers: NDArray, region: NDArray) -> NDArray
 def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
     """Two centers, the darker first. FCM favors equal clusters, so a small tumor needs weight to get one."""
     stride = max(1, len(rows) // _ROWS)
-    balance = HEALTHY_WEIGHT * np.count_nonzero(is_tumor) / max(np.count_nonzero(~is_tumor), 1)
+    balance = HEALTHY_WEIGHT * int(is_tumor.sum()) / max(int((~is_tumor).sum()), 1)
     rows, weights = rows[::stride].astype(float), np.where(is_tumor[::stride], 1.0, balance)
     if method == "fcm":
         centers = fit_fcm(rows, np.quantile(rows, [0.25, 0.75], axis=0), weights=weights).centers
