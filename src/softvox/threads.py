@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -73,3 +73,12 @@ def share_out(work: Callable[[Iterator[slice]], None], count: int) -> None:
         for other in others:
             if not other.cancel():
                 other.result()
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Run two steps at once, each still free to use the pool."""
+    if thread_count() == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as beside:
+        pending = beside.submit(copy_context().run, second)
+        return first(), pending.result()

@@ -173,9 +173,8 @@ def segment_tissue(
     check_contrast(contrast)
     check_method(method)
     with thread_limit(threads):
-        file = read_scan(scan, series)
+        file, template = read_scan(scan, series), load_template()
         given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
-        template = load_template()
         brain = find_brain(file.scan, template, given.scan if given else None, contrast)
         excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
         if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -56,9 +57,12 @@ def run() -> None:
     notices = logging.getLogger("softvox")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
+    logging.getLogger("nibabel.global").disabled = True  # it narrates the header faults that we report
     if "recognize" not in sys.argv[1:2]:
         # nibabel imports pydicom wherever it is installed, which is slow and of use to no other command.
         sys.modules["pydicom"] = None  # type: ignore[assignment]
+        # Their matrices are tiny, and idle BLAS threads spin on the cores that the kernels need.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, and the exit need not look for any.
     gc.set_threshold(300_000)
     status = main(sys.argv[1:])

@@ -87,8 +87,7 @@ def _unreadable(name: object, cause: object) -> InputError:
 def load_image(path: Path) -> SpatialImage:
     """The image in a file, with only its header read so far."""
     try:
-        with nib.imageglobals.LoggingOutputSuppressor():
-            image = nib.load(path, mmap=False)
+        image = nib.load(path, mmap=False)
     except PermissionError as error:
         raise InputError(f"cannot read {path}: permission denied") from error
     except ModuleNotFoundError as error:

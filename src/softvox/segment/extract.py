@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from softvox.errors import InputError
 from softvox.scan import Scan
 from softvox.segment.bias import BiasField
-from softvox.segment.model import fit_model
+from softvox.segment.model import fit_model, smooth_brain
 from softvox.segment.morphology import dilate, erode, fill_holes, large_parts, squared_distance
 from softvox.segment.priors import Priors
 from softvox.segment.resample import resample
@@ -42,7 +42,7 @@ class _Appearance(NamedTuple):
 
 
 def _appearance(scan: Scan, inner: NDArray, contrast: str | None, priors: Priors) -> _Appearance:
-    model = fit_model(scan, inner, contrast, priors=priors)
+    model = fit_model(smooth_brain(scan, inner), priors, contrast)
     csf, gm, wm = model.levels
     if model.contrast != "t1":
         return _Appearance(model.gain, (max(wm - (gm - wm), 0.7 * wm), 1.15 * csf), (0.7 * wm, 1.3 * csf))

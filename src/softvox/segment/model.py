@@ -1,6 +1,7 @@
 """The intensity model of one brain: its noise, contrast, bias field and pure-tissue levels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from softvox.segment.denoise import denoise, estimate_noise
 from softvox.segment.foreground import tame_outliers
 from softvox.segment.levels import fit_levels, with_plausible_csf
 from softvox.segment.priors import Priors
-from softvox.segment.sample import Sample
+from softvox.segment.sample import LocalStatistics, Sample
 
 
 @dataclass(frozen=True)
@@ -26,26 +27,38 @@ class IntensityModel:
     smooth: NDArray  # denoised and corrected, within the mask
 
 
-def fit_model(
-    scan: Scan,
-    mask: NDArray,
-    contrast: str | None = None,
-    method: str = "fcm",
-    correct_bias: bool = True,
-    priors: Priors | None = None,
-) -> IntensityModel:
-    """Fit the voxels in `mask` of a float32 scan in which 0 means no signal."""
+class Smoothed(NamedTuple):
+    data: NDArray
+    noise: float
+    sample: Sample
+    local: LocalStatistics
+    depths: NDArray
+
+
+def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:
+    """Denoise and sample the voxels in `mask` of a float32 scan in which 0 means no signal."""
     data = scan.data * mask
     sample = Sample(mask, scan.spacing)
     tame_outliers(data, mask)
     noise = estimate_noise(data, sample)
     smooth = denoise(data, mask, scan.spacing, noise)
-
-    local, depths = sample.local_statistics(smooth), sample_depths(mask, sample, scan.spacing)
+    local = sample.local_statistics(smooth)
     if np.ptp(np.quantile(local.value, [0.02, 0.98])) <= 2.5 * noise:
         raise InputError(
             "expected three tissues, but the brain is uniform or only noise; check the scan and mask"
         )
+    return Smoothed(smooth, noise, sample, local, sample_depths(mask, sample, scan.spacing))
+
+
+def fit_model(
+    smoothed: Smoothed,
+    priors: Priors | None,
+    contrast: str | None,
+    method: str = "fcm",
+    correct_bias: bool = True,
+) -> IntensityModel:
+    """Corrects `smoothed.data` in place."""
+    smooth, noise, sample, local, depths = smoothed
     bias = BiasField(sample.positions)
     if correct_bias:
         bias.fit_slope(local.value)
@@ -56,7 +69,7 @@ def fit_model(
     found = name_contrast(levels, local.mean / bias.at_sample, roughness, depths)
     levels = with_plausible_csf(levels, contrast or found)
 
-    gain = bias.on_grid(mask.shape)
+    gain = bias.on_grid(smooth.shape)
     low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
     return IntensityModel(
         contrast or found, levels, noise, gain, (low, high), np.divide(smooth, gain, out=smooth)

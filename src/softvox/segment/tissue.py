@@ -11,10 +11,11 @@ from softvox.segment.align import align_to_brain, resembles_template
 from softvox.segment.brain import Brain
 from softvox.segment.fractions import PARTS, split_voxels
 from softvox.segment.intracranial import intracranial_volume
-from softvox.segment.model import IntensityModel, fit_model
+from softvox.segment.model import IntensityModel, fit_model, smooth_brain
 from softvox.segment.morphology import fill_holes
 from softvox.segment.priors import Priors
 from softvox.segment.template import Template
+from softvox.threads import side_by_side
 
 LABELS = {"GM": 1, "WM": 2, "CSF": 3}
 EXCLUDED_LABEL = 7
@@ -81,8 +82,10 @@ def classify(
         raise InputError(
             "expected --exclude to mark a lesion, but it covers most of the brain; give its mask"
         )
-    from_template, priors = _place_template(brain, template)
-    model = fit_model(brain.scan, mask, contrast, method, correct_bias, priors)
+    smoothed, (from_template, priors) = side_by_side(
+        lambda: smooth_brain(brain.scan, mask), lambda: _place_template(brain, template)
+    )
+    model = fit_model(smoothed, priors, contrast, method, correct_bias)
     csf, wm, csf_is_placed = split_voxels(model, mask, brain.scan.spacing, priors)
     parts = {"GM": mask * np.int16(PARTS) - csf - wm, "WM": wm, "CSF": csf}
     labels = mask.astype(np.uint8)
