@@ -16,7 +16,7 @@ from softvox.recognize.prepare import Slices, thumbnails
 MAX_GROUPS = 200
 _SIDE, _PATCH, _FILTERS, _CELL = 64, 5, 32, 16
 _PATCHES_TO_LEARN_FROM = 20_000
-_LAYOUT_WEIGHT = 1.25
+_LAYOUT_WEIGHTS = (1.0, 1.4)
 _NEIGHBORS = 60
 
 
@@ -34,13 +34,28 @@ def group(
             f"got {n_groups} for {len(distinct)} images"
         )
     if model:
-        features = model.recognize(distinct).features
+        distances = _kmeans_distances(model.recognize(distinct).features, n_groups, seed)[originals]
     else:
-        layout, texture = _standardized(thumbnails(distinct, 32)), _standardized(_texture(distinct, seed))
-        features = _spectral_embedding(np.hstack([_LAYOUT_WEIGHT * layout, texture]), n_groups, seed)
-    distances = KMeans(n_groups, n_init=10, random_state=seed).fit(features).transform(features)[originals]
+        distances = _unsupervised_distances(distinct, n_groups, seed)[originals]
     groups = distances.argmin(axis=1)
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups], distances.min(axis=1)
+
+
+def _kmeans_distances(features: np.ndarray, n_groups: int, seed: int) -> np.ndarray:
+    return KMeans(n_groups, n_init=10, random_state=seed).fit(features).transform(features)
+
+
+def _unsupervised_distances(slices: Slices, n_groups: int, seed: int) -> np.ndarray:
+    """Some heaps differ more in layout and some in texture: the balance that cuts fewer links wins."""
+    layout, texture = _standardized(thumbnails(slices, 32)), _standardized(_texture(slices, seed))
+    attempts = []
+    for weight in _LAYOUT_WEIGHTS:
+        graph = _neighbor_graph(np.hstack([weight * layout, texture]), n_groups)
+        distances = _kmeans_distances(_spectral_embedding(graph, n_groups, seed), n_groups, seed)
+        members = np.eye(n_groups)[distances.argmin(axis=1)]
+        kept = (members * (graph @ members)).sum(axis=0) / (graph.sum(axis=1) @ members + 1e-12)
+        attempts.append((kept.sum(), distances))
+    return max(attempts, key=lambda attempt: attempt[0])[1]
 
 
 def _standardized(values: np.ndarray) -> np.ndarray:
@@ -72,19 +87,23 @@ def _texture(slices: Slices, seed: int) -> np.ndarray:
     return unit_rows(torch.cat(pooled).numpy())
 
 
-def _spectral_embedding(features: np.ndarray, size: int, seed: int) -> np.ndarray:
-    """The leading eigenvectors of the neighbor graph (Ng, Jordan and Weiss, 2001).
-
-    Slices of one kind form a chain whose ends look nothing alike; K-means alone would cut it in the middle.
-    """
+def _neighbor_graph(features: np.ndarray, n_groups: int) -> sparse.csr_array:
     count, rows = len(features), unit_rows(features)
-    others = nearest(rows, rows, 1 + min(_NEIGHBORS, count // size))[0][:, 1:]
+    others = nearest(rows, rows, 1 + min(_NEIGHBORS, count // n_groups))[0][:, 1:]
     # Weights go by rank, so that dense and sparse kinds hold together equally well.
     weights = np.tile(1 / (np.arange(others.shape[1]) + 4.0) ** 2, count)
     graph = sparse.csr_array(
         (weights, others.ravel(), np.arange(count + 1) * others.shape[1]), (count, count)
     )
-    graph = graph + graph.T
+    return graph + graph.T
+
+
+def _spectral_embedding(graph: sparse.csr_array, size: int, seed: int) -> np.ndarray:
+    """The leading eigenvectors of the neighbor graph (Ng, Jordan and Weiss, 2001).
+
+    Slices of one kind form a chain whose ends look nothing alike; K-means alone would cut it in the middle.
+    """
+    count = graph.shape[0]
     faint = 1e-4 * graph.max() / count  # a link between all pairs, so that the graph is never in pieces
     scale = (graph.sum(axis=1) + faint * count) ** -0.5
 
