@@ -98,3 +98,10 @@ def test_folders_that_are_not_classes_are_refused(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             list_slices(tmp_path / folder, labelled=True)
+
+
+def test_a_compressed_picture_reads_as_its_original(cli, tmp_path):
+    pixels = np.arange(600, dtype=np.uint16).reshape(20, 30) * 100
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    assert cli("compress", tmp_path / "a.png", "-o", tmp_path / "a.svx").status == 0
+    assert np.array_equal(read_slice(tmp_path / "a.svx").pixels, pixels)

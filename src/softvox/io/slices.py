@@ -1,4 +1,4 @@
-"""One slice from a PNG, JPEG, TIFF or DICOM file."""
+"""One slice from a PNG, JPEG, TIFF, DICOM or .svx file."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,8 @@ def read_slice(path: Path) -> Slice:
     if not path.is_file():
         raise InputError("no such file")
     try:
+        if path.suffix.lower() == ".svx":
+            return _read_compressed(path)
         return _read_dicom(path) if _is_dicom(path) else _read_picture(path)
     except (InputError, MemoryError):
         raise
@@ -52,8 +54,18 @@ def _read_picture(path: Path) -> Slice:
     with Image.open(path, formats=["PNG", "JPEG", "TIFF"]) as picture:
         _check_shape(*picture.size, getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1)
         upright = ImageOps.exif_transpose(picture)
+    return _gray(upright)
+
+
+def _read_compressed(path: Path) -> Slice:
+    from softvox.io.svx import load_svx_picture
+
+    return _gray(Image.fromarray(load_svx_picture(path)))
+
+
+def _gray(picture: Image.Image) -> Slice:
     # Converting to "L" would clip 16-bit and floating-point values at 255.
-    return Slice(np.asarray(upright if upright.mode.startswith(("I", "F")) else upright.convert("L")))
+    return Slice(np.asarray(picture if picture.mode.startswith(("I", "F")) else picture.convert("L")))
 
 
 def _read_dicom(path: Path) -> Slice:
