@@ -58,9 +58,7 @@ def main():
             peer = float(subprocess.check_output([arguments.peer_python, "-c", ATROPOS, scan]))
             seconds, megabytes = segment(scan, out)
             ratios.append(peer / seconds)
-            print(
-                f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s"
-            )
+            print(f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s")
         if ratios:
             print(f"median {np.median(ratios):.1f}×, least {min(ratios):.1f}×")
 

@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
     def survey(self, with_t2: bool) -> Survey:
         """The steps that all methods share."""
-        brain = find_brain(Scan(self.flair, self.affine), load_template(), None, "flair")
+        brain = find_brain(Scan(self.flair, self.affine), load_template, None, "flair")
         return survey_brain(brain, Scan(self.t2, self.affine) if with_t2 else None)
 
     def points(self, mask: NDArray) -> NDArray:

@@ -8,6 +8,8 @@ from typing import Any
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 
@@ -39,6 +41,12 @@ class _QuickCache(FunctionCache):
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+
+def start_runtime() -> None:
+    """Do now what the first kernel call would; most of it releases the GIL, so it can overlap other work."""
+    with global_compiler_lock:
+        rtsys.initialize(cpu_target.target_context)
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

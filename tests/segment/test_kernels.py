@@ -20,21 +20,24 @@ shapes = st.tuples(*[st.integers(1, 19)] * 3)
 seeds = st.integers(0, 1000)
 
 
+def plain_bilateral(data, guide, mask, weights, reach):
+    total, mass = np.zeros(data.shape), np.full(data.shape, 1e-30)
+    for offset in product(range(3), repeat=3):
+        near = tuple(slice(start, start + length) for start, length in zip(offset, data.shape, strict=True))
+        likeness = np.maximum(1 - ((np.pad(guide, 1)[near] - guide) / reach) ** 2, 0) ** 2
+        weight = weights[offset] * np.pad(mask, 1)[near] * likeness
+        total, mass = total + weight * np.pad(data, 1)[near], mass + weight
+    return total / mass * mask
+
+
 @given(shapes, seeds)
 def test_bilateral(shape, seed):
     rng = np.random.default_rng(seed)
-    data, guide = rng.random((2, *shape), np.float32)
-    mask, weights = rng.random(shape) > 0.2, neighbor_weights(rng.uniform(0.5, 3, 3))
-    total, mass = np.zeros(shape), np.full(shape, 1e-30)
-    for offset in product(range(3), repeat=3):
-        near = tuple(slice(start, start + length) for start, length in zip(offset, shape, strict=True))
-        weight = (
-            weights[offset]
-            * np.pad(mask, 1)[near]
-            * np.maximum(1 - ((np.pad(guide, 1)[near] - guide) / 0.4) ** 2, 0) ** 2
-        )
-        total, mass = total + weight * np.pad(data, 1)[near], mass + weight
-    assert np.allclose(bilateral(data, guide, mask, weights, 0.4), total / mass * mask, atol=1e-5)
+    data, mask = rng.random(shape, np.float32), rng.random(shape) > 0.2
+    weights = neighbor_weights(rng.uniform(0.5, 3, 3))
+    guide = plain_bilateral(data, data, mask, weights, 0.7)
+    expected = plain_bilateral(data, guide, mask, weights, 0.3)
+    assert np.allclose(bilateral(data, mask, weights, (0.7, 0.3)), expected, atol=1e-5)
 
 
 def test_thick_slices_do_not_mix():

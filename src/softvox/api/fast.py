@@ -65,7 +65,7 @@ def _shared_brain(files: Sequence[ScanFile], contrast: str | None) -> tuple[Brai
             )
     mask = None
     for file in files:
-        brain = find_brain(file.scan, load_template(), mask, contrast if len(files) == 1 else None)
+        brain = find_brain(file.scan, load_template, mask, contrast if len(files) == 1 else None)
         brains.append(brain)
         if brain.mask_source == "extracted":
             _log.info(

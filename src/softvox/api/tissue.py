@@ -16,15 +16,17 @@ from softvox.io.atomic import check_outputs, write_files
 from softvox.io.delimited import delimited_bytes
 from softvox.io.names import SUFFIXES, contrast_stem
 from softvox.io.nifti import Grid
-from softvox.io.scans import ScanSource, read_mask, read_scan
+from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
+from softvox.jit import start_runtime
 from softvox.report.tissue import tissue_report
-from softvox.segment.brain import find_brain
+from softvox.segment.brain import Brain, find_brain
 from softvox.segment.contrast import check_contrast
 from softvox.segment.levels import check_method
 from softvox.segment.resample import mask_on_grid
+from softvox.segment.template import Template
 from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, classify
-from softvox.threads import thread_limit, thread_map
+from softvox.threads import side_by_side, thread_limit, thread_map
 
 _LABEL_ROWS = [
     (LABELS["GM"], "Gray Matter", "GM"),
@@ -172,10 +174,24 @@ def segment_tissue(
     """
     check_contrast(contrast)
     check_method(method)
-    with thread_limit(threads):
-        file, template = read_scan(scan, series), load_template()
+
+    def read() -> tuple[ScanFile, ScanFile | None, ScanFile | None, Brain]:
+        file = read_scan(scan, series)
         given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
-        brain = find_brain(file.scan, template, given.scan if given else None, contrast)
+        return (
+            file,
+            given,
+            lesion,
+            find_brain(file.scan, load_template, given.scan if given else None, contrast),
+        )
+
+    def prepare() -> Template:
+        start_runtime()
+        return load_template()
+
+    with thread_limit(threads):
+        found, template = side_by_side(read, prepare)
+        file, given, lesion, brain = found
         excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
         if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
             raise InputError(

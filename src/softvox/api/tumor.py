@@ -114,7 +114,7 @@ def segment_tumor(
     with thread_limit(threads):
         file, given = read_scan(flair, series), None if mask is None else read_mask(mask)
         second = None if t2 is None else _read_t2(t2, t2_series)
-        brain = find_brain(file.scan, load_template(), given.scan if given else None, "flair")
+        brain = find_brain(file.scan, load_template, given.scan if given else None, "flair")
         tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
     inputs = tuple(path for source in (file, second, given) if source for path in source.paths)
     return TumorResult(file.stem, tumor, file.grid, inputs)

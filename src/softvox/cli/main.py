@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated
 
@@ -63,8 +64,11 @@ def run() -> None:
         sys.modules["pydicom"] = None  # type: ignore[assignment]
         # Their matrices are tiny, and idle BLAS threads spin on the cores that the kernels need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, and the exit need not look for any.
-    gc.set_threshold(300_000)
+    gc.set_threshold(300_000)  # imports make many objects and no garbage
     status = main(sys.argv[1:])
-    gc.freeze()
+    if sys.argv[1:2] == ["segment"]:
+        # Its files are closed, and dismantling the interpreter would add a twentieth to the run.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
     sys.exit(status)

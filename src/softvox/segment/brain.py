@@ -1,5 +1,6 @@
 """Finding the brain in whatever was given: a stripped scan, a scan with a mask, or a whole head."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,7 +80,7 @@ def _usable_mask(scan: Scan, given: Scan, foreground: Foreground) -> NDArray:
 
 
 def find_brain(
-    scan: Scan, template: Template, mask: Scan | None = None, contrast: str | None = None
+    scan: Scan, load_template: Callable[[], Template], mask: Scan | None = None, contrast: str | None = None
 ) -> Brain:
     """`mask` holds booleans. `contrast` may also be "flair"; it matters only for whole heads."""
     extent = float((scan.spacing * scan.data.shape).max())
@@ -102,6 +103,7 @@ def find_brain(
         )
     ceiling = 2 * np.quantile(spread_values(cut.data, inside), 0.99)
     head = Scan(blank_bright_noise(np.clip(cut.data, 0, ceiling, out=cut.data)), cut.affine)
+    template = load_template()
     from_template = align_to_head(head, template)
     # A FLAIR has too little contrast between gray and white matter to be checked by its pattern.
     if from_template is None or (

@@ -1,5 +1,6 @@
 """Measuring noise, and smoothing it away without blurring edges."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -65,20 +66,24 @@ def _filter_plane(
             row[k] = total[k] / mass[k]
 
 
-def bilateral(data: NDArray, guide: NDArray, mask: NDArray, weights: NDArray, reach: float) -> NDArray:
-    """Average each voxel with its neighbors in the mask, less so as their `guide` values differ."""
-    padded = np.pad(data, 1)
-    scaled = np.full(padded.shape, 1e12, np.float32)
-    np.divide(guide, np.float32(reach), out=scaled[1:-1, 1:-1, 1:-1], where=mask)
-    result = np.zeros(padded.shape, np.float32)
+def bilateral(data: NDArray, mask: NDArray, weights: NDArray, reaches: Sequence[float]) -> NDArray:
+    """Average each voxel with its neighbors in the mask, less so as their values in a guide differ.
+
+    Each reach is one pass over `data`. The first is guided by `data`, and the others by the last result.
+    """
+    padded, inner = np.pad(data, 1), np.s_[1:-1, 1:-1, 1:-1]
+    guide, result = np.full(padded.shape, 1e12, np.float32), np.zeros(padded.shape, np.float32)
 
     def filter_planes(planes: NDArray) -> None:
         sums = np.empty((2, padded.shape[2]), np.float32)
         for i in planes.tolist():
-            _filter_plane(padded, scaled, weights, i, sums, result)
+            _filter_plane(padded, guide, weights, i, sums, result)
 
-    thread_map(filter_planes, np.array_split(np.arange(1, len(data) + 1), 16))
-    return result[1:-1, 1:-1, 1:-1] * mask
+    for number, reach in enumerate(reaches):
+        np.multiply(result[inner] if number else data, np.float32(1 / reach), out=guide[inner], where=mask)
+        thread_map(filter_planes, np.array_split(np.arange(1, len(data) + 1), 16))
+    # The guide's memory is at hand, and fresh pages cost more than the filter's arithmetic.
+    return np.multiply(result[inner], mask, out=guide.ravel()[: data.size].reshape(data.shape))
 
 
 def denoise(data: NDArray, mask: NDArray, spacing: NDArray, noise: float) -> NDArray:
@@ -89,6 +94,4 @@ def denoise(data: NDArray, mask: NDArray, spacing: NDArray, noise: float) -> NDA
     """
     if noise <= 1e-6 * data.max():
         return data * mask
-    weights = neighbor_weights(spacing)
-    guide = bilateral(data, data, mask, weights, _GUIDE_REACH * noise)
-    return bilateral(data, guide, mask, weights, _FINAL_REACH * noise)
+    return bilateral(data, mask, neighbor_weights(spacing), (_GUIDE_REACH * noise, _FINAL_REACH * noise))

@@ -31,7 +31,7 @@ class Sample:
         self.index = np.flatnonzero(mask.ravel()[::stride]) * stride
         self.voxels = np.array(np.unravel_index(self.index, mask.shape))
         steps = np.array([mask.shape[1] * mask.shape[2], mask.shape[2], 1]) * self.has_neighbors
-        self._neighbor_index = self.index + (np.array(list(product((-1, 0, 1), repeat=3))) @ steps)[:, None]
+        self._offsets = np.array(list(product((-1, 0, 1), repeat=3))) @ steps
         self._in_mask = self.neighbors(mask)
         on_edge = (self.voxels == 0) | (self.voxels == np.array(mask.shape)[:, None] - 1)
         self.is_inner = self._in_mask.all(axis=0) & ~on_edge[self.has_neighbors].any(axis=0)
@@ -51,11 +51,16 @@ class Sample:
 
     def neighbors(self, array: NDArray) -> NDArray:
         """(27, n) values around the sampled voxels; only those of inner voxels all lie in the mask."""
-        return array.take(self._neighbor_index, mode="clip")
+        flat, values = array.ravel(), np.empty((27, len(self.index)), array.dtype)
+        for offset, row in zip(self._offsets, values, strict=True):
+            flat.take(self.index + offset, out=row, mode="clip")
+        return values
 
     def local_statistics(self, array: NDArray) -> LocalStatistics:
         center = self.values(array)
-        differences = (self.neighbors(array) - center) * self._in_mask
+        differences = self.neighbors(array)
+        differences -= center
+        differences *= self._in_mask
         count = self._in_mask.sum(axis=0, dtype=np.float32)
         shift = differences.sum(axis=0) / count
         variance = np.einsum("nv,nv->v", differences, differences) / count - shift**2

@@ -22,31 +22,26 @@ def _directions(scan: Scan) -> NDArray:
 
 def skull_share(scan: Scan) -> float:
     """The share of rays from outside that meet something bright, then a dark gap, then brightness again."""
-    rough = scan.data[::2, ::2, ::2]
-    top = np.quantile(rough[rough > 0], 0.9)
-    center = 2 * np.argwhere(rough > 0.2 * top).mean(axis=0)
+    step = max(1, round(4 / scan.spacing.max()))
+    rough = scan.data[::step, ::step, ::step]
+    top = np.quantile(rough[rough > 0] if (rough > 0).any() else scan.data, 0.9)
+    is_body = rough >= 0.2 * top
+    center = step * np.argwhere(is_body).mean(axis=0)
+    rays = center[:, None, None] + _directions(scan).T[..., None] * np.arange(150.0, 0, -1)
+    in_view = np.all((rays > -0.5) & (rays < np.array(scan.data.shape)[:, None, None] - 0.5), axis=0)
     # Each ray is a bundle, so that noise and narrow sulci average out.
-    bundle = np.array([(0, 0, 0), (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]) / scan.spacing
-    bundle = bundle * (np.array(scan.data.shape) > 4) * 0.8
-    rays = center + np.arange(150.0, 0, -1)[:, None] * _directions(scan)[:, None]
-    profiles, in_view = np.zeros(rays.shape[:2]), np.ones(rays.shape[:2], bool)
-    for shift in bundle:
-        voxels = np.moveaxis(np.round(rays + shift).astype(np.int32), -1, 0)
-        seen = np.all((voxels >= 0) & (voxels < np.array(scan.data.shape)[:, None, None]), axis=0)
-        in_view &= seen
-        profiles += (
-            scan.data.take(np.ravel_multi_index(tuple(voxels), scan.data.shape, mode="clip"))
-            * seen
-            / len(bundle)
-        )
+    bundle = np.array([(0, 0, 0), (1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)]) * 0.8 / scan.spacing
+    voxels = (rays[:, None, in_view] + bundle.T[..., None] + 0.5).astype(int)
+    profiles = np.zeros(in_view.shape)
+    profiles[in_view] = scan.data.take(
+        np.ravel_multi_index(tuple(voxels), scan.data.shape, mode="clip")
+    ).mean(axis=0)
     entry = np.minimum((profiles > 0.25 * top).argmax(axis=1), profiles.shape[1] - _SCALP_AND_BONE_MM - 10)
     outer = np.take_along_axis(profiles, entry[:, None] + np.arange(_SCALP_AND_BONE_MM + 10), axis=1)
     before = np.maximum.accumulate(outer, axis=1)
     after = np.maximum.accumulate(outer[:, ::-1], axis=1)[:, ::-1]
     # Bone is darker than the tissue beside it, and than any tissue: white matter in a T2 is only the first.
-    is_gap = outer < np.minimum(
-        0.45 * np.minimum(before, after), 0.65 * np.quantile(rough[rough > 0.2 * top], 0.2)
-    )
+    is_gap = outer < np.minimum(0.45 * np.minimum(before, after), 0.65 * np.quantile(rough[is_body], 0.2))
     meets_gap = is_gap[:, :_SCALP_AND_BONE_MM].any(axis=1)
     # A ray that enters through a cut in the field of view says nothing.
     from_outside = in_view[np.arange(_RAYS), np.maximum(entry - 1, 0)] | meets_gap

@@ -82,9 +82,10 @@ def classify(
         raise InputError(
             "expected --exclude to mark a lesion, but it covers most of the brain; give its mask"
         )
-    smoothed, (from_template, priors) = side_by_side(
+    smoothed, placed = side_by_side(
         lambda: smooth_brain(brain.scan, mask), lambda: _place_template(brain, template)
     )
+    from_template, priors = placed
     model = fit_model(smoothed, priors, contrast, method, correct_bias)
     csf, wm, csf_is_placed = split_voxels(model, mask, brain.scan.spacing, priors)
     parts = {"GM": mask * np.int16(PARTS) - csf - wm, "WM": wm, "CSF": csf}
