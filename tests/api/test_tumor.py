@@ -70,6 +70,13 @@ def test_a_warped_and_biased_healthy_brain_has_no_tumor(seed):
     assert not result.membership.any()
 
 
+def test_a_coils_bright_side_is_no_tumor():
+    healthy = template_phantom("flair", bias=0)
+    distance = np.linalg.norm(np.moveaxis(np.indices(healthy.mask.shape), 0, -1) - [82, 60, 55], axis=-1)
+    gain = 1 + 0.8 * np.exp(-((distance / 20) ** 2) / 2)
+    assert not segment_tumor(healthy.image(healthy.data * gain)).found
+
+
 def test_a_whole_head_gives_the_same_tumor(clean):
     whole = tumor_phantom(skull=True)
     assert dice(segment_tumor(whole.image(), whole.image(whole.t2)).mask, clean.mask) > 0.95
@@ -135,6 +142,20 @@ def test_another_contrast_is_refused_as_the_flair(contrast, skull):
 def test_another_contrast_is_refused_as_the_t2(head, contrast):
     with pytest.raises(InputError, match="expected a T2"):
         segment_tumor(head.image(), template_phantom(contrast).image())
+
+
+@pytest.mark.parametrize("layout", ["cortex and no fluid", "fluid and no cortex"])
+def test_a_plain_phantom_is_not_taken_for_another_contrast(layout):
+    points = 2 * np.moveaxis(np.indices((72, 88, 66)), 0, -1) - [71, 87, 65]
+    radius = np.linalg.norm(points / [66, 82, 60], axis=-1)
+    lump = np.linalg.norm(points - [32, 12, 10], axis=-1) < 16
+    if layout == "cortex and no fluid":
+        tissue = np.where(radius > 0.8, 120, 100)
+    else:
+        tissue = np.interp(radius, [0.6, 0.9, 1], [100, 96, 20])
+    noise = np.random.default_rng(0).normal(0, 1, lump.shape)
+    data = (np.where(lump, 180, tissue) + noise) * (radius < 1)
+    assert dice(segment_tumor(nib.Nifti1Image(data, np.diag([2, 2, 2, 1]))).mask, lump) > 0.95
 
 
 def test_other_bad_input(head):

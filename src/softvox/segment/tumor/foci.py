@@ -28,7 +28,9 @@ def tumor_evidence(excess: NDArray, inner: NDArray) -> NDArray:
 
 def suspect_region(evidence: NDArray) -> NDArray:
     """What may be tumor, generously, and so must not shape the model of healthy tissue."""
-    return attached(evidence > 0.25 * evidence.max(), evidence > 0.5 * max(evidence.max(), LEAST_EVIDENCE))
+    peak = evidence.max()
+    # With no focus, bright places are what is left of the bias field. Left out, they would only get brighter.
+    return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > LEAST_EVIDENCE)
 
 
 def find_foci(evidence: NDArray, excess: NDArray) -> list[Focus]:

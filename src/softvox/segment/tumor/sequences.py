@@ -9,24 +9,32 @@ from softvox.segment.bias import BiasField
 from softvox.segment.contrast import sample_depths, white_matter_rank
 from softvox.segment.morphology import erode
 from softvox.segment.sample import Sample
+from softvox.segment.tumor.shapes import mirror
 
 FLUID_LEVEL = 0.65  # of the brain's median: on a FLAIR, what is darker is fluid
 _T1_RANK = 0.76
 _T2_RANK = 0.42
+# Against white matter's level. Real T1 scans give at most 0.76, and real T2 and PD scans at least 1.14.
+_T1_CORTEX = 0.9
+_T2_CENTER = 1.08
 
 
 def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:
+    """On the symmetric grid. Where tissue is all alike, its rank says nothing, so contrast is needed too."""
     local, depths = sample.local_statistics(scan.data), sample_depths(brain, sample, scan.spacing)
     bias = BiasField(sample.positions)
     bias.fit_slope(local.value)
     values = local.value / bias.at_sample
     rank = white_matter_rank(values, local.spread, depths)
     dark_share = np.mean(values[depths > np.median(depths)] < 0.5 * np.median(values))
-    if rank > _T1_RANK:
+    white, cortex = np.quantile(values, [rank, 0.35])
+    on_both_sides = np.minimum(local.value, sample.values(mirror(scan.data))) / bias.at_sample
+    center = np.quantile(on_both_sides[depths >= np.quantile(depths, 0.8)], 0.99)
+    if rank > _T1_RANK and cortex < _T1_CORTEX * white:
         raise InputError(
             "expected a FLAIR, but its white matter is the brightest tissue, as in a T1; give the FLAIR scan"
         )
-    if rank < _T2_RANK and dark_share < 0.002:
+    if rank < _T2_RANK and dark_share < 0.002 and center > _T2_CENTER * white:
         raise InputError(
             "expected a FLAIR, but its fluid is not dark, as in a T2 or PD; give the FLAIR first, "
             "and a T2 with --t2"
