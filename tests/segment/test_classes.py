@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from phantoms import LEVELS, bias_field, brain_phantom, dice
+from phantoms import LEVELS, bias_field, brain_phantom, dice, template_phantom
+from scipy import ndimage
 
 from softvox.errors import InputError
 from softvox.segment.classes import find_classes
@@ -39,6 +40,17 @@ def test_two_channels_each_with_its_own_bias_and_scale(csf):
         assert np.std(np.log(gain / bias_field(t1.mask, strength)[t1.mask])) < 0.015
     assert classes.centers[:, 0] == pytest.approx(LEVELS["t1"], abs=60)
     assert np.abs(classes.fractions - t1.fractions[:, t1.mask]).mean() < 0.05
+
+
+def test_very_bright_fluid_does_not_draw_the_tissues_centers():
+    phantom, rng = template_phantom(), np.random.default_rng(0)
+    fractions = ndimage.gaussian_filter(phantom.fractions, (0, 0.6, 0.6, 0.6))
+    fractions /= np.maximum(fractions.sum(axis=0), 1e-6)
+    channels = [
+        rng.normal(np.tensordot(levels, fractions, 1), noise).astype(np.float32)
+        for levels, noise in (((300, 720, 1000), 60), ((3300, 1100, 700), 20))
+    ]
+    assert min(scores(segment(phantom, channels, 3), fractions.argmax(axis=0)[phantom.mask])[1:]) > 0.93
 
 
 def test_two_channels_separate_what_neither_does_alone():

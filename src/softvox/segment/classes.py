@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from softvox.cluster import memberships
 from softvox.errors import InputError
 from softvox.segment.bias import BiasField
-from softvox.segment.classes_centers import fit_bias, fit_centers
+from softvox.segment.classes_centers import fit_bias, fit_centers, settle_centers
 from softvox.segment.classes_mixing import unmix
 from softvox.segment.denoise import denoise, estimate_noise
 from softvox.segment.foreground import tame_outliers
@@ -73,6 +73,8 @@ def find_classes(
         fit_bias(values, roughness, sample.is_inner, fields)
     points = (values / [field.at_sample for field in fields]).T
     centers = fit_centers(points, roughness, sample.is_inner, count)
+    if count > 2:  # one of only two classes spans two tissues, and belongs between them
+        centers = settle_centers(points, centers, roughness, sample.is_inner)
 
     gains = [field.on_grid(mask.shape)[mask] for field in fields]
     voxels = np.array(

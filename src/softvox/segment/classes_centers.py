@@ -14,6 +14,8 @@ _CELLS_A_SIDE = 24
 _RAREST = 1e-4  # the share of the voxels below which a cell's weight is no longer raised
 _EVENING = 0.8  # 0 would weigh cells by their voxels, 1 all alike
 _BIAS_ROUNDS = 10
+_SETTLING_ROUNDS = 4
+_ABUNDANT = 0.2  # of the voxels
 
 
 def fit_centers(points: NDArray, roughness: NDArray, is_inner: NDArray, count: int) -> NDArray:
@@ -40,6 +42,21 @@ def _cores(points: NDArray, centers: NDArray, roughness: NDArray, is_inner: NDAr
     labels = memberships(points, centers).argmax(axis=1)
     members = [np.flatnonzero(is_inner & (labels == number)) for number in range(len(centers))]
     return [index[roughness[index] <= np.median(roughness[index])] for index in members if len(index)]
+
+
+def settle_centers(points: NDArray, centers: NDArray, roughness: NDArray, is_inner: NDArray) -> NDArray:
+    """Move each abundant class onto the median of its flat voxels.
+
+    Evening out draws such a center toward mixed voxels, as between gray matter and a T2's bright fluid.
+    A scarce class stays: it is mostly mixed, so its median would slide into its neighbor.
+    """
+    points, roughness, centers = points[is_inner], roughness[is_inner], centers.copy()
+    for _ in range(_SETTLING_ROUNDS):
+        labels = memberships(points, centers).argmax(axis=1)
+        for number in np.flatnonzero(np.bincount(labels) > _ABUNDANT * len(labels)):
+            members, rough = points[labels == number], roughness[labels == number]
+            centers[number] = np.median(members[rough <= np.median(rough)], axis=0)
+    return centers
 
 
 def fit_bias(values: NDArray, roughness: NDArray, is_inner: NDArray, fields: Sequence[BiasField]) -> None:
