@@ -148,6 +148,18 @@ def test_a_bad_input_is_refused(cli, tmp_path, name):
     assert_refused(cli, tmp_path, message, "compress", name, "-o", "a.svx")
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint32"])
+def test_a_tiff_whose_signs_would_change_is_refused(cli, tmp_path, dtype):
+    is_signed = dtype == "int8"
+    Image.fromarray(np.full((4, 4), -1).astype("uint8" if is_signed else "int32")).save(
+        "a.tif", tiffinfo={339: 2}
+    )
+    if not is_signed:
+        entry, data = struct.pack("<HHI", 339, 3, 1), (tmp_path / "a.tif").read_bytes()
+        (tmp_path / "a.tif").write_bytes(data.replace(entry + b"\2", entry + b"\1"))
+    assert_refused(cli, tmp_path, "convert it to NIfTI", "compress", "a.tif", "-o", "a.svx")
+
+
 def test_a_stack_of_pictures_is_not_cut_down_to_its_first(cli, tmp_path):
     Image.fromarray(GRAY).save("a.tif", save_all=True, append_images=[Image.fromarray(~GRAY)])
     assert_refused(cli, tmp_path, "several frames", "compress", "a.tif", "-o", "a.svx")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from PIL.TiffImagePlugin import TiffImageFile
 
 from softvox.errors import InputError
 
@@ -13,6 +14,7 @@ _READ_FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
 _WRITE_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
 _KEPT_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B")
 _TIFF_BITS_PER_SAMPLE = 258
+_TIFF_SAMPLE_FORMAT = 339
 PICTURE_SUFFIXES = (*_WRITE_FORMATS, ".jpg", ".jpeg", ".bmp")
 
 
@@ -23,12 +25,27 @@ def _loses_depth(picture: Image.Image) -> bool:
     return is_deep and len(picture.getbands()) > 1
 
 
+def _changes_sign(picture: Image.Image) -> bool:
+    """Pillow reads a TIFF's int8 as uint8, and its uint32 as int32."""
+    if not isinstance(picture, TiffImageFile):
+        return False
+    is_signed = 2 in picture.tag_v2.get(_TIFF_SAMPLE_FORMAT, ())
+    if picture.mode == "L":
+        return is_signed and np.asarray(picture).max() > 127
+    return picture.mode == "I" and not is_signed and np.asarray(picture).min() < 0
+
+
 def _pixels(picture: Image.Image, path: Path) -> np.ndarray:
     if getattr(picture, "n_frames", 1) > 1:
         raise InputError(f"expected one picture, but {path} has several frames; convert it to NIfTI")
     if _loses_depth(picture):
         raise InputError(
             f"expected gray or 8-bit color, but {path} has deeper color; save each channel apart"
+        )
+    if _changes_sign(picture):
+        raise InputError(
+            f"expected values that fit uint8, 16 bits or int32, but {path} holds negative 8-bit or very "
+            "large 32-bit ones; convert it to NIfTI"
         )
     if picture.mode in ("P", "PA", "L", "RGB") and picture.has_transparency_data:
         picture = picture.convert("LA" if picture.mode == "L" else "RGBA")
