@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from study_datasets import add_scan, contents, leftovers, make_dataset, scan_path, small_phantom
 
-from softvox import segment_tissue
+from softvox import InputError, segment_tissue
 from softvox.api import study_job, study_local
 from softvox.api.study import segment_study
 from softvox.api.study_group import summarize_study
@@ -248,3 +248,13 @@ def test_bad_input_changes_nothing(pair, cli, monkeypatch, tmp_path, words, mess
     run = cli("bids", *words.split())
     assert run.status == 2 and message in run.err and run.err.count("\n") == 1
     assert contents(tmp_path) == before
+
+
+def test_another_tools_masks_are_not_overwritten(pair, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    mask = Path("bet/sub-01/anat/sub-01_desc-brain_mask.nii.gz")
+    mask.parent.mkdir(parents=True)
+    mask.write_bytes(b"edited by hand")
+    with pytest.raises(InputError, match="choose another output"):
+        segment_study("raw", "bet")
+    assert [path.read_bytes() for path in Path("bet").rglob("*.*")] == [b"edited by hand"]

@@ -44,7 +44,15 @@ def read_description(output: Path) -> dict[str, Any] | None:
 
 def begin_derivatives(output: Path) -> None:
     """Make the folder a BIDS derivative dataset, keeping what its owner has added to the two files."""
-    description = read_description(output) or {
+    # Looked for first: a job beside this one writes the description before any image.
+    image = next(output.glob("sub-*/**/*.nii*"), None)
+    description = read_description(output)
+    if image and description is None:
+        raise InputError(
+            f"expected a new folder or one of softvox's, but {output} holds {image.name} and no "
+            f"{DESCRIPTION}; choose another output, such as derivatives/softvox"
+        )
+    description = description or {
         "Name": "softvox tissue segmentation",
         "BIDSVersion": "1.10.0",
         "DatasetType": "derivative",
