@@ -35,9 +35,9 @@ def contenders(X, k):
     def estimator(kind, iterations):
         return kind(k, init=X[:k], max_iter=iterations, tol=0).fit(X).n_iter_
 
-    many = 101 if X.shape[1] == 1 else 21
+    many = {1: 301, 16: 61}.get(X.shape[1], 21)
     return {
-        "scikit-fuzzy": (4, partial(function, skfuzzy.cmeans)),
+        "scikit-fuzzy": (16, partial(function, skfuzzy.cmeans)),
         "cmeans": (many, partial(function, cmeans)),
         "FuzzyCMeans": (many, partial(estimator, FuzzyCMeans)),
         "scikit-learn KMeans": (41, partial(estimator, sklearn_cluster.KMeans)),

@@ -12,7 +12,6 @@ import numpy as np
 from softvox.cluster.simd import broadcast, lanes, load, splat, store, total, where_less
 from softvox.cluster.tiles import (
     add_sums,
-    add_sums_on_line,
     fuzzy_pulls,
     load_tile,
     nearest_center,
@@ -37,16 +36,39 @@ def fuzzy_pass(data: Any, work: Any, sums: Any, objectives: Any, m: float, noise
             add_sums(tile, width, table, sums[chunk])
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, fastmath={"contract", "reassoc"})
 def line_pass(data: Any, work: Any, sums: Any, objectives: Any) -> None:
-    """`fuzzy_pass` for one feature, m = 2 and no noise cluster."""
+    """`fuzzy_pass` for one feature, m = 2, up to four centers and no noise cluster, as a scan needs.
+
+    It needs no tile, and one division a point: a membership is the product of the other distances over the
+    sum of such products. Missing centers stand too far away to be pulled.
+    """
     X, weights, origin, scale = data
-    bounds, rows, centers, floor, tile, table = work
+    bounds, _, centers, floor, _, _ = work
+    k, far, start = len(centers), 1e30, origin[0]
+    va, vb = np.float64(centers[0, 0]), np.float64(centers[1, 0]) if k > 1 else far
+    vc, vd = np.float64(centers[2, 0]) if k > 2 else far, np.float64(centers[3, 0]) if k > 3 else far
+    floor = max(floor, 1e-60)  # or a product of three would underflow
     for chunk in range(len(bounds) - 1):
-        for first in range(bounds[chunk], bounds[chunk + 1], rows):
-            width = load_tile(X, weights, origin, scale, first, min(rows, len(X) - first), tile)
-            ahead = next_rows(X, first + rows)
-            objectives[chunk] += add_sums_on_line(tile, width, centers, floor, table, sums[chunk], ahead)
+        mass_a = mass_b = mass_c = mass_d = sum_a = sum_b = sum_c = sum_d = objective = 0.0
+        for row in range(np.uintp(bounds[chunk]), np.uintp(bounds[chunk + 1])):
+            x, weight = (
+                np.float64(X[row, 0] - start) * scale,
+                np.float64(weights[row]) if weights.size else 1.0,
+            )
+            a, b = (x - va) * (x - va) + floor, (x - vb) * (x - vb) + floor
+            c, d = (x - vc) * (x - vc) + floor, (x - vd) * (x - vd) + floor
+            share = 1 / ((a + b) * (c * d) + (c + d) * (a * b))
+            left, right = c * d * share, a * b * share
+            ua, ub, uc, ud = b * left, a * left, d * right, c * right
+            objective += ua * weight * a
+            ua, ub, uc, ud = ua * weight * ua, ub * weight * ub, uc * weight * uc, ud * weight * ud
+            mass_a, mass_b, mass_c, mass_d = mass_a + ua, mass_b + ub, mass_c + uc, mass_d + ud
+            sum_a, sum_b, sum_c, sum_d = sum_a + ua * x, sum_b + ub * x, sum_c + uc * x, sum_d + ud * x
+        objectives[chunk] = objective
+        for center in range(k):
+            sums[chunk, center, 0] = (sum_a, sum_b, sum_c, sum_d)[center]
+            sums[chunk, center, 1] = (mass_a, mass_b, mass_c, mass_d)[center]
 
 
 @kernel(_nrt=False)

@@ -93,7 +93,7 @@ class Points:
 
     def fuzzy_step(self, centers: np.ndarray, m: float, noise: float = math.inf) -> Step:
         """One iteration of fuzzy c-means. `noise` is every point's squared distance to a noise cluster."""
-        if self.X.shape[1] == 1 and m == 2 and noise == math.inf:
+        if self.X.shape[1] == 1 and len(centers) <= 4 and m == 2 and noise == math.inf:
             return self.step(kernels.line_pass, centers)
         return self.step(kernels.fuzzy_pass, centers, m, noise * self.scale * self.scale)
 
@@ -154,7 +154,7 @@ class Points:
     def _plan(self, k: int) -> tuple[int, np.ndarray]:
         """The rows in a tile, and where chunks begin and end. Only the shapes decide, never the threads."""
         n, features = self.X.shape
-        vectors = min(16, max(4, 32768 // VECTOR_BYTES // (features + k)))  # line_pass needs at least 3
+        vectors = min(16, max(4, 32768 // VECTOR_BYTES // (features + k)))
         rows = vectors * VECTOR_BYTES // self.X.itemsize
         tiles = -(-n // rows)
         worthwhile = min(n * k * (features + 8) // _CHUNK_COST, n // (32 * k), tiles, _MAX_CHUNKS)

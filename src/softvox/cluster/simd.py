@@ -207,20 +207,6 @@ def broadcast(_: Any, array: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def add_folded(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
-    """Add all of the vector's registers to one register's worth of the array: fewer stores than `store`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        side = vector.lanes // GROUP
-        after = builder.fadd(
-            _read(context, builder, signature, values, side), _fold(builder, values[3], side)
-        )
-        builder.store(after, _address(context, builder, signature, values, side), align=1)
-
-    return types.void(array, row, column, vector), emit
-
-
-@intrinsic
 def load_rows(_: Any, array: Any, row: Any, column: Any) -> Any:
     """One register from each of `GROUP` consecutive rows."""
     vector = Vector(array.dtype)

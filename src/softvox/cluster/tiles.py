@@ -14,7 +14,6 @@ import numpy as np
 from softvox.cluster.simd import (
     GROUP,
     VECTOR_BYTES,
-    add_folded,
     add_register_totals,
     broadcast,
     lanes,
@@ -129,7 +128,14 @@ def fuzzy_pulls(tile: Any, width: int, m: float, noise: float, table: Any) -> fl
         weight = load(tile, weights, p)
         if m == 2:
             closeness = splat(tile, 1 / noise)
-            for c in range(k):
+            paired = k - k % 2 if table.itemsize == 8 else 0  # in float32 the product would underflow
+            for c in range(0, paired, 2):  # one division for two
+                a, b = load(table, c, p), load(table, c + 1, p)
+                inverse = 1 / (a * b)
+                closeness += (a + b) * inverse
+                store(table, c, p, b * inverse)
+                store(table, c + 1, p, a * inverse)
+            for c in range(paired, k):
                 inverse = 1 / load(table, c, p)
                 closeness += inverse
                 store(table, c, p, inverse)
@@ -206,35 +212,3 @@ def add_sums(tile: Any, width: int, table: Any, sums: Any) -> None:
         for p in range(0, width, step):
             s0 += load(table, c, p)
         sums[c, features] += total(s0)
-
-
-@stage
-def add_sums_on_line(
-    tile: Any, width: int, centers: Any, floor: float, table: Any, sums: Any, ahead: Any
-) -> float:
-    """All three stages for one feature at m = 2, as a scan needs. In one loop, divisions hide the rest."""
-    k, objective = len(centers), splat(tile, 0)
-    step = lanes(tile)  # each row of the table holds three vectors: 1/d², Σ pull · x and Σ pull
-    for c in range(k):
-        store(table, c, step, splat(tile, 0))
-        store(table, c, 2 * step, splat(tile, 0))
-    for p in range(0, width, step):
-        for line in range(0, VECTOR_BYTES, 64):
-            prefetch(ahead[0] + p * ahead[1] + line)
-        x, weight, closeness = load(tile, 0, p), load(tile, 1, p), splat(tile, 0)
-        for c in range(k):
-            difference = x - broadcast(centers, c, 0)
-            inverse = 1 / (difference * difference + floor)
-            closeness += inverse
-            store(table, c, 0, inverse)
-        share = 1 / closeness
-        objective += share * weight
-        for c in range(k):
-            u = load(table, c, 0) * share
-            pull = u * u * weight
-            add_folded(table, c, step, pull * x)
-            add_folded(table, c, 2 * step, pull)
-    for c in range(k):
-        sums[c, 0] += total(load(table, c, step))
-        sums[c, 1] += total(load(table, c, 2 * step))
-    return total(objective)
