@@ -1,5 +1,6 @@
 """Compressing a scan or a picture into a .svx file, and restoring it."""
 
+import filecmp
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,11 +90,17 @@ def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[st
             f"{source} holds {KIND_NAMES[content.kind]}, so expected an output that ends in "
             f"{' or '.join(suffixes[content.kind])}, got {output}"
         )
-    with staging([source]) as stage, stage(output).open("wb") as file:
-        if content.kind == Kind.NIFTI:
-            write_nifti_content(content, file, gzip=suffix == ".nii.gz")
-        elif content.kind == Kind.PICTURE:
-            file.write(encode_picture(content.array, suffix))
-        else:
-            np.save(file, content.array)
+    with staging([source]) as stage:
+        with (draft := stage(output)).open("wb") as file:
+            if content.kind == Kind.NIFTI:
+                write_nifti_content(content, file, gzip=suffix == ".nii.gz")
+            elif content.kind == Kind.PICTURE:
+                file.write(encode_picture(content.array, suffix))
+            else:
+                np.save(file, content.array)
+        if content.max_error and output.exists() and not filecmp.cmp(draft, output, shallow=False):
+            raise InputError(
+                f"{source} is lossy and would replace {output}, which may be its original; "
+                "choose another name, or remove that file first"
+            )
     return content.max_error

@@ -60,6 +60,10 @@ def bids(
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
     ] = None,
+    # Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
+    _skip: Annotated[
+        bool, typer.Option("--skip-bids-validator", "--skip_bids_validator", hidden=True)
+    ] = False,
 ) -> None:
     """Segment a whole BIDS study, here or on a Dask cluster."""
     # By the BIDS App convention, one --participant-label takes any number of labels.
