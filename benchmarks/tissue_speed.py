@@ -10,13 +10,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-# Only the two calls are timed, so the peer is not charged for its start-up, reading or writing.
+# It prints the time of its two calls alone, and writes nothing.
 ATROPOS = """
 import sys, time, ants, numpy as np
 image = ants.image_read(sys.argv[1])
@@ -55,12 +56,16 @@ def main():
         out, ratios = Path(scratch), []
         print(f"first run, which compiles: {segment(scans[0], out, 1, NUMBA_CACHE_DIR=scratch)[0]:.1f} s")
         for scan in scans[: arguments.cases]:
+            start = time.perf_counter()
             peer = float(subprocess.check_output([arguments.peer_python, "-c", ATROPOS, scan]))
+            whole = time.perf_counter() - start
             seconds, megabytes = segment(scan, out)
-            ratios.append(peer / seconds)
+            ratios.append((peer / seconds, whole / seconds))
             print(f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s")
-        if ratios:
-            print(f"median {np.median(ratios):.1f}×, least {min(ratios):.1f}×")
+        for name, column in zip(
+            ("its two calls alone", "its whole process"), np.transpose(ratios), strict=False
+        ):
+            print(f"faster than {name}: median {np.median(column):.1f}×, least {min(column):.1f}×")
 
         image = nib.load(scans[0])
         data = np.asarray(image.dataobj)

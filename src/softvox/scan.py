@@ -1,5 +1,6 @@
 """A voxel array with its place in space."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -65,3 +66,17 @@ class Window:
         whole = np.zeros(self.grid_shape, array.dtype, order="F")
         self._view(whole)[...] = array
         return whole
+
+    def put_slabs(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Iterator[NDArray]:
+        """`put(function(*arrays))` a few slices at a time, in one buffer: fresh memory is slow to touch."""
+        turned = [np.flip(array, self.flipped).transpose(np.argsort(self.axes)) for array in arrays]
+        buffer: NDArray = np.zeros((*self.grid_shape[:2], 4), dtype, order="F")
+        first, end = self.box[2].start, self.box[2].stop
+        for start in range(0, self.grid_shape[2], buffer.shape[2]):
+            slab = buffer[..., : self.grid_shape[2] - start]
+            low, high = max(start, first), min(start + slab.shape[2], end)
+            slab[self.box[:2]] = 0
+            if low < high:
+                part = function(*(array[..., low - first : high - first] for array in turned))
+                slab[self.box[0], self.box[1], low - start : high - start] = part
+            yield slab

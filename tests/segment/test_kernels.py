@@ -81,6 +81,9 @@ def test_window_round_trip(shape, seed):
     window = Window.around(data > 0, affine)
     part = window.take(data)
     assert np.array_equal(window.put(part), data)
+    assert np.array_equal(
+        np.dstack([slab.copy() for slab in window.put_slabs(float, np.negative, part)]), -data
+    )
     assert np.allclose(
         window.affine @ [*np.argwhere(part == 2)[0], 1], affine @ [*np.argwhere(data == 2)[0], 1]
     )

@@ -19,13 +19,12 @@ from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.jit import start_runtime
-from softvox.report.tissue import tissue_report
 from softvox.segment.brain import Brain, find_brain
 from softvox.segment.contrast import check_contrast
 from softvox.segment.levels import check_method
 from softvox.segment.resample import mask_on_grid
 from softvox.segment.template import Template
-from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, classify
+from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, as_fraction, classify, without_bias
 from softvox.threads import side_by_side, thread_limit, thread_map
 
 _LABEL_ROWS = [
@@ -132,19 +131,30 @@ class TissueResult:
         }
         return (json.dumps(content, indent=2) + "\n").encode()
 
+    def _report(self) -> bytes:
+        from softvox.report.tissue import tissue_report  # imported here, while other threads compress
+
+        return tissue_report(self.tissues, self.stem, self.warnings)
+
     def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Write every output, or none. Returns the paths by their endings, such as "report.html"."""
         tissues, preproc = self.tissues, f"desc-preproc_{SUFFIXES[self.contrast]}"
+        brain = tissues.brain
 
-        def image(make: Callable[..., NDArray], *arguments: object) -> Callable[[], bytes]:
-            return lambda: self.grid.encode(self._on_grid(make(*arguments)))
+        def image(dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Callable[[], bytes]:
+            return lambda: self.grid.encode_slabs(dtype, brain.window.put_slabs(dtype, function, *arrays))
 
         makers: dict[str, Callable[[], bytes]] = {
-            "report.html": lambda: tissue_report(tissues, self.stem, self.warnings),
-            f"{preproc}.nii.gz": image(lambda: tissues.corrected),
-            **{f"label-{tissue}_probseg.nii.gz": image(tissues.fraction, tissue) for tissue in LABELS},
-            "dseg.nii.gz": image(lambda: tissues.labels),
-            "desc-brain_mask.nii.gz": image(tissues.brain.mask.view, np.uint8),
+            "report.html": self._report,
+            f"{preproc}.nii.gz": image(
+                np.float32, without_bias, brain.scan.data, tissues.model.gain, brain.mask
+            ),
+            **{
+                f"label-{tissue}_probseg.nii.gz": image(np.float32, as_fraction, parts)
+                for tissue, parts in tissues.parts.items()
+            },
+            "dseg.nii.gz": image(np.uint8, np.asarray, tissues.labels),
+            "desc-brain_mask.nii.gz": image(np.uint8, np.asarray, brain.mask),
             "dseg.tsv": self._labels_table,
             f"{preproc}.json": self._sidecar,
             "volumes.tsv": self.volumes_table,

@@ -2,7 +2,9 @@
 
 import math
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan
@@ -61,16 +63,18 @@ class Grid:
 
     def encode(self, array: NDArray, compress: bool = True) -> bytes:
         """The bytes of a `.nii.gz`, or of a `.nii`, that holds `array` unscaled on this grid."""
+        return self.encode_slabs(array.dtype, [array], compress)
+
+    def encode_slabs(self, dtype: DTypeLike, slabs: Iterable[NDArray], compress: bool = True) -> bytes:
+        """The same for an array that comes in pieces along its last axis."""
         header = self.header.copy()
-        header.set_data_dtype(array.dtype)
+        header.set_data_dtype(dtype)
         header.set_slope_inter(1, 0)
         header.set_data_offset(header.single_vox_offset)
-        parts = [
-            header.binaryblock.ljust(header.single_vox_offset, b"\0"),
-            array.ravel(order="F").data.cast("B"),
-        ]
+        start = header.binaryblock.ljust(header.single_vox_offset, b"\0")
+        parts: Iterable[Any] = chain([start], (slab.ravel(order="F").data.cast("B") for slab in slabs))
         if not compress:
-            return b"".join(parts)
+            return b"".join(map(bytes, parts))
         gzip = isal_zlib.compressobj(1, wbits=31)
         return b"".join([*map(gzip.compress, parts), gzip.flush()])
 

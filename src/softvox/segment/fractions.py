@@ -25,7 +25,9 @@ def parts_toward(
     scaled = values - (np.asarray(start, np.float32) + margin)
     scaled *= PARTS / (gap - 2 * margin)
     scaled += 0.5
-    return np.clip(scaled, 0, PARTS, out=scaled).astype(np.int16) * mask
+    parts = np.clip(scaled, 0, PARTS, out=scaled).astype(np.int16)
+    parts *= mask
+    return parts
 
 
 def _spare_deep_nuclei(model: IntensityModel, mask: NDArray, priors: Priors, wm: NDArray) -> None:

@@ -22,6 +22,14 @@ EXCLUDED_LABEL = 7
 _THINNEST_MATCHED_MM = 60
 
 
+def as_fraction(parts: NDArray) -> NDArray:
+    return parts * np.float32(1 / PARTS)
+
+
+def without_bias(data: NDArray, gain: NDArray, mask: NDArray) -> NDArray:
+    return np.divide(data, gain, out=np.zeros_like(gain), where=mask)
+
+
 @dataclass(frozen=True)
 class Tissues:
     """All arrays fill `brain.window`."""
@@ -34,14 +42,12 @@ class Tissues:
     csf_is_placed: bool  # by the template, since the scan does not show it
 
     def fraction(self, tissue: str) -> NDArray:
-        return self.parts[tissue] * np.float32(1 / PARTS)
+        return as_fraction(self.parts[tissue])
 
     @property
     def corrected(self) -> NDArray:
         """The masked scan without its bias field, and not smoothed."""
-        return np.divide(
-            self.brain.scan.data, self.model.gain, out=np.zeros_like(self.model.gain), where=self.brain.mask
-        )
+        return without_bias(self.brain.scan.data, self.model.gain, self.brain.mask)
 
     @property
     def quality(self) -> dict[str, float]:
@@ -88,7 +94,10 @@ def classify(
     from_template, priors = placed
     model = fit_model(smoothed, priors, contrast, method, correct_bias)
     csf, wm, csf_is_placed = split_voxels(model, mask, brain.scan.spacing, priors)
-    parts = {"GM": mask * np.int16(PARTS) - csf - wm, "WM": wm, "CSF": csf}
+    gm = mask * np.int16(PARTS)
+    gm -= csf
+    gm -= wm
+    parts = {"GM": gm, "WM": wm, "CSF": csf}
     labels = mask.astype(np.uint8)
     for tissue in ("WM", "CSF"):
         labels += (parts[tissue] > PARTS // 2) * np.uint8(LABELS[tissue] - LABELS["GM"])
