@@ -21,6 +21,13 @@ class Scan:
     def voxel_ml(self) -> float:
         return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
 
+    def to_world(self, voxels: NDArray) -> NDArray:
+        """Rows of voxel indices as millimeters."""
+        return voxels @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def world_points(self, mask: NDArray) -> NDArray:
+        return self.to_world(np.argwhere(mask))
+
 
 def bounding_box(mask: NDArray) -> tuple[slice, ...]:
     """The smallest box around the true voxels of a 3-D mask that has some."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from softvox import __version__
 from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
-from softvox.io.delimited import delimited_bytes
+from softvox.io.atomic import make_files
+from softvox.io.delimited import delimited_bytes, volumes_table
 from softvox.io.names import SUFFIXES, contrast_stem
 from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
@@ -25,7 +25,7 @@ from softvox.segment.levels import check_method
 from softvox.segment.resample import mask_on_grid
 from softvox.segment.template import Template
 from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, as_fraction, classify, without_bias
-from softvox.threads import side_by_side, thread_limit, thread_map
+from softvox.threads import side_by_side, thread_limit
 
 _LABEL_ROWS = [
     (LABELS["GM"], "Gray Matter", "GM"),
@@ -99,16 +99,6 @@ class TissueResult:
             warnings.append("Gray and white matter differ by less than twice the noise.")
         return warnings
 
-    def volumes_table(self) -> bytes:
-        mark = ["partial"] if self.is_partial else []
-        rows = [
-            [name, f"{volume:.3f}", f"{volume / self.volumes['mask']:.5f}", *mark]
-            for name, volume in self.volumes.items()
-        ]
-        return delimited_bytes(
-            ["tissue", "volume_ml", "fraction", *(["coverage"] if mark else [])], rows, "\t"
-        )
-
     def _labels_table(self) -> bytes:
         excluded = [(EXCLUDED_LABEL, "Lesion", "L")] if self.options["exclude"] else []
         return delimited_bytes(["index", "name", "abbreviation"], _LABEL_ROWS + excluded, "\t")
@@ -157,13 +147,9 @@ class TissueResult:
             "desc-brain_mask.nii.gz": image(np.uint8, np.asarray, brain.mask),
             "dseg.tsv": self._labels_table,
             f"{preproc}.json": self._sidecar,
-            "volumes.tsv": self.volumes_table,
+            "volumes.tsv": lambda: volumes_table(self.volumes, self.is_partial),
         }
-        paths = {ending: Path(folder).expanduser() / f"{self.stem}_{ending}" for ending in makers}
-        check_outputs(paths.values(), self.inputs)
-        contents = thread_map(lambda make: make(), makers.values())
-        write_files(dict(zip(paths.values(), contents, strict=True)))
-        return paths
+        return make_files(folder, self.stem, makers, self.inputs)
 
 
 def segment_tissue(

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
-from softvox.io.delimited import delimited_bytes
+from softvox.io.atomic import make_files
+from softvox.io.delimited import volumes_table
 from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
@@ -20,7 +20,7 @@ from softvox.segment.brain import find_brain
 from softvox.segment.tumor.extent import check_method
 from softvox.segment.tumor.outline import Tumor, outline_tumor
 from softvox.segment.tumor.survey import survey_brain
-from softvox.threads import thread_limit, thread_map
+from softvox.threads import thread_limit
 
 
 @dataclass(frozen=True)
@@ -64,25 +64,15 @@ class TumorResult:
             return ["The field of view cuts off the brain, so a tumor may be missed or its volume partial."]
         return []
 
-    def volumes_table(self) -> bytes:
-        mark, volumes = {"coverage": "partial"} if self.tumor.brain.is_partial else {}, self.volumes
-        rows = [
-            [name, f"{ml:.3f}", f"{ml / volumes['mask']:.5f}", *mark.values()] for name, ml in volumes.items()
-        ]
-        return delimited_bytes(["tissue", "volume_ml", "fraction", *mark], rows, "\t")
-
     def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Write every output, or none. Returns the paths by their endings, such as "mask.nii.gz"."""
         makers: dict[str, Callable[[], bytes]] = {
             "report.html": lambda: tumor_report(self.tumor, self.stem, self.warnings),
             "probseg.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.soft)),
             "mask.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.mask.view(np.uint8))),
-            "volumes.tsv": self.volumes_table,
+            "volumes.tsv": lambda: volumes_table(self.volumes, self.tumor.brain.is_partial),
         }
-        paths = {ending: Path(folder).expanduser() / f"{self.stem}_label-tumor_{ending}" for ending in makers}
-        check_outputs(paths.values(), self.inputs)
-        write_files(dict(zip(paths.values(), thread_map(lambda make: make(), makers.values()), strict=True)))
-        return paths
+        return make_files(folder, f"{self.stem}_label-tumor", makers, self.inputs)
 
 
 def _read_t2(source: ScanSource, series: int | None) -> ScanFile:

@@ -50,10 +50,14 @@ def check_fuzzifier(m: float) -> float:
     return float(m)
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """An empty array that starts on a cache line."""
+    raw = np.empty(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % _CACHE_LINE)
+
+
 def _scratch(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
-    stride = columns * dtype.itemsize + _CACHE_LINE
-    raw = np.empty(rows * stride + _CACHE_LINE, np.uint8)
-    return np.ndarray((rows, stride // dtype.itemsize), dtype, raw, -raw.ctypes.data % _CACHE_LINE)
+    return aligned_empty((rows, columns + _CACHE_LINE // dtype.itemsize), dtype)
 
 
 class Points:

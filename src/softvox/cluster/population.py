@@ -1,10 +1,10 @@
 """Scoring a whole population of center sets in one kernel call."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from softvox.cluster.points import aligned_empty
 from softvox.cluster.seeding_cells import Cells
 from softvox.cluster.simd import VECTOR_BYTES, lanes, load, splat, store, total, where_less
 from softvox.cluster.tiles import add_sums, fuzzy_pulls, squared_distances
@@ -21,7 +21,7 @@ def lay_out(cells: Cells, dtype: type) -> np.ndarray:
     columns = np.vstack([cells.means.T, np.sqrt(cells.spreads), cells.weights])
     width = 2 * VECTOR_BYTES // np.dtype(dtype).itemsize
     columns = np.pad(columns, ((0, 0), (0, -columns.shape[1] % width)))
-    tiles = _aligned((columns.shape[1] // width, len(columns), width), np.dtype(dtype))
+    tiles = aligned_empty((columns.shape[1] // width, len(columns), width), np.dtype(dtype))
     tiles[:] = columns.reshape(len(columns), -1, width).transpose(1, 0, 2)
     return tiles
 
@@ -39,7 +39,8 @@ def score_population(
 
     def run(thread: int) -> None:
         own = slice(thread * count // threads, (thread + 1) * count // threads)
-        table, state = _aligned((k, tiles.shape[2]), tiles.dtype), np.zeros((2, k, features), tiles.dtype)
+        table = aligned_empty((k, tiles.shape[2]), tiles.dtype)
+        state = np.zeros((2, k, features), tiles.dtype)
         limits = steps, float(tol), float(bar)
         _settle(
             tiles, centers[own], objectives[own], float(m), *limits, table, np.zeros((k, features + 1)), state
@@ -54,18 +55,13 @@ def price_changes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """How much J rises without each center, and falls with each candidate, while the others stay put."""
     both = with_zero_spread(np.vstack([centers, candidates]), tiles.dtype)
-    changes, table = np.zeros(len(both)), _aligned((len(both), tiles.shape[2]), tiles.dtype)
+    changes, table = np.zeros(len(both)), aligned_empty((len(both), tiles.shape[2]), tiles.dtype)
     _price(tiles, both, len(centers), float(m), table, changes)
     return changes[: len(centers)], -changes[len(centers) :]
 
 
 def with_zero_spread(centers: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.concatenate([centers, np.zeros((*centers.shape[:-1], 1))], axis=-1, dtype=dtype)
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    raw = np.empty(math.prod(shape) * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
 
 
 @kernel()

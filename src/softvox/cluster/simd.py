@@ -47,9 +47,9 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(order)), list(order)))
 
 
-def _fold(builder: Any, sums: Any, lanes: int) -> Any:
-    """Add the upper half to the lower until `lanes` are left."""
-    while (half := sums.type.count // 2) >= lanes:
+def _fold(builder: Any, sums: Any) -> Any:
+    """Add the upper half to the lower until one lane is left."""
+    while half := sums.type.count // 2:
         halves = (_shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
         sums = builder.fadd(*halves, flags=_FUSE)
     return sums
@@ -254,7 +254,7 @@ def total(_: Any, vector: Any) -> Any:
     """The sum of the lanes, in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(_fold(builder, values[0], 1), _INT32(0))
+        return builder.extract_element(_fold(builder, values[0]), _INT32(0))
 
     return vector.dtype(vector), emit
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from softvox.errors import InputError
+from softvox.threads import thread_map
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
@@ -52,3 +53,17 @@ def write_files(contents: Mapping[Path, bytes], inputs: Iterable[Path] = ()) -> 
     with staging(inputs) as stage:
         for final, content in contents.items():
             stage(final).write_bytes(content)
+
+
+def make_files(
+    folder: str | os.PathLike[str],
+    stem: str,
+    makers: Mapping[str, Callable[[], bytes]],
+    inputs: Iterable[Path],
+) -> dict[str, Path]:
+    """Make a file `stem_ending` for each ending, side by side, and write all or none. Returns the paths."""
+    paths = {ending: Path(folder).expanduser() / f"{stem}_{ending}" for ending in makers}
+    check_outputs(paths.values(), inputs)
+    contents = thread_map(lambda make: make(), makers.values())
+    write_files(dict(zip(paths.values(), contents, strict=True)))
+    return paths

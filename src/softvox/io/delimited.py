@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,' ]*([eE][+-]?\d+)?%?")
@@ -22,3 +22,12 @@ def delimited_bytes(header: Sequence[str], rows: Iterable[Sequence[object]], del
     writer.writerow(map(as_text, header))
     writer.writerows(map(as_text, row) for row in rows)
     return text.getvalue().encode(errors="backslashreplace")
+
+
+def volumes_table(volumes: Mapping[str, float], is_partial: bool) -> bytes:
+    """Each volume in milliliters and as a fraction of the one named "mask", as TSV."""
+    mark = {"coverage": "partial"} if is_partial else {}
+    rows = [
+        [name, f"{ml:.3f}", f"{ml / volumes['mask']:.5f}", *mark.values()] for name, ml in volumes.items()
+    ]
+    return delimited_bytes(["tissue", "volume_ml", "fraction", *mark], rows, "\t")

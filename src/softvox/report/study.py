@@ -71,8 +71,9 @@ def study_report(
         }
         for number, card in enumerate(cards)
     ]
-    page = render_page(
+    return render_page(
         "study.html",
+        links_thumbnails=len(cards) > EMBEDDED_THUMBNAILS,
         name=name,
         warnings=warnings,
         missing=missing,
@@ -80,6 +81,3 @@ def study_report(
         suspects=[item for item, card in zip(shown, cards, strict=True) if card.doubts],
         others=[item for item, card in zip(shown, cards, strict=True) if not card.doubts],
     )
-    if len(cards) > EMBEDDED_THUMBNAILS:  # the one page of ours that may load files
-        page = page.replace(b"img-src data:", b"img-src data: 'self' file:", 1)
-    return page

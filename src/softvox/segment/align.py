@@ -21,10 +21,6 @@ def _pose(center: NDArray, degrees: tuple[float, ...], scale: float) -> NDArray:
     return np.concatenate([center, RADIUS_MM * np.radians(degrees), [RADIUS_MM * np.log(scale)] * 3, [0] * 3])
 
 
-def _world_points(scan: Scan, mask: NDArray) -> NDArray:
-    return np.argwhere(mask) @ scan.affine[:3, :3].T + scan.affine[:3, 3]
-
-
 def _likeness(scan: Scan, template: Template, to_scan: NDArray) -> float:
     """The correlation of gray and white matter's pattern with the template's; negative for T2 and PD."""
     expected = template.t1.data[::3, ::3, ::3]
@@ -55,7 +51,7 @@ def align_to_brain(brain: Scan, template: Template, is_whole: bool) -> NDArray |
     fine = coarsen(brain, 2)
     rough = coarsen(fine, 4)
     top = float(np.quantile(rough.data[rough.data > 0], 0.98))
-    points = _world_points(rough, rough.data > 0.25 * top)
+    points = rough.world_points(rough.data > 0.25 * top)
     scale = (len(points) * rough.voxel_ml / template.volume_ml) ** (1 / 3) if is_whole else 0.92
     landmarks = template.landmarks((6,), 6000)
     search = Registration(rough, landmarks.first(1500), top, is_whole)
@@ -71,7 +67,7 @@ def align_to_head(head: Scan, template: Template) -> NDArray | None:
     fine = coarsen(head, 2)
     rough = coarsen(fine, 4)
     top = float(np.quantile(rough.data[rough.data > rough.data.mean()], 0.95))
-    points = _world_points(rough, rough.data > 0.2 * top)
+    points = rough.world_points(rough.data > 0.2 * top)
     crown = np.quantile(points[:, 2], 0.998)
     center = points[points[:, 2] > crown - 1.3 * _SCALP_TO_CENTER_MM].mean(axis=0)
     center[2] = crown - _SCALP_TO_CENTER_MM

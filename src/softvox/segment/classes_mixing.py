@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-_STEPS = 256  # of a fraction, so that fractions sum to exactly 1 and their files are small
+from softvox.segment.fractions import PARTS
 
 
 def _neighboring_pairs(centers: NDArray) -> list[tuple[int, int]]:
@@ -31,5 +31,5 @@ def unmix(voxels: NDArray, centers: NDArray) -> NDArray:
         is_closer = misfit < least
         for best, value in ((least, misfit), (share, along), (first, np.uint8(a)), (second, np.uint8(b))):
             np.copyto(best, value, where=is_closer)
-    share[:] = np.round(share * _STEPS) / _STEPS
+    share[:] = np.round(share * PARTS) / PARTS
     return np.array([(1 - share) * (first == k) + share * (second == k) for k in range(len(centers))])

@@ -84,8 +84,8 @@ def check_is_mri(data: NDArray, mask: NDArray) -> None:
         )
 
 
-def tame_outliers(data: NDArray, mask: NDArray) -> NDArray:
-    """Give voxels far brighter than any tissue their neighbors' value, in place. Returns where they were."""
+def tame_outliers(data: NDArray, mask: NDArray) -> None:
+    """Give voxels far brighter than any tissue their neighbors' value, in place."""
     middle, high = np.quantile(spread_values(data, mask), [0.5, 0.95])
     fence = max(2 * high, 5 * middle)
     outliers = (data > fence) & mask
@@ -96,4 +96,3 @@ def tame_outliers(data: NDArray, mask: NDArray) -> NDArray:
         usable = mask[around] & ~outliers[around]
         count = usable.sum(axis=0)
         data[outliers] = np.where(count, (data[around] * usable).sum(axis=0) / np.maximum(count, 1), middle)
-    return outliers

@@ -28,10 +28,7 @@ class Template:
 
     @cached_property
     def center(self) -> NDArray:
-        return (
-            self.t1.affine[:3, :3] @ (4 * np.argwhere(self.mask[::4, ::4, ::4]).mean(0))
-            + self.t1.affine[:3, 3]
-        )
+        return self.t1.to_world(4 * np.argwhere(self.mask[::4, ::4, ::4]).mean(0))
 
     def landmarks(self, shells_mm: tuple[int, ...], count: int) -> Landmarks:
         """Points classed by intensity inside the brain, and by shell outside it.
@@ -47,4 +44,4 @@ class Template:
         edges = np.quantile(intensity[shell == 0], np.linspace(0, 1, _BRAIN_CLASSES + 1)[1:-1] ** 1.3)
         classes = np.where(shell == 0, np.searchsorted(edges, intensity), _BRAIN_CLASSES - 1 + shell)
         voxels = np.column_stack(np.unravel_index(index, self.mask.shape))
-        return Landmarks(voxels @ self.t1.affine[:3, :3].T + self.t1.affine[:3, 3], classes, self.center)
+        return Landmarks(self.t1.to_world(voxels), classes, self.center)

@@ -3,7 +3,6 @@
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.scan import Scan, Window
@@ -16,10 +15,6 @@ _CLASS_EDGES = (0.05, 0.12, 0.25, 0.45, 0.65, 0.85, 0.95)
 _STILL_MM = 1.0  # a smaller move is within the registration's own error
 
 
-def world_points(scan: Scan, mask: NDArray) -> NDArray:
-    return np.argwhere(mask) @ scan.affine[:3, :3].T + scan.affine[:3, 3]
-
-
 def own_landmarks(brain: Scan, count: int) -> Landmarks:
     """Points classed by intensity, in a scan that is 0 outside the brain, and just around it."""
     inside = brain.data > 0
@@ -28,10 +23,8 @@ def own_landmarks(brain: Scan, count: int) -> Landmarks:
     index = rng.choice(candidates, min(count, len(candidates)), replace=False)
     values = brain.data.take(index)
     classes = np.searchsorted([0, *np.quantile(values[values > 0], _CLASS_EDGES)], values)
-    points = (
-        np.column_stack(np.unravel_index(index, inside.shape)) @ brain.affine[:3, :3].T + brain.affine[:3, 3]
-    )
-    return Landmarks(points, classes, world_points(brain, inside).mean(axis=0))
+    points = brain.to_world(np.column_stack(np.unravel_index(index, inside.shape)))
+    return Landmarks(points, classes, brain.world_points(inside).mean(axis=0))
 
 
 def _signal(scan: Scan) -> Scan:
@@ -57,7 +50,7 @@ def align_t2(t2: Scan, flair: Scan) -> Scan:
     top = float(np.quantile(rough.data[rough.data >= rough.data.mean()], 0.98))
     landmarks = own_landmarks(coarsen(flair, 2), 12000)
     stated = np.concatenate([landmarks.center, np.zeros(9)])
-    center = world_points(rough, rough.data > 0.2 * top).mean(axis=0)
+    center = rough.world_points(rough.data > 0.2 * top).mean(axis=0)
     guesses = np.array(
         [
             [*center[:2], center[2] + lift, *RADIUS_MM * np.radians(degrees), *np.zeros(6)]

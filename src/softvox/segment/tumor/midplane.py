@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from softvox.scan import Scan
 from softvox.segment.register import RADIUS_MM, RIGID, Landmarks, Registration, pose_matrices
 from softvox.segment.resample import coarsen
-from softvox.segment.tumor.match import own_landmarks, world_points
+from softvox.segment.tumor.match import own_landmarks
 
 STEP_MM = 2.0
 _MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
@@ -54,7 +54,7 @@ def symmetric_grid(brain: Scan) -> tuple[tuple[int, ...], NDArray]:
     front /= np.linalg.norm(front)
     axes = np.column_stack([np.cross(right, front), front, right])
     rough = coarsen(brain, 2 * STEP_MM)
-    places = world_points(rough, rough.data > 0) @ axes
+    places = rough.world_points(rough.data > 0) @ axes
     margin = 2 * rough.spacing.max()
     low, high = places.min(axis=0) - margin, places.max(axis=0) + margin
     low[2], high[2] = offset + np.array([-1, 1]) * max(offset - low[2], high[2] - offset)
