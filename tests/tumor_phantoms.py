@@ -7,8 +7,8 @@ import numpy as np
 from phantoms import template_phantom
 from scipy.spatial.transform import Rotation
 
-from softvox.scan import Scan
-from softvox.segment.resample import resample
+from softvox.space.resample import resample
+from softvox.space.scan import Scan
 
 FRONTAL = ((30, 15, 25), 20)  # a lump's center and radius, in the template's millimeters
 

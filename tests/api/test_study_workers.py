@@ -14,7 +14,7 @@ import pytest
 from study_datasets import contents, leftovers, make_dataset
 
 from softvox.api.study import segment_study
-from softvox.api.study_local import granted_cores
+from softvox.api.study.local import granted_cores
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 NAMES = [f"sub-0{number}_T1w.nii.gz" for number in range(1, 5)]

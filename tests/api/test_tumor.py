@@ -7,8 +7,8 @@ from tumor_phantoms import FRONTAL, motion, tumor_phantom
 
 from softvox import InputError
 from softvox.api.tumor import segment_tumor
-from softvox.scan import Scan
-from softvox.segment.resample import coarsen, resample
+from softvox.space.resample import coarsen, resample
+from softvox.space.scan import Scan
 
 
 @pytest.fixture(scope="module")

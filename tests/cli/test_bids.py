@@ -13,7 +13,8 @@ import pytest
 from study_datasets import add_scan, contents, leftovers, make_dataset, scan_path, small_phantom
 
 from softvox import InputError, segment_tissue
-from softvox.api import study_job, study_local
+from softvox.api.study import job as study_job
+from softvox.api.study import local as study_local
 from softvox.api.study import segment_study
 from softvox.api.study_group import summarize_study
 
@@ -168,7 +169,7 @@ def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     assert redone() == ["sub-01"]
     assert redone(method="kmeans", participants=["01"]) == ["sub-01"]
     assert "mix methods" in summarize_study(dataset, output).warnings[0]
-    for module in ("study", "study_job"):
+    for module in ("study.participant", "study.job"):
         monkeypatch.setattr(f"softvox.api.{module}.__version__", "99")
     assert redone() == ["sub-01", "sub-02"]
 
@@ -179,7 +180,7 @@ def test_a_passing_fault_is_tried_again_and_costs_no_earlier_file(pair, runs, mo
     labels = (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes()
     add_scan(dataset, "sub-01_T1w.nii.gz", seed=9)
     with monkeypatch.context() as patch:
-        patch.setattr("softvox.report.study_thumbnail.thumbnail", lambda tissues: 1 / 0)
+        patch.setattr("softvox.report.thumbnail.thumbnail", lambda tissues: 1 / 0)
         assert all("ZeroDivisionError" in cause for cause in segment_study(dataset, output).failed.values())
     assert (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes() == labels and not leftovers(output)
     assert summarize_study(dataset, output).measured == []

@@ -152,7 +152,7 @@ def test_bad_options_get_one_line(cli, scan, tmp_path, options):
 def test_no_heavy_imports(scan, tmp_path):
     code = "import sys; from softvox.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     imported = set(python(code, "segment", scan, "-o", tmp_path).stdout.split())
-    assert "softvox.segment.tissue" in imported
+    assert "softvox.segment.tissue.classify" in imported
     assert not imported & {"sklearn", "pandas", "matplotlib", "torch", "nilearn"}
 
 

@@ -5,7 +5,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from softvox.cluster import DMGAFuzzyCMeans, FuzzyCMeans
-from softvox.cluster.seeding import OUR_ADDITIONS, PAPERS_ADDITIONS, search_start
+from softvox.cluster.seeding.search import OUR_ADDITIONS, PAPERS_ADDITIONS, search_start
 from softvox.errors import InputError
 
 IRIS = load_iris().data

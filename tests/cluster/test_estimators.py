@@ -25,7 +25,7 @@ from softvox.cluster import (
     PossibilisticCMeans,
     memberships,
 )
-from softvox.cluster.points import Points
+from softvox.cluster.cpu.points import Points
 
 FUZZY = [FuzzyCMeans, FBACN, PossibilisticCMeans, NoiseCMeans, LpCMeans, EpsilonInsensitiveCMeans]
 every_estimator = pytest.mark.parametrize("kind", [KMeans, *FUZZY])

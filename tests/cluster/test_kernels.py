@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from softvox.cluster import fit_fbacn, fit_fcm, fit_kmeans, memberships
-from softvox.cluster.points import Points
+from softvox.cluster.cpu.points import Points
 from softvox.errors import InputError
 from softvox.threads import thread_limit
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softvox.cluster.fitting import fit_fcm
-from softvox.cluster.population import lay_out, price_changes, score_population
-from softvox.cluster.seeding_cells import Cells, sample_rows, summarize
+from softvox.cluster.seeding.cells import Cells, sample_rows, summarize
+from softvox.cluster.seeding.population import lay_out, price_changes, score_population
 
 seeds = st.integers(0, 2**32)
 

@@ -6,7 +6,7 @@ import pytest
 
 from softvox.cluster.fitting import fit_fcm
 from softvox.cluster.seeding import search_centers
-from softvox.cluster.seeding_moves import splice
+from softvox.cluster.seeding.moves import splice
 from softvox.errors import InputError
 from softvox.threads import thread_limit
 

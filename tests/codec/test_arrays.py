@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from softvox.codec import chunks, compress, content, decompress, model, predictive
+from softvox.codec import compress, content, decompress
+from softvox.codec.predictive import chunks, scan_model
+from softvox.codec.predictive import payload as predictive
 from softvox.errors import InputError
 from softvox.threads import thread_limit
 
@@ -112,7 +114,7 @@ def test_many_chunks_give_the_same_file_on_any_threads(monkeypatch):
     monkeypatch.setattr(chunks, "_WANTED_CANVAS_CELLS", 30_000)
     array = blob((41, 37, 23, 5)).astype(np.int16)
     grid = array.shape[::-1]
-    assert chunks.count_boxes(grid, chunks.choose_chunk_shape(grid)) > model._MOST_TRAINING_CHUNKS
+    assert chunks.count_boxes(grid, chunks.choose_chunk_shape(grid)) > scan_model._MOST_TRAINING_CHUNKS
     files = []
     for threads in (1, 3):
         with thread_limit(threads):

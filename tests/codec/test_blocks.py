@@ -4,7 +4,9 @@ from codec_phantoms import blob
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import approx_fprime
 
-from softvox.codec import block_network, blocks, compress, decompress
+from softvox.codec import compress, decompress
+from softvox.codec.blocks import autoencoder
+from softvox.codec.blocks import payload as blocks
 
 PICTURE = (128 + 300 * gaussian_filter(np.random.default_rng(0).normal(size=(128, 128)), 2)).clip(0, 255)
 PICTURE = PICTURE.astype(np.uint8)
@@ -17,8 +19,8 @@ def squared_error(picture, data):
 
 def test_backpropagation_gives_the_gradient():
     network, sample = np.random.default_rng(0).normal(0, 0.3, 8 * 65 + 64), BLOCKS[:20].astype(float)
-    expected = approx_fprime(network, block_network.mean_squared_errors, 1e-7, sample)
-    np.testing.assert_allclose(block_network.gradient(network, sample), expected, atol=1e-6)
+    expected = approx_fprime(network, autoencoder.mean_squared_errors, 1e-7, sample)
+    np.testing.assert_allclose(autoencoder.gradient(network, sample), expected, atol=1e-6)
 
 
 def test_a_population_is_scored_by_the_tied_sigmoid_network():
@@ -26,7 +28,7 @@ def test_a_population_is_scored_by_the_tied_sigmoid_network():
         return 1 / (1 + np.exp(-x))
 
     population, sample = np.random.default_rng(0).normal(0, 0.3, (3, 8 * 65 + 64)), BLOCKS.astype(float)
-    for network, score in zip(population, block_network.mean_squared_errors(population, sample), strict=True):
+    for network, score in zip(population, autoencoder.mean_squared_errors(population, sample), strict=True):
         W, b, c = network[:512].reshape(8, 64), network[512:520], network[520:]
         hidden = 16 * (sigmoid((sample @ W.T + b) / 4) - 0.5)
         assert score == pytest.approx(np.square(4 * (sigmoid(hidden @ W + c) - 0.5) - sample).mean())
@@ -50,7 +52,7 @@ def test_the_swarms_learn(trainer):
     [((1, 1), "u1"), ((3, 70), ">i2"), ((45, 33, 3), "f4"), ((17, 9, 2, 3), "u8"), ((50,), "f2")],
 )
 def test_any_size_and_type_works(shape, dtype, monkeypatch):
-    monkeypatch.setattr(block_network, "ITERATIONS", 500)
+    monkeypatch.setattr(autoencoder, "ITERATIONS", 500)
     ramp = sum(np.meshgrid(*(np.linspace(5, 50, length) for length in shape), indexing="ij")).astype(dtype)
     restored = decompress(compress(ramp, block_ratio=4))
     assert (restored.shape, restored.dtype) == (ramp.shape, ramp.dtype)
@@ -58,7 +60,7 @@ def test_any_size_and_type_works(shape, dtype, monkeypatch):
 
 
 def test_decoding_in_bands_gives_the_same_image(monkeypatch):
-    monkeypatch.setattr(block_network, "ITERATIONS", 50)
+    monkeypatch.setattr(autoencoder, "ITERATIONS", 50)
     data = compress(blob((30, 43, 5)), block_ratio=8)
     whole = decompress(data)
     for at_once in (9, 50):

@@ -13,12 +13,14 @@ from codec_phantoms import blob as ball
 from hypothesis import given
 from hypothesis import strategies as st
 
-from softvox.codec import blocks, compress, decompress, predictive
+from softvox.codec import compress, decompress
+from softvox.codec.blocks import payload as blocks
 from softvox.codec.container import Header, Kind, Method, blob, numbers, planes, seal, unseal
-from softvox.codec.context import OUTSIDE
-from softvox.codec.model import fit_model, write_model
-from softvox.codec.network import Layer
-from softvox.codec.rank_coder import decode_ranks
+from softvox.codec.predictive import payload as predictive
+from softvox.codec.predictive.context import OUTSIDE
+from softvox.codec.predictive.mlp import Layer
+from softvox.codec.predictive.rank_coder import decode_ranks
+from softvox.codec.predictive.scan_model import fit_model, write_model
 from softvox.errors import InputError
 
 FILES = {path.stem: path.read_bytes() for path in sorted((Path(__file__).parent / "kept").glob("*.svx"))}

@@ -8,8 +8,9 @@ import pytest
 import svx_reference
 from codec_phantoms import blob
 
-from softvox.codec import compress, distribution
+from softvox.codec import compress
 from softvox.codec.content import decode_content
+from softvox.codec.predictive import distribution
 
 KEPT = Path(__file__).parent / "kept"
 DIGESTS = {

@@ -2,8 +2,8 @@ import pytest
 from study_datasets import scan_path
 
 from softvox.errors import InputError
-from softvox.io.bids import BidsScan, find_mask, find_scans
-from softvox.io.bids_derivatives import Record, ScanResults, begin_derivatives
+from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
+from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
 
 
 def touch(dataset, *names):

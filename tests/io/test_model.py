@@ -5,7 +5,7 @@ import pytest
 
 from softvox.errors import InputError
 
-model = pytest.importorskip("softvox.io.model")
+model = pytest.importorskip("softvox.io.model_file")
 
 ARRAYS = {"turned": np.arange(600, dtype=np.float32).reshape(20, 30).T, "step": np.array(3)}
 CONTENT = model.model_bytes("model", {"classes": ["é", 2]}, ARRAYS)

@@ -4,9 +4,9 @@ from PIL import Image
 from slice_phantoms import head, write_class_folders, write_dicom
 
 from softvox.errors import InputError
-from softvox.io import slices
-from softvox.io.slices import read_slice
-from softvox.io.slices_listing import list_slices
+from softvox.io.slices import read as slices
+from softvox.io.slices.listing import list_slices
+from softvox.io.slices.read import read_slice
 
 pydicom = pytest.importorskip("pydicom")
 

@@ -10,7 +10,8 @@ from softvox.codec.container import Kind
 from softvox.codec.content import Content, encode_content
 from softvox.errors import InputError
 from softvox.io.scans import read_scan
-from softvox.io.svx import load_svx_image, load_svx_picture
+from softvox.io.svx import load_svx_image
+from softvox.io.svx.read import load_svx_picture
 
 VOXELS = blob((9, 8, 7)).astype(np.int16)
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from softvox.errors import InputError
-from softvox.io import table as table_module
-from softvox.io.table import Table, read_table
-from softvox.io.table_features import check_header, select_features
-from softvox.io.table_numbers import numeric_columns
+from softvox.io.table import read as table_module
+from softvox.io.table.features import check_header, select_features
+from softvox.io.table.numbers import numeric_columns
+from softvox.io.table.read import Table, read_table
 
 CLEAN = "name,x,y\nZoë,1.5,20\nBo,-2.25,3000\nCy,4,7\n"
 VALUES = [[1.5, 20], [-2.25, 3000], [4, 7]]

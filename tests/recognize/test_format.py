@@ -7,8 +7,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from softvox.recognize.model import Model  # noqa: E402
-from softvox.recognize.network import KMeansCNN  # noqa: E402
+from softvox.recognize.calibrated_model import Model  # noqa: E402
+from softvox.recognize.cnn import KMeansCNN  # noqa: E402
 from softvox.recognize.prepare import prepare_all  # noqa: E402
 
 

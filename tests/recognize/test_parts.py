@@ -8,10 +8,10 @@ from slice_phantoms import head, heads
 
 torch = pytest.importorskip("torch")
 
+from softvox.recognize.calibrated_model import fit_temperature  # noqa: E402
+from softvox.recognize.cnn import KMeansLayer  # noqa: E402
 from softvox.recognize.mirror import mirror_keeps_class  # noqa: E402
-from softvox.recognize.model import fit_temperature  # noqa: E402
 from softvox.recognize.muon import orthogonalize  # noqa: E402
-from softvox.recognize.network import KMeansLayer  # noqa: E402
 from softvox.recognize.prepare import prepare, prepare_all  # noqa: E402
 from softvox.recognize.split import hold_out, near_duplicate_groups  # noqa: E402
 from softvox.recognize.validation import Validation  # noqa: E402

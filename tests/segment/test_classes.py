@@ -6,8 +6,8 @@ from phantoms import LEVELS, bias_field, brain_phantom, dice, template_phantom
 from scipy import ndimage
 
 from softvox.errors import InputError
-from softvox.segment.classes import find_classes
-from softvox.segment.classes_mixing import unmix
+from softvox.segment.classes.find import find_classes
+from softvox.segment.classes.mixing import unmix
 from softvox.threads import thread_limit
 
 SPACING = np.full(3, 2.0)

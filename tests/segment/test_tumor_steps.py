@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from tumor_phantoms import motion, tumor_phantom
 
-from softvox.scan import Scan
-from softvox.segment.resample import coarsen
 from softvox.segment.tumor.match import align_t2
 from softvox.segment.tumor.midplane import find_midplane
 from softvox.segment.tumor.shapes import attached, enclosed
+from softvox.space.resample import coarsen
+from softvox.space.scan import Scan
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from softvox.cluster.device import check_device
 from softvox.errors import InputError
 from softvox.io.atomic import check_outputs, write_files
 from softvox.io.delimited import delimited_bytes
-from softvox.io.table import read_table
-from softvox.io.table_features import Features, check_header, select_features
+from softvox.io.table.features import Features, check_header, select_features
+from softvox.io.table.read import read_table
 
 METHODS = {
     "dmga": "DMGAFuzzyCMeans",

@@ -13,8 +13,8 @@ from softvox.codec.loss import Loss
 from softvox.errors import InputError
 from softvox.io.atomic import check_outputs, staging, write_files
 from softvox.io.picture import PICTURE_SUFFIXES, encode_picture, picture_suffixes, read_picture
-from softvox.io.svx import KIND_NAMES, read_svx
-from softvox.io.svx_nifti import read_nifti_content, write_nifti_content
+from softvox.io.svx.nifti import read_nifti_content, write_nifti_content
+from softvox.io.svx.read import KIND_NAMES, read_svx
 
 _NIFTI_SUFFIXES = (".nii.gz", ".nii")
 

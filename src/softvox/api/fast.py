@@ -15,10 +15,10 @@ from softvox.io.atomic import check_outputs, write_files
 from softvox.io.fast import OutputType, basename, find_image
 from softvox.io.scans import ScanFile, read_scan
 from softvox.io.template import load_template
-from softvox.scan import Scan
-from softvox.segment.brain import Brain, find_brain
-from softvox.segment.classes import Classes, find_classes
-from softvox.segment.tissue import classify
+from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.classes.find import Classes, find_classes
+from softvox.segment.tissue.classify import classify
+from softvox.space.scan import LabelImage
 from softvox.threads import thread_map
 
 MOST_CLASSES = 10
@@ -72,7 +72,7 @@ def _shared_brain(files: Sequence[ScanFile], contrast: str | None) -> tuple[Brai
                 "Note: %s is a whole head, so only the brain found in it is segmented.", file.paths[0].name
             )
         if len(brains) < len(files):
-            mask = Scan(brain.window.put(brain.mask), file.scan.affine)
+            mask = LabelImage(brain.window.put(brain.mask), file.scan.affine)
     others = [brain.window.take(other.window.put(other.scan.data)) for other in brains[:-1]]
     return brain, [*others, brain.scan.data]
 

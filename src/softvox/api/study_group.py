@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from softvox.api.study import Folder, name_clashes, open_study
-from softvox.api.study_suspects import MEASURES, find_suspects, measure
+from softvox.api.study.participant import Folder, name_clashes, open_study
 from softvox.errors import InputError
 from softvox.io.atomic import write_files
-from softvox.io.bids import BidsScan
-from softvox.io.bids_derivatives import THUMBNAIL, Record, ScanResults, digest, read_description, stamp
+from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults, digest, read_description, stamp
 from softvox.io.delimited import delimited_bytes
 from softvox.io.names import SUFFIXES
 from softvox.report.study import ScanCard, study_report
+from softvox.segment.suspects import MEASURES, find_suspects, measure
 
 _VOLUMES = ("GM", "WM", "CSF", "brain", "mask", "ICV")
 
@@ -92,7 +92,7 @@ def summarize_study(
     if read_description(output) is None or all(record.status == "not run" for record in records.values()):
         raise InputError(f"expected results in {output}, but found none; run the participant level first")
     done = {scan: record for scan, record in records.items() if record.status == "done"}
-    reasons = find_suspects(done)
+    reasons = find_suspects(done, lambda scan: scan.contrast)
     missing = {scan.name: record.cause for scan, record in records.items() if scan not in done}
     warnings = _mixed_settings(list(done.values()))
     cards = [

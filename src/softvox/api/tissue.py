@@ -19,12 +19,19 @@ from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.jit import start_runtime
-from softvox.segment.brain import Brain, find_brain
-from softvox.segment.contrast import check_contrast
-from softvox.segment.levels import check_method
-from softvox.segment.resample import mask_on_grid
-from softvox.segment.template import Template
-from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues, as_fraction, classify, without_bias
+from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.tissue.classify import (
+    EXCLUDED_LABEL,
+    LABELS,
+    Tissues,
+    as_fraction,
+    classify,
+    without_bias,
+)
+from softvox.segment.tissue.contrast import check_contrast
+from softvox.segment.tissue.levels import check_method
+from softvox.space.resample import resample
+from softvox.space.template import Template
 from softvox.threads import side_by_side, thread_limit
 
 _LABEL_ROWS = [
@@ -188,7 +195,8 @@ def segment_tissue(
     with thread_limit(threads):
         found, template = side_by_side(read, prepare)
         file, given, lesion, brain = found
-        excluded = brain.window.take(mask_on_grid(lesion.scan, file.scan)) if lesion else None
+        shape, affine = file.scan.data.shape, file.scan.affine
+        excluded = brain.window.take(resample(lesion.scan, shape, affine)) if lesion else None
         if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
             raise InputError(
                 "expected --exclude to lie in the brain, but it is outside; give a mask in this scan's space"

@@ -16,7 +16,7 @@ from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.report.tumor import tumor_report
-from softvox.segment.brain import find_brain
+from softvox.segment.brain.find import find_brain
 from softvox.segment.tumor.extent import check_method
 from softvox.segment.tumor.outline import Tumor, outline_tumor
 from softvox.segment.tumor.survey import survey_brain

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from softvox.cluster.points import Points
+from softvox.cluster.cpu.points import Points
 
 
 class CoincidentCentersWarning(UserWarning):

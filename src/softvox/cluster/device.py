@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from softvox.cluster.points import Points
+from softvox.cluster.cpu.points import Points
 from softvox.errors import InputError, require_extra
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.fcm import FuzzyCMeans
-from softvox.cluster.seeding import OUR_ADDITIONS, search_start
+from softvox.cluster.seeding.search import OUR_ADDITIONS, search_start
 
 
 class DMGAFuzzyCMeans(FuzzyCMeans):

@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from softvox.cluster.coincidence import warn_if_coincident
+from softvox.cluster.cpu.points import Points, as_weights
 from softvox.cluster.device import check_device, is_tensor, make_points, on_host, place
 from softvox.cluster.fitting import Fit
-from softvox.cluster.points import Points, as_weights
 from softvox.cluster.starts import spread_start
 from softvox.errors import InputError
 

@@ -1,13 +1,13 @@
-"""The FBACN estimator. The network itself is in network.py, which needs no scikit-learn."""
+"""The FBACN estimator. The network itself is in cpu/fbacn_network.py, which needs no scikit-learn."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softvox.cluster.cpu.fbacn_network import fit_fbacn, network_memberships
 from softvox.cluster.fcm import FuzzyCMeans
 from softvox.cluster.fitting import Fit
-from softvox.cluster.network import fit_fbacn, network_memberships
 
 
 class FBACN(FuzzyCMeans):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softvox.cluster.cpu.points import check_fuzzifier
 from softvox.cluster.estimator import CenterClusterer
 from softvox.cluster.fitting import Fit, fit_fcm, memberships
-from softvox.cluster.points import check_fuzzifier
 from softvox.errors import InputError
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from softvox.cluster.cpu.points import Step, check_fuzzifier
 from softvox.cluster.device import make_points
-from softvox.cluster.points import Step, check_fuzzifier
 
 
 class Fit(NamedTuple):

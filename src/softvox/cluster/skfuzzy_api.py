@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.coincidence import warn_if_coincident
+from softvox.cluster.cpu.kernels import given_pass
+from softvox.cluster.cpu.points import Points, check_fuzzifier
 from softvox.cluster.fitting import memberships_from_losses
-from softvox.cluster.kernels import given_pass
-from softvox.cluster.points import Points, check_fuzzifier
 from softvox.errors import InputError
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.cluster import kmeans_plusplus
 
+from softvox.cluster.cpu.points import Points
 from softvox.cluster.fitting import fit_kmeans
-from softvox.cluster.points import Points
 
 
 def weighted_sample(

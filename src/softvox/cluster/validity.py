@@ -12,9 +12,9 @@ from sklearn.metrics import silhouette_samples
 from sklearn.utils import check_array
 
 from softvox.cluster.coincidence import CoincidentCentersWarning, count_distinct
+from softvox.cluster.cpu.points import Points, as_matrix
 from softvox.cluster.device import on_host
 from softvox.cluster.fcm import FuzzyCMeans
-from softvox.cluster.points import Points, as_matrix
 from softvox.errors import InputError
 
 _SILHOUETTE_ROWS = 3000  # it takes time in the square of this

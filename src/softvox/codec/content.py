@@ -7,9 +7,12 @@ from math import inf, prod
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from softvox.codec import block_network, blocks, container, predictive
+from softvox.codec import container
+from softvox.codec.blocks import autoencoder
+from softvox.codec.blocks import payload as blocks
 from softvox.codec.container import Header, Kind, Method, Reader, blob, damaged, numbers, planes
 from softvox.codec.loss import Loss, measure_loss, round_within
+from softvox.codec.predictive import payload as predictive
 from softvox.errors import InputError
 
 
@@ -175,5 +178,5 @@ def encode_content(
             return encode_predictive(content, float(max_error))
         sample = blocks.training_blocks(as_grid(content.array, content.array.dtype))
         return encode_blocks(
-            content, block_network.train(sample, block_ratio, trainer or block_network.TRAINERS[0])
+            content, autoencoder.train(sample, block_ratio, trainer or autoencoder.TRAINERS[0])
         )

@@ -16,7 +16,7 @@ from nibabel.spatialimages import HeaderDataError, SpatialImage
 from numpy.typing import DTypeLike, NDArray
 
 from softvox.errors import InputError
-from softvox.scan import Scan
+from softvox.space.scan import Scan
 
 MAX_VOXELS = 500_000_000
 _MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for meters and microns

@@ -4,7 +4,7 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 from nibabel.spatialimages import SpatialImage
@@ -12,27 +12,28 @@ from nibabel.spatialimages import SpatialImage
 from softvox.errors import InputError
 from softvox.io.names import file_stem
 from softvox.io.nifti import Grid, load_image, to_scan
-from softvox.scan import Scan
+from softvox.space.scan import LabelImage, Scan
 
 ScanSource: TypeAlias = str | os.PathLike[str] | SpatialImage
+_Image = TypeVar("_Image", bound=Scan, covariant=True)
 
 
 @dataclass(frozen=True)
-class ScanFile:
-    scan: Scan
+class ScanFile(Generic[_Image]):
+    scan: _Image
     grid: Grid
     stem: str
     paths: tuple[Path, ...]  # the files that it came from, which no output may replace
 
 
-def _from_image(image: SpatialImage, path: Path | None) -> ScanFile:
+def _from_image(image: SpatialImage, path: Path | None) -> ScanFile[Scan]:
     paths = [Path(holder.filename) for holder in image.file_map.values() if holder.filename]
     paths = [path, *paths] if path else paths
     scan = to_scan(image, paths[0] if paths else "the image")
     return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
 
 
-def read_scan(source: ScanSource, series: int | None = None) -> ScanFile:
+def read_scan(source: ScanSource, series: int | None = None) -> ScanFile[Scan]:
     """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series."""
     if isinstance(source, SpatialImage):
         return _from_image(source, None)
@@ -59,9 +60,9 @@ def read_scan(source: ScanSource, series: int | None = None) -> ScanFile:
     return _from_image(load_image(path), path)
 
 
-def read_mask(source: ScanSource) -> ScanFile:
+def read_mask(source: ScanSource) -> ScanFile[LabelImage]:
     """A mask of booleans: every label of a label map, or the upper half of a probability map."""
     file = read_scan(source)
     data = file.scan.data
     mask = data > min(0.5, float(np.max(data, initial=0, where=np.isfinite(data))) / 2)
-    return ScanFile(Scan(mask, file.scan.affine), file.grid, file.stem, file.paths)
+    return ScanFile(LabelImage(mask, file.scan.affine), file.grid, file.stem, file.paths)

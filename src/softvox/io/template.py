@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from softvox.io.nifti import load_image, to_scan
-from softvox.scan import Scan
-from softvox.segment.template import Template
+from softvox.space.scan import Scan
+from softvox.space.template import Template
 from softvox.threads import thread_map
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from softvox.recognize.model import Model, Recognition
+from softvox.recognize.calibrated_model import Model, Recognition
 from softvox.recognize.prepare import prepare_all
 from softvox.recognize.training import train
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from softvox.cluster import KMeans
 from softvox.errors import InputError
-from softvox.recognize.model import Model
+from softvox.recognize.calibrated_model import Model
 from softvox.recognize.neighbors import nearest, unit_rows
 from softvox.recognize.prepare import Slices, thumbnails
 

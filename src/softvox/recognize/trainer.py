@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from softvox.cluster import KMeans
 from softvox.recognize.augment import plain_view, random_view
+from softvox.recognize.cnn import KMeansCNN
 from softvox.recognize.device import fast_dtype
 from softvox.recognize.muon import Muon
-from softvox.recognize.network import KMeansCNN
 
 SIDES = (64, 96)  # small views first, where an epoch costs half as much
 BATCH = 64

@@ -13,11 +13,11 @@ import torch
 
 from softvox import __version__
 from softvox.errors import InputError
+from softvox.recognize.calibrated_model import Model, fit_temperature, read
+from softvox.recognize.cnn import WIDTHS, KMeansCNN
 from softvox.recognize.device import choose_device
 from softvox.recognize.familiarity import Familiarity
 from softvox.recognize.mirror import mirror_keeps_class
-from softvox.recognize.model import Model, fit_temperature, read
-from softvox.recognize.network import WIDTHS, KMeansCNN
 from softvox.recognize.prepare import Slices
 from softvox.recognize.split import hold_out, near_duplicate_groups
 from softvox.recognize.trainer import BATCH, SIDES, Trainer

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from softvox.recognize.model import Recognition
+from softvox.recognize.calibrated_model import Recognition
 from softvox.recognize.neighbors import nearest
 from softvox.recognize.training import Training
 from softvox.recognize.validation import Validation

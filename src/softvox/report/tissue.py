@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
-from softvox.segment.foreground import spread_values
-from softvox.segment.tissue import EXCLUDED_LABEL, LABELS, Tissues
+from softvox.segment.intensity.foreground import spread_values
+from softvox.segment.tissue.classify import EXCLUDED_LABEL, LABELS, Tissues
 
 _NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial, estimated"}
 _MASK_SOURCES = {"stripped": "input was stripped", "given": "given", "extracted": "extracted"}

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
-from softvox.segment.foreground import spread_values
+from softvox.segment.intensity.foreground import spread_values
 from softvox.segment.tumor.foci import LEAST_EVIDENCE
 from softvox.segment.tumor.outline import Tumor
 

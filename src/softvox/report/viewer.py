@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from softvox.report.page import data_uri
-from softvox.segment.morphology import dilate
+from softvox.space.morphology import dilate
 
 _SLICES = 25
 _LONGEST_SIDE = 256

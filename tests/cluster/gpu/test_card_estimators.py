@@ -10,7 +10,7 @@ from gpu_cards import card, needs_card, torch  # noqa: F401
 from softvox.cluster import DMGAFuzzyCMeans, FuzzyCMeans, KMeans
 from softvox.cluster.device import place
 from softvox.cluster.gpu import launch
-from softvox.cluster.seeding_cells import sample_rows
+from softvox.cluster.seeding.cells import sample_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 X = blobs(size=10)[0]

@@ -6,12 +6,12 @@ from gpu_cards import card, needs_card, torch, triton  # noqa: F401
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from softvox.cluster import population
+from softvox.cluster.cpu.points import Points
 from softvox.cluster.device import check_device, make_points, place
 from softvox.cluster.gpu import kernels, launch, rows
 from softvox.cluster.gpu import population as card_population
-from softvox.cluster.points import Points
-from softvox.cluster.seeding_cells import Cells
+from softvox.cluster.seeding import population
+from softvox.cluster.seeding.cells import Cells
 from softvox.errors import InputError
 
 # The interpreter computes with NumPy, which warns about the infinities in lanes that are masked later.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parents[3] / "benchmarks" / "gpu_compile.py"
+SCRIPT = Path(__file__).parents[3] / "benchmarks" / "gpu" / "compile.py"
 
 
 @pytest.mark.skipif(not (find_spec("torch") and find_spec("triton")), reason="needs the gpu extra")

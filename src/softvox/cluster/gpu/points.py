@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from softvox.cluster.cpu.points import Points, Step, as_weights, finite, reseat_empty
 from softvox.cluster.gpu import launch
 from softvox.cluster.gpu.rows import CardRows
-from softvox.cluster.points import Points, Step, as_weights, finite, reseat_empty
 
 
 class CardPoints:

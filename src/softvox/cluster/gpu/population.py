@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from softvox.cluster.gpu import launch
-from softvox.cluster.population import HOPE, MOMENTUM, with_zero_spread
+from softvox.cluster.seeding.population import HOPE, MOMENTUM, with_zero_spread
 
 
 def send_tiles(tiles: np.ndarray, card: torch.device) -> torch.Tensor:

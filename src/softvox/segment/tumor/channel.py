@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.scan import Scan
-from softvox.segment.resample import coarsen, resample
 from softvox.segment.tumor.midplane import STEP_MM
+from softvox.space.resample import coarsen, resample
+from softvox.space.scan import Scan
 
 
 def _signal_on_grid(signal: Scan, cover: Scan, shape: tuple[int, ...], affine: NDArray) -> Scan:

@@ -6,13 +6,13 @@ import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 from numpy.typing import NDArray
 
-from softvox.scan import Scan
-from softvox.segment.morphology import dilate, erode, fill_holes
-from softvox.segment.resample import resample
 from softvox.segment.tumor.channel import Channel
 from softvox.segment.tumor.extent import Extent
 from softvox.segment.tumor.healthy import Healthy
 from softvox.segment.tumor.shapes import attached
+from softvox.space.morphology import dilate, erode, fill_holes
+from softvox.space.resample import resample
+from softvox.space.scan import Scan
 
 
 def draw_edge(

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.cluster.fitting import fit_fcm, memberships
-from softvox.cluster.seeding import SEARCHES, search_centers
+from softvox.cluster.seeding import search_centers
+from softvox.cluster.seeding.search import SEARCHES
 from softvox.errors import InputError
-from softvox.segment.morphology import dilate
 from softvox.segment.tumor.foci import Focus
 from softvox.segment.tumor.midplane import STEP_MM
 from softvox.segment.tumor.shapes import blur_within, box_around, solid_body
+from softvox.space.morphology import dilate
 
 METHODS = ("fcm", *SEARCHES)
-# The two constants that benchmarks/tumor_constants.py chooses leave-one-out
+# The two constants that benchmarks/tumor/constants.py chooses leave-one-out
 T2_WEIGHT = 0.5  # in squared distances, against the FLAIR's 1
 HEALTHY_WEIGHT = 2.0  # of the surroundings, against the tumor's 1
 

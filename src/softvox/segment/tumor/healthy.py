@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.scan import Scan
-from softvox.segment.bias import BiasField
-from softvox.segment.denoise import MAD_TO_SIGMA
-from softvox.segment.resample import coarsen, resample
-from softvox.segment.sample import Sample
+from softvox.segment.intensity.bias import BiasField
+from softvox.segment.intensity.denoise import MAD_TO_SIGMA
+from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.shapes import blur, mirror
+from softvox.space.resample import coarsen, resample
+from softvox.space.scan import Scan
 
 _REGION_MM = 20.0
 _CELL_MM = 8.0

@@ -3,13 +3,16 @@
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.scan import Scan, Window
-from softvox.segment.foreground import check_is_mri, find_foreground
-from softvox.segment.morphology import dilate
-from softvox.segment.register import RADIUS_MM, RIGID, Landmarks, Registration, pose_matrices
-from softvox.segment.resample import coarsen
+from softvox.segment.intensity.foreground import check_is_mri, find_foreground
+from softvox.space.morphology import dilate
+from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks, Match
+from softvox.space.register import Climb, Stage, best, register
+from softvox.space.resample import coarsen
+from softvox.space.scan import Scan, Window
+from softvox.space.transform import SCAN
 
 _CLASS_EDGES = (0.05, 0.12, 0.25, 0.45, 0.65, 0.85, 0.95)
 _STILL_MM = 1.0  # a smaller move is within the registration's own error
@@ -24,7 +27,7 @@ def own_landmarks(brain: Scan, count: int) -> Landmarks:
     values = brain.data.take(index)
     classes = np.searchsorted([0, *np.quantile(values[values > 0], _CLASS_EDGES)], values)
     points = brain.to_world(np.column_stack(np.unravel_index(index, inside.shape)))
-    return Landmarks(points, classes, brain.world_points(inside).mean(axis=0))
+    return Landmarks(points, classes, brain.world_points(inside).mean(axis=0), SCAN)
 
 
 def _signal(scan: Scan) -> Scan:
@@ -58,11 +61,15 @@ def align_t2(t2: Scan, flair: Scan) -> Scan:
             for degrees in product((-20, 0, 20), repeat=3)
         ]
     )
-    search = Registration(rough, landmarks.first(2500), top, is_whole=True)
-    starts = [stated, *guesses[np.argsort(-search.scores(guesses))[:2]]]
-    climbs = [search.improve(start, RIGID, 4, 2)[0] for start in starts]
-    closer = Registration(fine, landmarks, top, is_whole=True)
-    pose, _ = closer.improve(climbs[closer.scores(np.array(climbs)).argmax()], RIGID, 2, 0.25)
+
+    def stated_and_likeliest(poses: NDArray, match: Match) -> NDArray:
+        return np.vstack([stated, best(2)(poses, match)])
+
+    stages = [
+        Stage(rough, landmarks.first(2500), stated_and_likeliest, [Climb(RIGID, 4, 2)]),
+        Stage(fine, landmarks, best(1), [Climb(RIGID, 2, 0.25)]),
+    ]
+    to_t2, pose = register(guesses, stages, top, is_whole=True, frame="T2")
     if np.abs(pose - stated).max() < _STILL_MM:
         return t2
-    return Scan(t2.data, np.linalg.solve(pose_matrices(pose[None], landmarks.center)[0], t2.affine))
+    return Scan(t2.data, to_t2.affine_in(SCAN, t2.affine))

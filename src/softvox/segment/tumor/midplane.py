@@ -5,20 +5,22 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.scan import Scan
-from softvox.segment.register import RADIUS_MM, RIGID, Landmarks, Registration, pose_matrices
-from softvox.segment.resample import coarsen
 from softvox.segment.tumor.match import own_landmarks
+from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks
+from softvox.space.register import Climb, Stage, best, leader, register
+from softvox.space.resample import coarsen
+from softvox.space.scan import Scan
+from softvox.space.transform import SCAN, Transform
 
 STEP_MM = 2.0
-_MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
+_MIRROR = Transform(SCAN, "mirror image", np.diag([-1.0, 1.0, 1.0, 1.0]))
 _TRIED_DEGREES = range(-40, 41, 10)
 
 
 def _mirror_pose(center: NDArray, roll: float, yaw: float) -> NDArray:
     """The pose that lays a mirror image on a brain that is tilted and turned by those degrees."""
     normal = np.array([1, *np.tan(np.radians([yaw, roll]))])
-    turn = (np.eye(3) - 2 * np.outer(normal, normal) / (normal @ normal)) @ _MIRROR[:3, :3]
+    turn = (np.eye(3) - 2 * np.outer(normal, normal) / (normal @ normal)) @ _MIRROR.matrix[:3, :3]
     # A pose turns about y, then x, then z.
     angles = np.arcsin(turn[2, 1]), np.arctan2(-turn[2, 0], turn[2, 2]), np.arctan2(-turn[0, 1], turn[1, 1])
     return np.concatenate([center, RADIUS_MM * np.array(angles), np.zeros(6)])
@@ -33,15 +35,16 @@ def find_midplane(brain: Scan) -> tuple[NDArray, float]:
     top = float(np.quantile(fine.data[fine.data > 0], 0.95))
     landmarks = own_landmarks(fine, 8000)
     center = landmarks.center
-    mirrored = Landmarks(landmarks.points @ _MIRROR[:3, :3], landmarks.classes, center @ _MIRROR[:3, :3])
+    mirrored = Landmarks(
+        _MIRROR.apply(landmarks.points), landmarks.classes, _MIRROR.apply(center), _MIRROR.target
+    )
 
     starts = np.array([_mirror_pose(center, *degrees) for degrees in product(_TRIED_DEGREES, repeat=2)])
-    search = Registration(coarsen(fine, 4), mirrored.first(2000), top, is_whole=True)
-    climbs = [search.improve(start, RIGID, 4, 2) for start in starts[np.argsort(-search.scores(starts))[:3]]]
-    pose, _ = max(climbs, key=lambda climb: climb[1])
-    pose, _ = Registration(fine, mirrored, top, is_whole=True).improve(pose, RIGID, 2, 0.5)
-
-    reflection = pose_matrices(pose[None], mirrored.center)[0] @ _MIRROR
+    stages = [
+        Stage(coarsen(fine, 4), mirrored.first(2000), best(3), [Climb(RIGID, 4, 2)]),
+        Stage(fine, mirrored, leader, [Climb(RIGID, 2, 0.5)]),
+    ]
+    reflection = (register(starts, stages, top, is_whole=True).transform @ _MIRROR).matrix
     normal = np.linalg.eigh(reflection[:3, :3] + reflection[:3, :3].T).eigenvectors[:, 0]
     normal *= np.sign(normal[0])
     return normal, float(normal @ (center + reflection[:3, :3] @ center + reflection[:3, 3])) / 2

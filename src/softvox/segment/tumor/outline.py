@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.scan import Scan
-from softvox.segment.brain import Brain
+from softvox.segment.brain.find import Brain
 from softvox.segment.tumor.edge import draw_edge
 from softvox.segment.tumor.extent import grow_focus
 from softvox.segment.tumor.survey import Survey
+from softvox.space.scan import Scan
 
 
 @dataclass(frozen=True)

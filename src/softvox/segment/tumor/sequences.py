@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.scan import Scan
-from softvox.segment.bias import BiasField
-from softvox.segment.contrast import sample_depths, white_matter_rank
-from softvox.segment.morphology import erode
-from softvox.segment.sample import Sample
+from softvox.segment.intensity.bias import BiasField
+from softvox.segment.intensity.sample import Sample
+from softvox.segment.tissue.contrast import sample_depths, white_matter_rank
 from softvox.segment.tumor.shapes import mirror
+from softvox.space.morphology import erode
+from softvox.space.scan import Scan
 
 FLUID_LEVEL = 0.65  # of the brain's median: on a FLAIR, what is darker is fluid
 _T1_RANK = 0.76

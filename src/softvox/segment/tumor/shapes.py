@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from softvox.scan import bounding_box
-from softvox.segment.morphology import dilate, erode
+from softvox.space.morphology import dilate, erode
+from softvox.space.scan import bounding_box
 
 
 def mirror(array: NDArray) -> NDArray:

@@ -1,0 +1,6 @@
+from .api.tissue import TissueResult, segment_tissue
+from .api.tumor import TumorResult, segment_tumor
+from .errors import InputError
+
+__version__: str
+__all__ = ["InputError", "TissueResult", "TumorResult", "segment_tissue", "segment_tumor"]

@@ -1,0 +1,1 @@
+"""The CPU backend: Numba kernels, and the data made ready for them."""

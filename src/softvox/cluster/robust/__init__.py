@@ -1,0 +1,1 @@
+"""The variants of fuzzy c-means for data with outliers."""

@@ -1,0 +1,1 @@
+"""The block mode: an autoencoder of 8×8 blocks."""

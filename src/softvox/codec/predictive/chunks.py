@@ -1,0 +1,42 @@
+"""Cutting a (t, z, y, x) grid into boxes that are coded independently."""
+
+from itertools import product
+from math import prod
+
+from softvox.codec.predictive.context import canvas_cells
+
+MAX_CANVAS_CELLS = 1 << 24  # the format's limit, which bounds a decoding thread's memory
+MAX_CHUNKS = 1 << 20
+_WANTED_CANVAS_CELLS = 1 << 23
+_WORTH_TWO_THREADS = 1 << 19
+# A cut between slices costs least, since a chunk's first slice has a predictor of its own.
+_EASE_OF_CUT = (2, 8, 1, 1)
+
+Box = tuple[slice, ...]
+
+
+def choose_chunk_shape(grid: tuple[int, ...]) -> tuple[int, ...]:
+    """Depends on the grid alone, so that every thread count writes the same file."""
+    shape = [max(length, 1) for length in grid]
+    while canvas_cells(tuple(shape)) > _WANTED_CANVAS_CELLS or prod(shape) == prod(grid) > _WORTH_TWO_THREADS:
+        axis = max(range(4), key=lambda axis: (shape[axis] - 1) * _EASE_OF_CUT[axis])
+        shape[axis] = (shape[axis] + 1) // 2
+    return tuple(shape)
+
+
+def count_boxes(grid: tuple[int, ...], chunk_shape: tuple[int, ...]) -> int:
+    return prod(-(-length // step) for length, step in zip(grid, chunk_shape, strict=True))
+
+
+def boxes(grid: tuple[int, ...], chunk_shape: tuple[int, ...]) -> list[Box]:
+    if 0 in grid:
+        return []
+    cuts = [
+        [slice(start, min(start + step, length)) for start in range(0, length, step)]
+        for length, step in zip(grid, chunk_shape, strict=True)
+    ]
+    return list(product(*cuts))
+
+
+def shape_of(box: Box) -> tuple[int, ...]:
+    return tuple(side.stop - side.start for side in box)

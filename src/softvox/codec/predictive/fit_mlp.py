@@ -1,0 +1,172 @@
+"""Training the predictive MLP on a sample of the scan.
+
+Training is in floating point. Its result is rounded and stored, so no decoder depends on its last bits.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from softvox.codec.container import signed_planes
+from softvox.codec.predictive.context import ONE, Context
+from softvox.codec.predictive.distribution import SHARPNESS_REACH, STEP
+from softvox.codec.predictive.mlp import WIDTHS, Layer
+from softvox.codec.predictive.samples import Samples
+
+_BATCH = 1024
+_MOST_STEPS = 600
+_FEWEST_STEPS = 60
+WANTED_SAMPLES = 400_000
+_RATE = 0.02
+_MOMENTUM = 0.9
+_WHITENING = 0.4  # 0.5 would be full whitening, which trains worse
+_CHECK_SAMPLES = 8192
+_VOXELS_PER_UNIT = 8000  # a unit's weights must pay for their own bytes
+_UNIT = 16 * STEP  # an output of 1.0, in the exponent
+_SHIFTS = range(13, 2, -1)
+
+
+def _sigmoid(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
+
+
+class _Targets:
+    """What the outputs are scored against: the floating-point twin of `distribution`."""
+
+    def __init__(self, facts: np.ndarray, context: Context) -> None:
+        rank, prediction, scale = facts.T.astype(np.float32, order="C")
+        self.bin_width = 16 / scale
+        self.offset = (rank - prediction / 16) * self.bin_width
+        self.has_lower, self.has_upper = rank > 0, rank < context.levels - 1
+        self.is_background = rank == context.background
+
+    def _edges(self, outputs: np.ndarray) -> tuple[np.ndarray, ...]:
+        reach = SHARPNESS_REACH / 16
+        sharpness = _UNIT * np.exp(_UNIT * outputs[:, 2].clip(-reach, reach))
+        middle, half = (self.offset - outputs[:, 1]) * sharpness, self.bin_width * sharpness / 2
+        lower, upper = middle - half, middle + half
+        below, above = _sigmoid(lower) * self.has_lower, _sigmoid(-upper) * self.has_upper
+        return sharpness, lower, upper, below, above, _sigmoid(_UNIT * outputs[:, 0])
+
+    def bits(self, outputs: np.ndarray) -> float:
+        """The mean cost of a voxel."""
+        *_, below, above, spike = self._edges(outputs.astype(np.float64))
+        return -np.log2((1 - spike) * (1 - below - above) + spike * self.is_background + 2.0**-24).mean()
+
+    def gradient(self, outputs: np.ndarray) -> np.ndarray:
+        """Of the cost in nats. Taken in logarithms, it does not vanish for a rank far out in a tail."""
+        sharpness, lower, upper, below, above, spike = self._edges(outputs)
+        smooth = (1 - spike) * np.maximum(1 - below - above, 1e-7)
+        blame = np.where(self.is_background, smooth / (smooth + spike), 1)
+        width = (self.bin_width * sharpness).clip(max=30)
+        widening = (self.has_lower & self.has_upper) * width / np.expm1(width)
+        by_center = (blame * (above - below) * sharpness).clip(-4, 4)
+        by_sharpness = (blame * (below * lower - above * upper - widening)).clip(-8, 8)
+        return np.stack([spike - 1 + blame, by_center, by_sharpness], axis=1)
+
+
+def _activations(layers: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray]:
+    """The inputs, each hidden layer, and the outputs. A layer's last row is its biases."""
+    values = [inputs]
+    for layer in layers:
+        sums = values[-1] @ layer[:-1]
+        sums += layer[-1]
+        values.append(sums if layer is layers[-1] else np.maximum(sums, 0, out=sums))
+    return values
+
+
+def _orthogonalized(matrix: np.ndarray) -> np.ndarray:
+    """Muon's step: Newton-Schulz rounds bring every singular value near 1. It needs fewer steps than Adam."""
+    matrix = matrix / (np.linalg.norm(matrix) + 1e-12)
+    for _ in range(4):
+        gram = matrix.T @ matrix
+        matrix = 3.4445 * matrix + matrix @ (2.0315 * gram @ gram - 4.775 * gram)
+    return matrix
+
+
+def _whitening(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A center and a matrix that undo most of the correlation between neighbors, which speeds training."""
+    sample = inputs / ONE
+    center = sample.mean(axis=0)
+    variances, axes = np.linalg.eigh((sample - center).T @ (sample - center) / len(sample))
+    gains = (variances + 0.01) ** -_WHITENING
+    gains /= np.sqrt(np.mean((variances + 0.01) * gains**2))
+    return center.astype(np.float32), ((axes * gains) @ axes.T).astype(np.float32)
+
+
+def _train(samples: Samples, context: Context, widths: tuple[int, ...], steps: int) -> list[np.ndarray]:
+    random = np.random.default_rng(0)
+    layers = [random.standard_normal((a + 1, b), np.float32) * a**-0.5 for a, b in pairwise(widths)]
+    layers[-1] *= 0.1
+    layers[-1][-1] = -2, 0, 0.5
+    center, whitening = _whitening(samples.inputs[samples.rows[:_CHECK_SAMPLES]])
+    velocities = [np.zeros_like(layer) for layer in layers]
+    last_power = np.zeros_like(layers[-1])
+    batch = min(_BATCH, len(samples.rows))
+    ones = np.ones(batch, np.float32)
+
+    def on_raw_inputs() -> list[np.ndarray]:
+        weights = whitening @ layers[0][:-1]
+        return [np.vstack([weights / ONE, layers[0][-1] - center @ weights]), *layers[1:]]
+
+    for step in range(steps):
+        start = step * batch % (len(samples.rows) - batch + 1)
+        rows = samples.rows[start : start + batch]
+        values = _activations(on_raw_inputs(), samples.inputs.take(rows, 0).astype(np.float32))
+        back = _Targets(samples.facts.take(rows, 0), context).gradient(values[-1]) / batch
+        rate = _RATE * min((step + 1) / 20, 1 - step / steps)
+        for depth in reversed(range(len(layers))):
+            gradient = np.vstack([values[depth].T @ back, ones @ back])
+            if depth:
+                back = back @ layers[depth][:-1].T
+                back *= values[depth] > 0
+            else:
+                gradient[:-1] = whitening @ (gradient[:-1] / ONE - np.outer(center, gradient[-1]))
+            velocities[depth] += (1 - _MOMENTUM) * (gradient - velocities[depth])
+            if depth < len(layers) - 1:
+                ahead = _MOMENTUM * velocities[depth] + (1 - _MOMENTUM) * gradient
+                layers[depth] -= 2 * rate * _orthogonalized(ahead)
+            else:  # Adam, since the three outputs have gradients of unlike sizes
+                last_power += 0.01 * (gradient**2 - last_power)
+                layers[depth] -= (
+                    rate * velocities[depth] / (np.sqrt(last_power / (1 - 0.99 ** (step + 1))) + 1e-8)
+                )
+    trained = on_raw_inputs()
+    trained[0][:-1] *= ONE
+    return trained
+
+
+def _rounded(layer: np.ndarray, shift: int, means: np.ndarray) -> np.ndarray:
+    """The biases take up what rounding does to the units' mean sums."""
+    weights = np.rint(layer[:-1] * (1 << shift))
+    biases = np.rint((layer[-1] + means @ layer[:-1]) * (1 << shift) - means @ weights)
+    return np.vstack([weights, biases]).clip(-32767, 32767).astype(np.int16)
+
+
+def fit_network(samples: Samples, context: Context, voxels: float) -> list[Layer]:
+    """Train for a scan in which the network will code `voxels` voxels."""
+    units = int(np.clip(voxels / _VOXELS_PER_UNIT, 4, WIDTHS[1]))
+    widths = (WIDTHS[0], units, min(max(units // 2, 4), WIDTHS[2]), WIDTHS[3])
+    layers = _train(samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, _MOST_STEPS)))
+
+    # Each layer gets the precision at which its own bytes and the voxels' are fewest together.
+    rows = samples.rows[:_CHECK_SAMPLES]
+    targets = _Targets(samples.facts[rows], context)
+    values, stored = samples.inputs[rows].astype(np.float32) / ONE, []
+    for depth, layer in enumerate(layers):
+        means, best = values.mean(axis=0), None
+        for shift in _SHIFTS:
+            weights = _rounded(layer, shift, means)
+            trial = _activations([weights.astype(np.float32) / (1 << shift), *layers[depth + 1 :]], values)
+            size = targets.bits(trial[-1]) * voxels / 8 + len(signed_planes(weights))
+            if best is None or size < best[0]:
+                best = size, weights, shift, trial[1]
+        assert best is not None
+        _, weights, shift, values = best
+        padded = np.zeros((WIDTHS[depth] + 1, WIDTHS[depth + 1]), np.int16)
+        padded[: len(weights) - 1, : weights.shape[1]], padded[-1, : weights.shape[1]] = (
+            weights[:-1],
+            weights[-1],
+        )
+        stored.append(Layer(padded, shift))
+    return stored

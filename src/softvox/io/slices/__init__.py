@@ -1,0 +1,1 @@
+"""Folders and tables of 2-D slices."""

@@ -1,0 +1,137 @@
+"""Numbers as people write them in tables: decimal commas, grouped thousands, percent signs and gaps."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from softvox.errors import InputError
+from softvox.io.table.read import Table
+
+_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd", "n.d.", "--", *"?.-–—"}
+_WRAPPED = re.compile(
+    r"'?(?P<open>\()?(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?"
+    r"(?P<body>[+-]?[\d.,].{0,400}?) ?(?P<after>[$€£¥%]?)(?(open)\))"
+)
+_BODY = {
+    mark: re.compile(
+        rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} '’])(\d{{2,3}}\2)*\d{{3}})([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_LOOK_ALIKES = str.maketrans("−–\xa0\u202f\u2009", "--   ")
+
+
+class NumericColumn(NamedTuple):
+    values: np.ndarray  # NaN in the gaps
+    decimal: str
+
+
+@lru_cache(maxsize=1 << 16)
+def _parse(cell: str, mark: str) -> tuple[float, str] | None:
+    """The value and unit sign of a cell, if it is a number when `mark` is the decimal mark."""
+    parts = _WRAPPED.fullmatch(cell.translate(_LOOK_ALIKES))
+    if not parts or not _BODY[mark].fullmatch(parts["body"]):
+        return None
+    try:
+        value = float(parts["sign"] + re.sub(rf"[^\d{mark}eE+-]", "", parts["body"]).replace(",", "."))
+    except ValueError:
+        return None
+    return (
+        (-value if parts["open"] else value, parts["before"] + parts["after"])
+        if math.isfinite(value)
+        else None
+    )
+
+
+def is_number(cell: str) -> bool:
+    return bool(_parse(cell, ".") or _parse(cell, ","))
+
+
+def numeric_columns(
+    table: Table, indices: Sequence[int], decimal: str | None = None
+) -> dict[int, NumericColumn]:
+    """Those of the columns in which at least half of the filled cells are numbers. The rest must be gaps."""
+    cells = {i: [row[i] for row in table.rows] for i in indices}
+    cells = {i: column for i, column in cells.items() if _mostly_numbers(column)}
+    shown = {i: _mark_shown(column) for i, column in cells.items()}
+    marks = set(shown.values()) - {None}
+    shared = marks.pop() if len(marks) == 1 else None
+    found = {}
+    for i, column in cells.items():
+        mark = decimal or shown[i] or _assumed_mark(table, i, column, shared)
+        found[i] = NumericColumn(_values(table, i, column, mark), mark)
+    return found
+
+
+def _mostly_numbers(column: list[str]) -> bool:
+    filled = [cell for cell in column if cell.lower() not in _GAPS]
+    sample = filled[:: len(filled) // 1000 + 1]
+    return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
+
+
+def _mark_shown(column: list[str]) -> str | None:
+    """The decimal mark of most of the cells that can be read in only one way."""
+    marked = (cell for cell in column if "." in cell or "," in cell)
+    readings = ([mark for mark in ".," if _parse(cell, mark)] for cell in marked)
+    votes = Counter(islice((marks[0] for marks in readings if len(marks) == 1), 200))
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _assumed_mark(table: Table, index: int, column: list[str], shared: str | None) -> str:
+    """The mark of a column that has only whole numbers, or cells such as 1,234 that read both ways."""
+    rows = (row for row, cell in enumerate(column) if ("." in cell or "," in cell) and is_number(cell))
+    if (row := next(rows, None)) is None:
+        return "."
+    # A workbook's stored numbers come with a point, so there one column's typed commas settle nothing.
+    if shared and not (table.delimiter is None and shared == "," and "." in column[row]):
+        return shared
+    usual = "," if table.delimiter == ";" else "."
+    if not shared and usual in column[row]:
+        return usual
+    raise InputError(
+        f"{_name_cell(table, index, row)} holds {column[row]!r}, which could be thousands or a decimal; "
+        "give the decimal mark with --decimal . or --decimal ,"
+    )
+
+
+def _values(table: Table, index: int, column: list[str], mark: str) -> np.ndarray:
+    values, first_unit = np.full(len(column), np.nan), None
+    for row, cell in enumerate(column):
+        if cell.replace(mark, "", 1).removeprefix("-").isdecimal() and len(cell) < 300:  # nearly every cell
+            parsed: tuple[float, str] | None = _plain(cell)
+        elif cell.lower() in _GAPS:
+            continue
+        else:
+            parsed = _parse(cell, mark)
+        if parsed is None:
+            expected = f"a number with the decimal mark {mark!r}" if is_number(cell) else "a number"
+            raise InputError(
+                f"expected {expected} in {_name_cell(table, index, row)}, got {cell[:40]!r}; "
+                "correct or empty the cell, or --ignore the column"
+            )
+        values[row], unit = parsed
+        if values[row] and first_unit is None:
+            first_unit = unit, cell
+        if values[row] and first_unit and unit != first_unit[0]:
+            raise InputError(
+                f"{_name_cell(table, index, row)} holds {cell!r}, but an earlier row has {first_unit[1]!r}; "
+                "write the whole column in one unit"
+            )
+    return values
+
+
+def _plain(cell: str) -> tuple[float, str] | None:
+    try:
+        return float(cell.replace(",", ".")), ""
+    except ValueError:
+        return None
+
+
+def _name_cell(table: Table, index: int, row: int) -> str:
+    return f"row {table.row_numbers[row]}, column {table.columns[index]!r}"

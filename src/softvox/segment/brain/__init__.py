@@ -1,0 +1,1 @@
+"""Finding the brain, with or without a skull around it."""

@@ -1,0 +1,1 @@
+"""Any number of unnamed classes in one or several channels, for `softvox fast`."""

@@ -1,0 +1,1 @@
+"""What every method needs to know of a scan's intensities: its subject, noise and bias field."""

@@ -1,0 +1,1 @@
+"""Gray matter, white matter and CSF, as labels and as fractions."""

@@ -1,0 +1,1 @@
+"""Images in space: scans, label images, transforms, resampling, morphology and registration. No files."""
