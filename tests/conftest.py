@@ -1,5 +1,6 @@
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import settings
@@ -28,3 +29,16 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Record the calls of a module's function or a class's method, which still runs."""
+
+    def start(owner, name):
+        original = getattr(owner, name)
+        calls = Mock(wraps=original)
+        monkeypatch.setattr(owner, name, lambda *given, **named: calls(*given, **named))
+        return calls
+
+    return start

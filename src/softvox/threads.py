@@ -29,7 +29,7 @@ def thread_count() -> int:
 def thread_limit(threads: int | None) -> Iterator[None]:
     """Use `threads` threads inside the block; None leaves the count as it is."""
     if threads is not None and threads < 1:
-        raise InputError(f"expected 1 or more threads, got {threads}")
+        raise InputError(f"expected 1 or more threads, got {threads}", parameter="threads")
     token = _limit.set(threads or _limit.get())
     try:
         yield

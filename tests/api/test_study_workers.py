@@ -21,10 +21,12 @@ NAMES = [f"sub-0{number}_T1w.nii.gz" for number in range(1, 5)]
 
 # Loaded by every process of a test: the first to draft sub-03's results stops there, and says who it is.
 STALL = """
-import os, sys, time
+import itertools, os, sys, time
+
+drafts = itertools.count(1)
 
 def stall(event, arguments):
-    if event == "open" and ".part/sub-03_thumbnail.jpg" in str(arguments[0]):
+    if event == "open" and "/.sub-03-" in str(arguments[0]) and next(drafts) == 5:
         try:
             os.symlink(str(os.getpid()), os.environ["STALLED"])
         except FileExistsError:

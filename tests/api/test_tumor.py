@@ -7,6 +7,7 @@ from tumor_phantoms import FRONTAL, motion, tumor_phantom
 
 from softvox import InputError
 from softvox.api.tumor import segment_tumor
+from softvox.optimize import DMGA, MPGA, PSO
 from softvox.space.resample import coarsen, resample
 from softvox.space.scan import Scan
 
@@ -30,8 +31,11 @@ def test_the_mask_soft_map_and_volume_agree_with_the_truth(head, clean):
 
 
 @pytest.mark.parametrize("method", ["dmga", "fcm", "mpga", "pso"])
-def test_every_method_outlines_it_with_a_t2(head, method):
+def test_every_method_outlines_it_with_a_t2(head, method, watch):
+    asks = [watch(search, "ask") for search in (DMGA, MPGA, PSO)]
     assert dice(segment_tumor(head.image(), head.image(head.t2), method=method).mask, head.truth) > 0.93
+    ran = {type(call.args[0]).__name__.lower() for ask in asks for call in ask.call_args_list}
+    assert ran == {method} - {"fcm"}
 
 
 @pytest.mark.parametrize(
@@ -163,11 +167,11 @@ def test_other_bad_input(head):
         segment_tumor(head.image().slicer[:, :, 55:60])
     with pytest.raises(InputError, match="T2 to cover"):
         segment_tumor(head.image(), head.image(head.t2).slicer[:, :, 55:56])
-    with pytest.raises(InputError, match=r"--t2: .*mask"):
+    with pytest.raises(InputError, match=r"t2=: .*mask"):
         segment_tumor(head.image(), head.image(head.truth.astype(np.uint8)))
     with pytest.raises(InputError, match="dmga, fcm, mpga, pso"):
         segment_tumor(head.image(), method="kmeans")
-    with pytest.raises(InputError, match="--t2-series"):
+    with pytest.raises(InputError, match="t2_series="):
         segment_tumor(head.image(), t2_series=3)
 
 

@@ -2,6 +2,7 @@ import pytest
 from study_datasets import scan_path
 
 from softvox.errors import InputError
+from softvox.io.atomic import staging
 from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
 from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
 
@@ -79,9 +80,17 @@ def test_sweeping_spares_the_draft_of_the_scan_next_door(tmp_path):
     mine, other = (
         ScanResults(tmp_path, BidsScan(f"sub-01/anat/sub-01{run}_T1w.nii", "t1")) for run in ("", "_run-2")
     )
-    with mine.draft() as stale, other.draft() as live:
+    with (
+        pytest.raises(KeyboardInterrupt),
+        staging(writer=mine.scan.stem) as stage_mine,
+        staging(writer=other.scan.stem) as stage_other,
+    ):
+        stale, live = stage_mine(mine.path("dseg.tsv")), stage_other(other.path("dseg.tsv"))
+        stale.touch()
+        live.touch()
         mine.sweep()
         assert live.exists() and not stale.exists()
+        raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("content", ["", "[]", '{"format": 2, "record": {"status": "done"}}'])

@@ -55,7 +55,7 @@ def test_same_as_its_nifti_and_names_no_patient(cli, folder, is_zipped, tmp_path
 def test_several_series_are_listed(folder):
     write_series(folder, 12, "t2")
     for series in (None, 3):
-        with pytest.raises(InputError, match=r"7 'my t1', 12 'my t2'.*--series"):
+        with pytest.raises(InputError, match=r"7 'my t1', 12 'my t2'.*series="):
             segment_tissue(folder, series=series)
     assert segment_tissue(folder, series=12).stem == "series-12_acq-T2w"
 

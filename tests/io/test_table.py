@@ -149,8 +149,8 @@ def test_any_float_survives_either_decimal_mark(values):
         (["1", "2", "inf"], {}, "row 4"),
         (["1", "2", "<5"], {}, "row 4"),
         (["1,5", "2.5", "3.5"], {}, "decimal mark '.' in row 2"),
-        (["5", "1,234"], {}, "row 3.*--decimal"),
-        (["5", "1.234"], {"delimiter": ";"}, "row 3.*--decimal"),
+        (["5", "1,234"], {}, "row 3.*decimal="),
+        (["5", "1.234"], {"delimiter": ";"}, "row 3.*decimal="),
         (["5%", "0.07"], {}, "one unit"),
     ],
 )
@@ -161,7 +161,7 @@ def test_a_stray_or_ambiguous_cell_is_named(cells, options, message):
 
 def test_typed_thousands_points_in_a_workbook_are_not_guessed():
     table = Table(["x", "y"], [["1,5", "20.513"], ["2,5", "987"]], [2, 3], None, [])
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         numeric_columns(table, [0, 1])
     assert numeric_columns(table, [0, 1], ",")[1].values.tolist() == [20513, 987]
 
@@ -196,7 +196,7 @@ def test_a_total_row_is_not_data_but_an_average_rating_is(read):
 
 def test_a_first_row_of_data_is_not_taken_for_names(read):
     text = CLEAN.split("\n", 1)[1]
-    with pytest.raises(InputError, match="--no-header"):
+    with pytest.raises(InputError, match="header=False"):
         check_header(read(text))
     assert select_features(read(text, header=False)).values.tolist() == VALUES
     check_header(read("0,1\n5,6\n7,8\n"))

@@ -1,6 +1,5 @@
 """Clustering the rows of a table."""
 
-import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
@@ -10,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from softvox import cluster
+from softvox.api.result import Result
 from softvox.cluster.device import check_device
-from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
+from softvox.cluster.untuned import FUZZIFIERS, feature_units, fit_distinct, number_by_size
+from softvox.errors import InputError, Option, Wording
+from softvox.io.atomic import Content, check_outputs
 from softvox.io.delimited import delimited_bytes
 from softvox.io.table.features import Features, check_header, select_features
 from softvox.io.table.read import read_table
+from softvox.report.cluster_plot import plot_clusters
 
 METHODS = {
     "dmga": "DMGAFuzzyCMeans",
@@ -29,17 +31,15 @@ METHODS = {
 }
 CUDA_METHODS = ("dmga", "fcm", "kmeans")
 MAX_CLUSTERS = 1000
-_FUZZIFIERS = (2.0, 1.5, 1.25, 1.1)
 
 
 @dataclass(frozen=True)
-class TableClusters:
+class TableClusters(Result):
     """Clusters run from the largest to the smallest. `labels` and `memberships` cover the `complete` rows.
 
     Labels count from 0 here, with −1 for noise, and from 1 in the files. `centers` are in the table's units.
     """
 
-    source: Path
     features: Features
     complete: np.ndarray
     units: np.ndarray
@@ -53,12 +53,12 @@ class TableClusters:
     def sizes(self) -> np.ndarray:
         return np.bincount(self.labels[self.labels >= 0], minlength=len(self.centers))
 
-    def save(self, output: str | Path) -> list[Path]:
-        """Write the table with its new columns and, beside it, the centers and a plot."""
-        from softvox.report.cluster_plot import plot_clusters
+    def path(self, output: Path, ending: str) -> Path:
+        return output_paths(output, self.inputs[0])[ending]
 
-        paths = output_paths(Path(output), self.source)
-        delimiter = "\t" if paths[0].suffix.lower() == ".tsv" else ","
+    def contents(self, output: Path) -> dict[str, Content]:
+        """The table with its new columns and, beside it, the centers and a plot."""
+        delimiter = "\t" if output.suffix.lower() == ".tsv" else ","
         names, columns = self.features.names, self.features.table.columns
         added = ["cluster", *(f"membership_{i + 1}" for i in range(len(self.centers)))]
         centers = (
@@ -66,13 +66,14 @@ class TableClusters:
             for i, (size, center) in enumerate(zip(self.sizes, self.centers, strict=True))
         )
         values, certainty = self.features.values[self.complete], self.memberships.max(axis=1)
-        contents = [
-            delimited_bytes([*columns, *_unused_names(added, columns)], self._rows(), delimiter),
-            delimited_bytes([*_unused_names(["cluster", "rows"], names), *names], centers, delimiter),
-            plot_clusters(self.source.name, names, values, self.centers, self.units, self.labels, certainty),
-        ]
-        write_files(dict(zip(paths, contents, strict=True)), [self.source])
-        return paths
+        title = self.inputs[0].name
+        return {
+            "table": delimited_bytes([*columns, *_unused_names(added, columns)], self._rows(), delimiter),
+            "centers": delimited_bytes(
+                [*_unused_names(["cluster", "rows"], names), *names], centers, delimiter
+            ),
+            "plot": plot_clusters(title, names, values, self.centers, self.units, self.labels, certainty),
+        }
 
     def _rows(self) -> Iterator[list[Any]]:
         assigned = zip(self.labels.tolist(), self.memberships.round(6), strict=True)
@@ -84,12 +85,16 @@ class TableClusters:
                 yield row + [""] * (1 + len(self.centers))
 
 
-def output_paths(output: Path, source: Path) -> list[Path]:
+def output_paths(output: Path, source: Path) -> dict[str, Path]:
     """The table, the centers and the plot, checked to be safe to write."""
     if output.suffix.lower() not in (".csv", ".tsv"):
-        raise InputError(f"expected an output that ends in .csv or .tsv, got {output}")
-    paths = [output, output.with_stem(f"{output.stem}_centers"), output.with_name(f"{output.stem}_plot.png")]
-    check_outputs(paths, [source])
+        raise InputError(f"expected an output that ends in .csv or .tsv, got {output}", parameter="output")
+    paths = {
+        "table": output,
+        "centers": output.with_stem(f"{output.stem}_centers"),
+        "plot": output.with_name(f"{output.stem}_plot.png"),
+    }
+    check_outputs(paths.values(), [source])
     return paths
 
 
@@ -114,7 +119,9 @@ def cluster_table(
     _check_options(k, method, seed, m, scale, decimal)
     if device == "cuda" and method not in CUDA_METHODS:
         raise InputError(
-            f"{method} runs only on the CPU; with --device cuda, choose one of {', '.join(CUDA_METHODS)}"
+            f"{method} runs only on the CPU",
+            ("with ", Option("device", "cuda"), f", choose one of {', '.join(CUDA_METHODS)}"),
+            parameter="method",
         )
     check_device(device)
     table = read_table(path, header=header is not False, sheet=sheet)
@@ -124,21 +131,23 @@ def cluster_table(
     complete = ~np.isnan(features.values).any(axis=1)
     values = features.values[complete]
     _check_rows(features, values, k)
-    offset, units = values.min(axis=0), np.ones(values.shape[1])
-    if scale != "none":
-        spread = np.ptp(values, axis=0) if scale == "range" else values.std(axis=0)
-        units = np.where(spread > 0, spread, 1)
+    offset, units = values.min(axis=0), feature_units(values, scale)
     scaled = (values - offset) / units
     model, notes = _fit(scaled, k, method, seed, m, device)
     centers, labels = model.cluster_centers_ * units + offset, model.labels_
     memberships = np.eye(len(centers))[labels] if method == "kmeans" else model.predict_proba(scaled)
-    # Numbered by size and then by first row, so that the numbers do not depend on the seed.
-    members = [labels == label for label in range(len(centers))]
-    order = np.lexsort([[rows.argmax() for rows in members], [-rows.sum() for rows in members]])
-    labels = np.where(labels < 0, -1, np.argsort(order)[labels])
+    order, labels = number_by_size(labels, len(centers))
     notes = features.table.notes + notes
     return TableClusters(
-        Path(path), features, complete, units, centers[order], labels, memberships[:, order], model, notes
+        features,
+        complete,
+        units,
+        centers[order],
+        labels,
+        memberships[:, order],
+        model,
+        notes,
+        inputs=(Path(path),),
     )
 
 
@@ -146,18 +155,26 @@ def _check_options(
     k: int | str, method: str, seed: int, m: float | None, scale: str, decimal: str | None
 ) -> None:
     if k != "auto" and (isinstance(k, str) or not 2 <= k <= MAX_CLUSTERS):
-        raise InputError(f"expected -k to be auto or a whole number from 2 to {MAX_CLUSTERS}, got {k}")
+        raise InputError(
+            ("expected ", Option("k"), f" to be auto or a whole number from 2 to {MAX_CLUSTERS}, got {k}"),
+            parameter="k",
+        )
     for name, value, allowed in [
         ("method", method, list(METHODS)),
         ("scale", scale, ["range", "standard", "none"]),
         ("decimal", decimal or ".", [".", ","]),
     ]:
         if value not in allowed:
-            raise InputError(f"expected --{name} to be one of {', '.join(map(repr, allowed))}, got {value!r}")
+            raise InputError(
+                ("expected ", Option(name), f" to be one of {', '.join(map(repr, allowed))}, got {value!r}"),
+                parameter=name,
+            )
     if seed < 0:
-        raise InputError(f"expected a seed of 0 or more, got {seed}")
+        raise InputError(f"expected a seed of 0 or more, got {seed}", parameter="seed")
     if m is not None and method == "kmeans":
-        raise InputError("kmeans has no fuzzifier; leave out --fuzzifier or choose a fuzzy method")
+        raise InputError(
+            "kmeans has no fuzzifier", ("leave out ", Option("m"), " or choose a fuzzy method"), parameter="m"
+        )
 
 
 def _check_rows(features: Features, values: np.ndarray, k: int | str) -> None:
@@ -167,16 +184,21 @@ def _check_rows(features: Features, values: np.ndarray, k: int | str) -> None:
         if len(distinct) >= needed:
             break
     else:
-        advice = "ask for fewer clusters"
+        advice: Wording = "ask for fewer clusters"
         if len(values) < len(features.values):
-            advice += f", or --ignore the column with the most gaps, {features.gappiest!r}"
+            advice = (
+                f"{advice}, or leave out the column with the most gaps, {features.gappiest!r}, with ",
+                Option("ignore"),
+            )
         raise InputError(
-            f"expected {needed} or more different rows without gaps, got {len(distinct)}; {advice}"
+            f"expected {needed} or more different rows without gaps, got {len(distinct)}",
+            advice,
+            parameter="k",
         )
     if np.abs(values).max() > 1e100:
         column = features.names[np.abs(values).max(axis=0).argmax()]
         raise InputError(
-            f"expected numbers below 1e100, but column {column!r} has larger ones; empty those cells"
+            f"expected numbers below 1e100, but column {column!r} has larger ones", "empty those cells"
         )
 
 
@@ -189,27 +211,16 @@ def _fit(
         estimator.set_params(device=device)
     if method in ("fcm", "kmeans"):
         estimator.set_params(n_init=10)
-    attempts: list[dict[str, float]] = [{}]
-    if method != "kmeans":
-        attempts = [{"m": value} for value in (_FUZZIFIERS if m is None else [m])]
-    for parameters in attempts:
-        estimator.set_params(max_iter=1000, **parameters)
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            if k == "auto":
-                choice = cluster.choose_k(X, estimator=estimator)
-                model, notes = choice.model, [_explain_choice(choice)]
-            else:
-                model, notes = estimator.set_params(n_clusters=k).fit(X), []
-        if not any(warning.category is cluster.CoincidentCentersWarning for warning in caught):
-            break
-    if parameters != attempts[0]:
-        notes.append(f"lowered the fuzzifier to {model.m:g}, because centers coincided at 2")
-    return model, notes + list(dict.fromkeys(str(warning.message) for warning in caught))
-
-
-def _explain_choice(choice: Any) -> str:
-    tried = f"{min(choice.scores)} to {max(choice.scores)}"
-    return f"chose {choice.k} clusters out of {tried}, by a fuzzy silhouette of {choice.scores[choice.k]:.2f}"
+    model, scores, is_lowered, warnings = fit_distinct(estimator.set_params(max_iter=1000), X, k, m)
+    notes = []
+    if scores:
+        notes.append(
+            f"chose {model.n_clusters} clusters out of {min(scores)} to {max(scores)}, "
+            f"by a fuzzy silhouette of {scores[model.n_clusters]:.2f}"
+        )
+    if is_lowered:
+        notes.append(f"lowered the fuzzifier to {model.m:g}, because centers coincided at {FUZZIFIERS[0]:g}")
+    return model, notes + warnings
 
 
 def _unused_names(wanted: list[str], taken: Collection[str]) -> list[str]:

@@ -11,7 +11,7 @@ from softvox.codec.container import Kind
 from softvox.codec.content import Content, encode_content
 from softvox.codec.loss import Loss
 from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, staging, write_files
+from softvox.io.atomic import check_outputs, publish, staging
 from softvox.io.picture import PICTURE_SUFFIXES, encode_picture, picture_suffixes, read_picture
 from softvox.io.svx.nifti import read_nifti_content, write_nifti_content
 from softvox.io.svx.read import KIND_NAMES, read_svx
@@ -39,7 +39,9 @@ def _read(path: Path) -> Content:
         return Content(read_picture(path), Kind.PICTURE)
     if name.endswith(".svx"):
         return read_svx(path)
-    raise InputError(f"expected a .nii, .nii.gz, PNG, TIFF, JPEG or BMP file, got {path}; convert it to one")
+    raise InputError(
+        f"expected a .nii, .nii.gz, PNG, TIFF, JPEG or BMP file, got {path}", "convert it to one"
+    )
 
 
 def compress_file(
@@ -57,10 +59,10 @@ def compress_file(
     source, output = Path(source).expanduser(), Path(output).expanduser()
     check_outputs([output], [source])
     if output.suffix.lower() != ".svx":
-        raise InputError(f"expected an output that ends in .svx, got {output}")
+        raise InputError(f"expected an output that ends in .svx, got {output}", parameter="output")
     content = _read(source)
     result = encode_content(content, max_error, block_ratio, trainer)
-    write_files({output: result.data}, [source])
+    publish({output: result.data}, [source])
     return Compression(
         len(result.data),
         source.stat().st_size,
@@ -88,7 +90,8 @@ def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[st
     if suffix is None:
         raise InputError(
             f"{source} holds {KIND_NAMES[content.kind]}, so expected an output that ends in "
-            f"{' or '.join(suffixes[content.kind])}, got {output}"
+            f"{' or '.join(suffixes[content.kind])}, got {output}",
+            parameter="output",
         )
     with staging([source]) as stage:
         with (draft := stage(output)).open("wb") as file:
@@ -100,7 +103,7 @@ def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[st
                 np.save(file, content.array)
         if content.max_error and output.exists() and not filecmp.cmp(draft, output, shallow=False):
             raise InputError(
-                f"{source} is lossy and would replace {output}, which may be its original; "
-                "choose another name, or remove that file first"
+                f"{source} is lossy and would replace {output}, which may be its original",
+                "choose another name, or remove that file first",
             )
     return content.max_error

@@ -3,113 +3,108 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
+from softvox.api.result import Result
+from softvox.errors import InputError, Option, Wording
+from softvox.io.atomic import Content
 from softvox.io.fast import OutputType, basename, find_image
 from softvox.io.scans import ScanFile, read_scan
 from softvox.io.template import load_template
-from softvox.segment.brain.find import Brain, find_brain
-from softvox.segment.classes.find import Classes, find_classes
-from softvox.segment.tissue.classify import classify
-from softvox.space.scan import LabelImage
-from softvox.threads import thread_map
+from softvox.segment.brain.find import Brain
+from softvox.segment.classes.fast import mixel_types, ordered_classes, shared_brain
+from softvox.segment.classes.find import Classes
 
 MOST_CLASSES = 10
 _CONTRASTS = {1: "t1", 2: "t2", 3: "pd"}
-_PURE_FRACTION = 0.9
-# The advice of `segment`'s messages, for a command that has other flags.
-_ADVICE = {
-    "--contrast": "give -t 1 for a T1, -t 2 for a T2 or -t 3 for a PD scan",
-    "--mask": "check the scan's orientation, or give a brain-extracted image",
+# The advice for a parameter of `segment_tissue` that `fast` lacks.
+_ADVICE: dict[str | None, Wording] = {
+    "contrast": (
+        "give ",
+        Option("image_type", 1),
+        " for a T1, ",
+        Option("image_type", 2),
+        " for a T2 or ",
+        Option("image_type", 3),
+        " for a PD scan",
+    ),
+    "mask": "check the scan's orientation, or give a brain-extracted image",
 }
 _log = logging.getLogger("softvox")
 
 
 @dataclass(frozen=True)
-class FastResult:
+class FastResult(Result):
     """Classes are in FAST's order. So are the columns of `centers`: the last image given comes first."""
 
     names: tuple[str, ...] | None  # known for three classes in one image
     centers: NDArray
     volumes: list[float]  # in mL
-    paths: list[Path]
+    base: Path  # the start of the names of the files that `fast` wrote
+    makers: dict[str, Content] = field(repr=False)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path(self.base, ending) for ending in self.makers]
+
+    def contents(self, output: Path) -> dict[str, Content]:
+        return self.makers
+
+    def path(self, output: Path, ending: str) -> Path:
+        return Path(f"{output}_{ending}")
 
 
-def mixel_types(classes: Classes) -> NDArray:
-    """A pure voxel's class, or the class count plus the place of a mixed voxel's pair in FAST's list."""
-    count, fractions = len(classes.fractions), classes.fractions
-    pairs = [(0, 1), (0, 2), (1, 2)] if count == 3 else [(a, a + 1) for a in range(count - 1)]
-    types, is_mixed = classes.labels.copy(), fractions.max(axis=0) < _PURE_FRACTION
-    for place, (a, b) in enumerate(pairs):
-        types[is_mixed & (fractions[a] + fractions[b] >= _PURE_FRACTION)] = count + place
-    return types
-
-
-def _shared_brain(files: Sequence[ScanFile], contrast: str | None) -> tuple[Brain, list[NDArray]]:
-    """The brain that every image covers, and each image within its window."""
-    first, brains = files[0], []
+def _check_grids(files: Sequence[ScanFile]) -> None:
+    first = files[0]
     for file in files:
         if file.grid.shape != first.grid.shape or not np.allclose(
             file.scan.affine, first.scan.affine, atol=0.01
         ):
             raise InputError(
                 f"expected the channels on one grid, but {file.paths[0]} and {first.paths[0]} differ in "
-                "shape or position; register one to the other first"
+                "shape or position",
+                "register one to the other first",
+                parameter="images",
             )
-    mask = None
-    for file in files:
-        brain = find_brain(file.scan, load_template, mask, contrast if len(files) == 1 else None)
-        brains.append(brain)
-        if brain.mask_source == "extracted":
-            _log.info(
-                "Note: %s is a whole head, so only the brain found in it is segmented.", file.paths[0].name
-            )
-        if len(brains) < len(files):
-            mask = LabelImage(brain.window.put(brain.mask), file.scan.affine)
-    others = [brain.window.take(other.window.put(other.scan.data)) for other in brains[:-1]]
-    return brain, [*others, brain.scan.data]
 
 
 def _segment(
-    files: Sequence[ScanFile], count: int, image_type: int, correct_bias: bool
+    files: Sequence[ScanFile], count: int, contrast: str, correct_bias: bool
 ) -> tuple[Brain, list[NDArray], Classes]:
-    contrast = _CONTRASTS[image_type]
-    brain, channels = _shared_brain(files, contrast)
-    channels.reverse()  # FAST counts channels from the end of its command line
-    # FAST's classes run from dark to bright, and the other way with -t 2.
-    if count == 3 and len(files) == 1:
-        tissues = classify(brain, load_template(), contrast=contrast, correct_bias=correct_bias)
-        order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
-        return brain, channels, Classes.of_tissues(tissues).reordered(order)
-    classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
-    order = np.argsort(classes.centers[:, 0])
-    return brain, channels, classes.reordered(order[::-1] if contrast == "t2" else order)
-
-
-def _reworded(error: InputError) -> InputError:
-    problem, _, advice = str(error).rpartition(";")
-    if "expected the mask" in problem:
-        return InputError(
-            "expected the channels to show the same brain, but they hardly overlap; register them"
+    try:
+        brains, channels = shared_brain([file.scan for file in files], load_template, contrast)
+        channels.reverse()  # FAST counts channels from the end of its command line
+        classes = ordered_classes(brains[-1], channels, load_template, count, contrast, correct_bias)
+    except InputError as error:
+        if error.parameter not in _ADVICE:
+            raise
+        parameter = "image_type" if error.parameter == "contrast" else "images"
+        raise error.advising(_ADVICE[error.parameter], parameter) from error
+    if brains[0].mask_source == "extracted":
+        _log.info(
+            "Note: %s is a whole head, so only the brain found in it is segmented.", files[0].paths[0].name
         )
-    return next((InputError(f"{problem}; {text}") for flag, text in _ADVICE.items() if flag in advice), error)
+    return brains[-1], channels, classes
 
 
-def _output_base(out: str | os.PathLike[str] | None, last: Path) -> str:
+def _output_base(out: str | os.PathLike[str] | None, last: Path) -> Path:
     if out is None:
-        return str(basename(last))
+        return basename(last)
     if Path(out).name in ("", "..") or os.fspath(out).endswith(("/", os.sep)):
         raise InputError(
-            f"expected -o to give the start of the file names, such as out/brain, got {str(out)!r}"
+            (
+                "expected ",
+                Option("out"),
+                f" to give the start of the file names, such as out/brain, got {str(out)!r}",
+            ),
+            parameter="out",
         )
-    return str(basename(Path(out).expanduser()))
+    return basename(Path(out).expanduser())
 
 
 def fast(
@@ -127,17 +122,21 @@ def fast(
 ) -> FastResult:
     """Segment aligned `images` and write FAST's files, all or none, as FSLOUTPUTTYPE says."""
     if not 2 <= n_classes <= MOST_CLASSES:
-        raise InputError(f"expected 2 to {MOST_CLASSES} classes with -n, got {n_classes}")
+        raise InputError(
+            (f"expected 2 to {MOST_CLASSES} classes with ", Option("n_classes"), f", got {n_classes}"),
+            parameter="n_classes",
+        )
     if image_type not in _CONTRASTS:
-        raise InputError(f"expected -t 1 (T1), 2 (T2) or 3 (PD), got {image_type}")
+        raise InputError(
+            ("expected ", Option("image_type", 1), f" (T1), 2 (T2) or 3 (PD), got {image_type}"),
+            parameter="image_type",
+        )
     output_type = OutputType.from_environment()
     sources = [find_image(Path(image)) for image in images]
     base = _output_base(out, sources[-1])
     files = [read_scan(source) for source in sources]
-    try:
-        brain, channels, classes = _segment(files, n_classes, image_type, correct_bias)
-    except InputError as error:
-        raise _reworded(error) from error
+    _check_grids(files)
+    brain, channels, classes = _segment(files, n_classes, _CONTRASTS[image_type], correct_bias)
 
     # Each gives the values of the brain's voxels.
     makers: dict[str, Callable[[], NDArray]] = {"seg": lambda: classes.labels + 1}
@@ -157,20 +156,28 @@ def fast(
 
     grid, region = files[-1].grid, brain.window.put(brain.mask)
 
-    def encode(ending: str) -> list[bytes]:
+    def encode(ending: str, extension: str) -> bytes:
         values = makers[ending]()
         box = np.zeros(brain.mask.shape, np.float32 if values.dtype.kind == "f" else np.int32)
         box[brain.mask] = values
         whole = brain.window.put(box)
         if ending.startswith("bias"):
             whole[~region] = 1
-        return output_type.encode(grid, whole)
+        return output_type.encode(grid, whole, extension)
 
-    paths = [path for ending in makers for path in output_type.paths(f"{base}_{ending}")]
-    check_outputs(paths, [path for file in files for path in file.paths])
-    contents = [content for parts in thread_map(encode, makers) for content in parts]
-    write_files(dict(zip(paths, contents, strict=True)))
+    result = FastResult(
+        classes.names,
+        classes.centers,
+        (classes.fractions.sum(axis=1, dtype=float) * brain.scan.voxel_ml).tolist(),
+        base,
+        {
+            ending + extension: partial(encode, ending, extension)
+            for ending in makers
+            for extension in output_type.extensions
+        },
+        inputs=tuple(path for file in files for path in file.paths),
+    )
+    result.save(base)
     if brain.is_partial:
         _log.info("Warning: the field of view cuts off the brain, so its volumes are partial.")
-    volumes = classes.fractions.sum(axis=1, dtype=float) * brain.scan.voxel_ml
-    return FastResult(classes.names, classes.centers, volumes.tolist(), paths)
+    return result

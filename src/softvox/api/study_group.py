@@ -6,7 +6,7 @@ from pathlib import Path
 
 from softvox.api.study.participant import Folder, name_clashes, open_study
 from softvox.errors import InputError
-from softvox.io.atomic import write_files
+from softvox.io.atomic import publish
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults, digest, read_description, stamp
 from softvox.io.delimited import delimited_bytes
@@ -90,7 +90,7 @@ def summarize_study(
         scan: clashes.get(scan) or _current_record(dataset, ScanResults(output, scan)) for scan in scans
     }
     if read_description(output) is None or all(record.status == "not run" for record in records.values()):
-        raise InputError(f"expected results in {output}, but found none; run the participant level first")
+        raise InputError(f"expected results in {output}, but found none", "run the participant level first")
     done = {scan: record for scan, record in records.items() if record.status == "done"}
     reasons = find_suspects(done, lambda scan: scan.contrast)
     missing = {scan.name: record.cause for scan, record in records.items() if scan not in done}
@@ -109,6 +109,6 @@ def summarize_study(
     ]
     table, report = output / "group_volumes.tsv", output / "group_report.html"
     page = study_report(dataset.name, cards, missing, warnings, lambda path: (output / path).read_bytes())
-    write_files({table: _table(records, reasons), report: page})
+    publish({table: _table(records, reasons), report: page})
     suspect = {scan.name: found for scan, found in reasons.items()}
     return StudySummary(table, report, [scan.name for scan in done], suspect, missing, warnings)

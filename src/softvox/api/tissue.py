@@ -1,7 +1,6 @@
 """Tissue segmentation, from a file to a result that can save itself."""
 
 import json
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,18 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox import __version__
-from softvox.errors import InputError
-from softvox.io.atomic import make_files
-from softvox.io.delimited import delimited_bytes, volumes_table
+from softvox.anatomy.labels import EXCLUDED, TISSUES
+from softvox.api.result import ScanResult
+from softvox.errors import InputError, Option
+from softvox.io.atomic import Content
+from softvox.io.delimited import labels_table, volumes_table
 from softvox.io.names import SUFFIXES, contrast_stem
-from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.jit import start_runtime
 from softvox.segment.brain.find import Brain, find_brain
 from softvox.segment.tissue.classify import (
-    EXCLUDED_LABEL,
-    LABELS,
     Tissues,
     as_fraction,
     classify,
@@ -34,29 +32,13 @@ from softvox.space.resample import resample
 from softvox.space.template import Template
 from softvox.threads import side_by_side, thread_limit
 
-_LABEL_ROWS = [
-    (LABELS["GM"], "Gray Matter", "GM"),
-    (LABELS["WM"], "White Matter", "WM"),
-    (LABELS["CSF"], "Cerebrospinal Fluid", "CSF"),
-]
-
 
 @dataclass(frozen=True)
-class TissueResult:
+class TissueResult(ScanResult):
     """Its arrays lie on the input's grid, which `affine` places."""
 
-    stem: str
     tissues: Tissues = field(repr=False)
-    grid: Grid = field(repr=False)
     options: dict[str, object]
-    inputs: tuple[Path, ...] = field(repr=False)
-
-    def _on_grid(self, array: NDArray) -> NDArray:
-        return self.tissues.brain.window.put(array).reshape(self.grid.shape, order="F")
-
-    @property
-    def affine(self) -> NDArray:
-        return self.grid.affine
 
     @cached_property
     def labels(self) -> NDArray:
@@ -65,7 +47,7 @@ class TissueResult:
 
     @cached_property
     def fractions(self) -> dict[str, NDArray]:
-        return {tissue: self._on_grid(self.tissues.fraction(tissue)) for tissue in LABELS}
+        return {tissue: self._on_grid(self.tissues.fraction(tissue)) for tissue in TISSUES}
 
     @cached_property
     def mask(self) -> NDArray:
@@ -107,8 +89,8 @@ class TissueResult:
         return warnings
 
     def _labels_table(self) -> bytes:
-        excluded = [(EXCLUDED_LABEL, "Lesion", "L")] if self.options["exclude"] else []
-        return delimited_bytes(["index", "name", "abbreviation"], _LABEL_ROWS + excluded, "\t")
+        excluded = [EXCLUDED] if self.options["exclude"] else []
+        return labels_table([*TISSUES.values(), *excluded])
 
     def _sidecar(self) -> bytes:
         model = self.tissues.model
@@ -133,15 +115,14 @@ class TissueResult:
 
         return tissue_report(self.tissues, self.stem, self.warnings)
 
-    def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
-        """Write every output, or none. Returns the paths by their endings, such as "report.html"."""
+    def contents(self, output: Path) -> dict[str, Content]:
         tissues, preproc = self.tissues, f"desc-preproc_{SUFFIXES[self.contrast]}"
         brain = tissues.brain
 
         def image(dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Callable[[], bytes]:
             return lambda: self.grid.encode_slabs(dtype, brain.window.put_slabs(dtype, function, *arrays))
 
-        makers: dict[str, Callable[[], bytes]] = {
+        return {
             "report.html": self._report,
             f"{preproc}.nii.gz": image(
                 np.float32, without_bias, brain.scan.data, tissues.model.gain, brain.mask
@@ -156,7 +137,6 @@ class TissueResult:
             f"{preproc}.json": self._sidecar,
             "volumes.tsv": lambda: volumes_table(self.volumes, self.is_partial),
         }
-        return make_files(folder, self.stem, makers, self.inputs)
 
 
 def segment_tissue(
@@ -199,7 +179,9 @@ def segment_tissue(
         excluded = brain.window.take(resample(lesion.scan, shape, affine)) if lesion else None
         if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
             raise InputError(
-                "expected --exclude to lie in the brain, but it is outside; give a mask in this scan's space"
+                ("expected ", Option("exclude"), " to lie in the brain, but it is outside"),
+                "give a mask in this scan's space",
+                parameter="exclude",
             )
         tissues = classify(brain, template, excluded, contrast, method)
     options: dict[str, object] = {
@@ -209,4 +191,5 @@ def segment_tissue(
         "exclude": bool(lesion),
     }
     inputs = tuple(path for source in (file, given, lesion) if source for path in source.paths)
-    return TissueResult(contrast_stem(file.stem, tissues.model.contrast), tissues, file.grid, options, inputs)
+    stem = contrast_stem(file.stem, tissues.model.contrast)
+    return TissueResult(stem, file.grid, brain.window, tissues, options, inputs=inputs)

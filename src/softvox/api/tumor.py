@@ -1,7 +1,5 @@
 """Tumor outlining, from a FLAIR to a result that can save itself."""
 
-import os
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
-from softvox.io.atomic import make_files
+from softvox.api.result import ScanResult
+from softvox.errors import InputError, Option
+from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
-from softvox.io.nifti import Grid
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.report.tumor import tumor_report
@@ -24,20 +22,10 @@ from softvox.threads import thread_limit
 
 
 @dataclass(frozen=True)
-class TumorResult:
+class TumorResult(ScanResult):
     """Its arrays lie on the FLAIR's grid, which `affine` places."""
 
-    stem: str
     tumor: Tumor = field(repr=False)
-    grid: Grid = field(repr=False)
-    inputs: tuple[Path, ...] = field(repr=False)
-
-    def _on_grid(self, array: NDArray) -> NDArray:
-        return self.tumor.brain.window.put(array).reshape(self.grid.shape, order="F")
-
-    @property
-    def affine(self) -> NDArray:
-        return self.grid.affine
 
     @cached_property
     def mask(self) -> NDArray:
@@ -64,22 +52,23 @@ class TumorResult:
             return ["The field of view cuts off the brain, so a tumor may be missed or its volume partial."]
         return []
 
-    def save(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
-        """Write every output, or none. Returns the paths by their endings, such as "mask.nii.gz"."""
-        makers: dict[str, Callable[[], bytes]] = {
+    def path(self, output: Path, ending: str) -> Path:
+        return super().path(output, f"label-tumor_{ending}")
+
+    def contents(self, output: Path) -> dict[str, Content]:
+        return {
             "report.html": lambda: tumor_report(self.tumor, self.stem, self.warnings),
             "probseg.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.soft)),
             "mask.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.mask.view(np.uint8))),
             "volumes.tsv": lambda: volumes_table(self.volumes, self.tumor.brain.is_partial),
         }
-        return make_files(folder, f"{self.stem}_label-tumor", makers, self.inputs)
 
 
 def _read_t2(source: ScanSource, series: int | None) -> ScanFile:
     try:
         return read_scan(source, series)
     except InputError as error:
-        raise InputError(str(error).replace("--series", "--t2-series")) from error
+        raise error.renamed(series="t2_series") from error
 
 
 def segment_tumor(
@@ -100,11 +89,15 @@ def segment_tumor(
     """
     check_method(method)
     if t2 is None and t2_series is not None:
-        raise InputError("--t2-series chooses within the DICOM folder or zip of --t2; give that too")
+        raise InputError(
+            (Option("t2_series"), " chooses within the DICOM folder or zip of ", Option("t2")),
+            "give that too",
+            parameter="t2",
+        )
     with thread_limit(threads):
         file, given = read_scan(flair, series), None if mask is None else read_mask(mask)
         second = None if t2 is None else _read_t2(t2, t2_series)
         brain = find_brain(file.scan, load_template, given.scan if given else None, "flair")
         tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
     inputs = tuple(path for source in (file, second, given) if source for path in source.paths)
-    return TumorResult(file.stem, tumor, file.grid, inputs)
+    return TumorResult(file.stem, file.grid, brain.window, tumor, inputs=inputs)

@@ -51,7 +51,7 @@ def cluster(
 
     if context.args and not ignore:
         raise InputError(
-            f"expected one table, but {context.args[0]!r} came too; quote names that have spaces"
+            f"expected one table, but {context.args[0]!r} came too", "quote names that have spaces"
         )
     output_paths(output, table)
     result = cluster_table(
@@ -71,7 +71,7 @@ def cluster(
     for note in result.notes:
         print(f"softvox: {note}", file=sys.stderr)
     _print_summary(result, method)
-    print("Wrote", ", ".join(map(str, paths)))
+    print("Wrote", ", ".join(map(str, paths.values())))
 
 
 def _print_summary(result: Any, method: str) -> None:

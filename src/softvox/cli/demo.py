@@ -14,7 +14,7 @@ def demo(
         "softvox-demo"
     ),
 ) -> None:
-    """Segment the MNI152 brain that comes with nilearn."""
+    """Segment the bundled MNI152 brain."""
     from softvox.io.template import template_path
 
     segment(template_path(), output)

@@ -13,8 +13,8 @@ _IGNORED = "Accepted and ignored"
 def _check_channels(channels: int, images: list[str]) -> None:
     if channels != len(images):
         raise InputError(
-            f"expected as many images as -S says ({channels}), but got {len(images)}; "
-            f"give -S {len(images)} to segment them together as channels"
+            f"expected as many images as -S says ({channels}), but got {len(images)}",
+            f"give -S {len(images)} to segment them together as channels",
         )
 
 
@@ -60,7 +60,8 @@ def fast(
         if value:
             raise InputError(
                 f"{flag} would steer the classes by {'given intensities' if flag == '-s' else 'prior maps'}, "
-                "which softvox does not do; leave it out, or use FSL's FAST"
+                "which softvox does not do",
+                "leave it out, or use FSL's FAST",
             )
     _check_channels(channels, images)
     result = run_fast(

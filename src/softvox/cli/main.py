@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from softvox import __version__
-from softvox.errors import InputError, MissingExtraError
+from softvox.errors import InputError, MissingExtraError, as_flag
 
 COMMANDS = ("demo", "segment", "tumor", "bids", "fast", "cluster", "recognize", "compress", "decompress")
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         return _fail(f"{error.format_message()} See --help.", 2)
     except InputError as error:
-        return _fail(error, 2)
+        return _fail(error.worded(as_flag), 2)
     except (OSError, MissingExtraError) as error:
         return _fail(error, 1)
     except MemoryError:

@@ -17,7 +17,7 @@ def check_device(device: str) -> Any:
     if device == "cpu":
         return None
     if device != "cuda":
-        raise InputError(f"expected the device cpu or cuda, got {device!r}")
+        raise InputError(f"expected the device cpu or cuda, got {device!r}", parameter="device")
     require_extra("gpu", "torch", "triton")
     from softvox.cluster.gpu.rows import find_card
 

@@ -37,7 +37,10 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         self._check_parameters()
         rows = len(data) if weights is None else np.count_nonzero(weights)
         if self.n_clusters > rows:
-            raise InputError(f"expected n_samples >= n_clusters={self.n_clusters}, got n_samples={rows}")
+            raise InputError(
+                f"expected n_samples >= n_clusters={self.n_clusters}, got n_samples={rows}",
+                parameter="n_clusters",
+            )
         space = self._to_space(data)
         starts = self._starts(space, weights, _generator(self.random_state))
         best = min((self._refine(space, start, weights) for start in starts), key=lambda fit: fit.objective)
@@ -73,13 +76,17 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         if not isinstance(self.init, str):
             given = Points(X[:1]).check_centers(on_host(self.init))
             if len(given) != self.n_clusters:
-                raise InputError(f"expected init to hold {self.n_clusters} centers, got {len(given)}")
+                raise InputError(
+                    f"expected init to hold {self.n_clusters} centers, got {len(given)}", parameter="init"
+                )
             yield self._to_space(given)
         elif self.init in ("k-means++", "random"):
             for _ in range(self.n_init):
                 yield self._draw_start(X, weights, rng)
         else:
-            raise InputError(f"expected init to be 'k-means++', 'random' or an array, got {self.init!r}")
+            raise InputError(
+                f"expected init to be 'k-means++', 'random' or an array, got {self.init!r}", parameter="init"
+            )
 
     def _draw_start(self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
         return spread_start(X, self.n_clusters, weights, rng, uniform=self.init == "random")

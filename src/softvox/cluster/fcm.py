@@ -83,12 +83,12 @@ class FuzzyCMeans(CenterClusterer):
 def _cholesky(G: np.ndarray, features: int) -> np.ndarray:
     """L with G = LLᵀ, so that the G-norm of x is the plain norm of xL."""
     if G.shape != (features, features):
-        raise InputError(f"expected G of shape ({features}, {features}), got {G.shape}")
+        raise InputError(f"expected G of shape ({features}, {features}), got {G.shape}", parameter="G")
     if not (np.isfinite(G).all() and np.abs(G - G.T).max() <= 1e-6 * np.abs(G).max()):
-        raise InputError("expected G to be finite and symmetric")
+        raise InputError("expected G to be finite and symmetric", parameter="G")
     try:
         return np.linalg.cholesky(G)
     except np.linalg.LinAlgError:
         raise InputError(
-            "expected G to be positive definite, but it has an eigenvalue of 0 or less"
+            "expected G to be positive definite, but it has an eigenvalue of 0 or less", parameter="G"
         ) from None

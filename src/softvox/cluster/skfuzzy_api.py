@@ -72,7 +72,7 @@ def cmeans_predict(
 
 def _points(data: ArrayLike, maxiter: int) -> Points:
     if maxiter < 1:
-        raise InputError(f"expected maxiter to be 1 or more, got {maxiter}")
+        raise InputError(f"expected maxiter to be 1 or more, got {maxiter}", parameter="maxiter")
     if np.ndim(data) != 2:
         raise InputError(f"expected data of shape (features, n), got {np.shape(data)}")
     return Points(np.asarray(data, np.float64).T)
@@ -87,7 +87,8 @@ def _first_memberships(init: ArrayLike | None, c: int, n: int, seed: int | None)
     u0 = np.asarray(init, np.float64)
     if u0.shape != (c, n) or not u0.min() >= 0:
         raise InputError(
-            f"expected init as memberships of 0 or more, of shape {(c, n)}; got shape {u0.shape}"
+            f"expected init as memberships of 0 or more, of shape {(c, n)}; got shape {u0.shape}",
+            parameter="init",
         )
     return u0
 
@@ -142,7 +143,9 @@ def _assign(points: Points, centers: np.ndarray, m: float, metric: Any) -> tuple
 
     distances = cdist(points.X, centers, metric)
     if not np.isfinite(distances).all():
-        raise InputError(f"expected finite distances, but the metric {metric!r} gave NaN or infinity")
+        raise InputError(
+            f"expected finite distances, but the metric {metric!r} gave NaN or infinity", parameter="metric"
+        )
     return np.ascontiguousarray(memberships_from_losses(distances**2, m).T), distances.T
 
 

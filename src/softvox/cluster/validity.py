@@ -76,7 +76,9 @@ def choose_k(
     Beyond 20,000 rows the search runs on a sample. A fit whose centers coincide wins only if all do.
     """
     if index not in _INDICES:
-        raise InputError(f"expected the index to be one of {', '.join(_INDICES)}, got {index!r}")
+        raise InputError(
+            f"expected the index to be one of {', '.join(_INDICES)}, got {index!r}", parameter="index"
+        )
     data = check_array(on_host(X), dtype=[np.float64, np.float32], ensure_min_samples=3)
     sample = data[_sample_rows(len(data), _SEARCH_ROWS)]
     base = FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator

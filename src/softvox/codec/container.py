@@ -42,7 +42,7 @@ class Header:
 
 
 def damaged(reason: str) -> InputError:
-    return InputError(f"expected an intact .svx file, but {reason}; restore it from a backup")
+    return InputError(f"expected an intact .svx file, but {reason}", "restore it from a backup")
 
 
 def seal(header: Header, payload: bytes) -> bytes:
@@ -55,7 +55,7 @@ def unseal(data: bytes) -> tuple[Header, "Reader"]:
     """Check everything that can be checked without decoding."""
     if data[: len(MAGIC)] != MAGIC:
         raise InputError(
-            "expected a .svx file, but it does not start like one; make one with softvox compress"
+            "expected a .svx file, but it does not start like one", "make one with softvox compress"
         )
     reader = Reader(data)
     head = reader.take(_HEADER.size)
@@ -63,7 +63,7 @@ def unseal(data: bytes) -> tuple[Header, "Reader"]:
     if reader.take(_CRC.size) != _CRC.pack(zlib.crc32(head)):
         raise damaged("its header fails its checksum")
     if version != VERSION:
-        raise InputError(f"expected .svx format version {VERSION}, got {version}; upgrade softvox")
+        raise InputError(f"expected .svx format version {VERSION}, got {version}", "upgrade softvox")
     if method > max(Method) or kind > max(Kind) or not max_error >= 0:
         raise damaged("its header makes no sense")
     if size != len(reader.rest):
@@ -132,7 +132,7 @@ class Reader:
             return np.dtype(name.decode())
         except TypeError:
             raise InputError(
-                f"this machine has no data type {name.decode()}; open the file on another"
+                f"this machine has no data type {name.decode()}", "open the file on another"
             ) from None
 
     def finish(self) -> None:

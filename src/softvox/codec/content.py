@@ -97,8 +97,8 @@ def _decode(method: Method, kind: Kind, reader: Reader) -> Content:
         words = np.empty(grid, word)
     except MemoryError:
         raise InputError(
-            f"expected a file that fits in memory, but it claims {prod(shape) * dtype.itemsize:,} bytes; "
-            "open it on a larger machine"
+            f"expected a file that fits in memory, but it claims {prod(shape) * dtype.itemsize:,} bytes",
+            "open it on a larger machine",
         ) from None
     decode_into(words)
     return Content(words.reshape(-1).view(dtype).reshape(shape, order="F"), kind, before, after)
@@ -119,22 +119,29 @@ def _check(content: Content, max_error: float, block_ratio: int | None, trainer:
     if array.ndim > container.MAX_AXES or not _fits(array.shape, array.itemsize):
         raise InputError(
             f"expected at most {container.MAX_AXES} axes and {container.MAX_CONTENT_BYTES >> 30} GiB, "
-            f"got {array.dtype} of shape {array.shape}; split it"
+            f"got {array.dtype} of shape {array.shape}",
+            "split it",
         )
     if max(len(content.before), len(content.after)) > container.MAX_EXTRA_BYTES:
         raise InputError(
             f"expected at most {container.MAX_EXTRA_BYTES >> 20} MiB before and after the voxels"
         )
     if not 0 <= max_error < inf:
-        raise InputError(f"expected a maximum error of 0 or more, got {max_error}")
+        raise InputError(f"expected a maximum error of 0 or more, got {max_error}", parameter="max_error")
     if block_ratio is None and trainer is not None:
-        raise InputError("a trainer is for the block mode; give a block ratio of 4 or 8 as well")
+        raise InputError(
+            "a trainer is for the block mode", "give a block ratio of 4 or 8 as well", parameter="trainer"
+        )
     if block_ratio is not None and max_error:
         raise InputError(
-            "the block mode cannot bound the error; give a maximum error or a block ratio, not both"
+            "the block mode cannot bound the error",
+            "give a maximum error or a block ratio, not both",
+            parameter="max_error",
         )
     if block_ratio is not None and not array.size:
-        raise InputError("expected at least one pixel for the block mode, got an empty array")
+        raise InputError(
+            "expected at least one pixel for the block mode, got an empty array", parameter="block_ratio"
+        )
 
 
 def _failed_check(what: str) -> OSError:

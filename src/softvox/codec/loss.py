@@ -91,7 +91,9 @@ def round_within(values: np.ndarray, bound: float) -> np.ndarray:
     """
     if values.dtype.kind not in "iuf":
         raise InputError(
-            f"expected real numbers for a maximum error, got {values.dtype}; compress losslessly"
+            f"expected real numbers for a maximum error, got {values.dtype}",
+            "compress losslessly",
+            parameter="max_error",
         )
     if not values.size:
         return values

@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from softvox.anatomy.labels import Label
+
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,' ]*([eE][+-]?\d+)?%?")
 
@@ -31,3 +33,9 @@ def volumes_table(volumes: Mapping[str, float], is_partial: bool) -> bytes:
         [name, f"{ml:.3f}", f"{ml / volumes['mask']:.5f}", *mark.values()] for name, ml in volumes.items()
     ]
     return delimited_bytes(["tissue", "volume_ml", "fraction", *mark], rows, "\t")
+
+
+def labels_table(labels: Iterable[Label]) -> bytes:
+    """The TSV that names the values of a `dseg` image."""
+    rows = [(label.number, label.name, label.abbreviation) for label in labels]
+    return delimited_bytes(["index", "name", "abbreviation"], rows, "\t")

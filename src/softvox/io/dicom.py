@@ -11,7 +11,7 @@ from typing import Any
 
 import dcm2niix
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 
 MAX_ZIP_BYTES = 20 * 2**30
 MAX_ZIP_FILES = 200_000
@@ -29,14 +29,15 @@ def _unzip(path: Path, folder: Path) -> None:
             if size > MAX_ZIP_BYTES or len(members) > MAX_ZIP_FILES:
                 raise InputError(
                     f"expected at most {MAX_ZIP_BYTES >> 30} GiB and {MAX_ZIP_FILES:,} files, but "
-                    f"the zip holds {size >> 30} GiB in {len(members):,}; give the series unzipped"
+                    f"the zip holds {size >> 30} GiB in {len(members):,}",
+                    "give the series unzipped",
                 )
             for number, member in enumerate(members):
                 with archive.open(member) as source, (folder / f"{number}.dcm").open("wb") as target:
                     shutil.copyfileobj(source, target)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
-            f"cannot read {path}: the zip is damaged or encrypted; unzip it and give the folder"
+            f"cannot read {path}: the zip is damaged or encrypted", "unzip it and give the folder"
         ) from error
 
 
@@ -77,10 +78,12 @@ def _choose(source: Path, scratch: Path, series: int | None) -> tuple[int, list[
     for checksum, number in re.findall(r"^\s*(\d+)\t.*[/\\](\d+)[^/\\\n]*$", listing, re.MULTILINE):
         found.setdefault(int(number), []).append(checksum)
     if not found and _INCOMPLETE.search(listing):
-        raise InputError("expected whole DICOM files, but one is cut off or damaged; export the series again")
+        raise InputError(
+            "expected whole DICOM files, but one is cut off or damaged", "export the series again"
+        )
     if not found:
         raise InputError(
-            "expected DICOM images in the folder or zip, but found none; give a series or a NIfTI file"
+            "expected DICOM images in the folder or zip, but found none", "give a series or a NIfTI file"
         )
     if series is None and len(found) == 1:
         (series,) = found
@@ -92,7 +95,11 @@ def _choose(source: Path, scratch: Path, series: int | None) -> tuple[int, list[
         }
         choices = ", ".join(f"{number} {names.get(number) or ''!r}" for number in sorted(found))
         wanted = "one series" if series is None else f"series {series}"
-        raise InputError(f"expected {wanted}, but found {choices}; choose with --series N")
+        raise InputError(
+            f"expected {wanted}, but found {choices}",
+            ("choose one with ", Option("series")),
+            parameter="series",
+        )
     return series, sorted(set(found[series]))
 
 
@@ -109,22 +116,28 @@ def convert_series(path: Path, scratch: Path, series: int | None) -> tuple[Path,
     series, checksums = _choose(source, scratch, series)
     if len(checksums) > 1:
         raise InputError(
-            f"expected one series {series}, but {len(checksums)} share that number; give the folder of one"
+            f"expected one series {series}, but {len(checksums)} share that number",
+            "give the folder of one",
+            parameter="series",
         )
     run = _dcm2niix(source, scratch / "nifti", "-n", checksums[0])
     sidecars = _sidecars(scratch / "nifti")
     if run.returncode or not sidecars or _INCOMPLETE.search(run.stdout):
         raise InputError(
-            f"expected a whole volume, but series {series} has missing or damaged slices; export it again"
+            f"expected a whole volume, but series {series} has missing or damaged slices", "export it again"
         )
     magnitudes = [path for path in sidecars if not re.search("_(ph|real|imaginary)", path.stem)] or list(
         sidecars
     )
     if len(magnitudes) > 1:
         raise InputError(
-            f"expected one volume, but series {series} holds {len(magnitudes)}; give one as a NIfTI file"
+            f"expected one volume, but series {series} holds {len(magnitudes)}", "give one as a NIfTI file"
         )
     modality = sidecars[magnitudes[0]].get("Modality", "MR")
     if modality != "MR":
-        raise InputError(f"expected an MR image, but series {series} is a {modality!r}; choose another")
+        raise InputError(
+            f"expected an MR image, but series {series} is a {modality!r}",
+            "choose another",
+            parameter="series",
+        )
     return magnitudes[0].with_suffix(".nii"), series

@@ -29,7 +29,7 @@ def find_image(name: Path) -> Path:
     found = [path for path in candidates if path.is_file()]
     if len(found) > 1:
         raise InputError(
-            f"expected one image named {name}, but found {found[0]} and {found[1]}; give its extension"
+            f"expected one image named {name}, but found {found[0]} and {found[1]}", "give its extension"
         )
     return found[0] if found else name
 
@@ -50,20 +50,22 @@ class OutputType:
             )
         return cls(*map(bool, match.groups()))
 
-    def paths(self, base: str) -> list[Path]:
-        extensions = (".hdr", ".img") if self.is_pair else (".nii",)
-        return [Path(base + extension + ".gz" * self.is_compressed) for extension in extensions]
+    @property
+    def extensions(self) -> list[str]:
+        """Those of the one or two files that hold an image."""
+        return [
+            name + ".gz" * self.is_compressed for name in ((".hdr", ".img") if self.is_pair else (".nii",))
+        ]
 
-    def encode(self, grid: Grid, array: NDArray) -> list[bytes]:
-        """The content of each of the `paths`."""
+    def encode(self, grid: Grid, array: NDArray, extension: str) -> bytes:
         kind = nib.Nifti2Header if self.is_nifti2 else nib.Nifti1Header
         header = kind.from_header(grid.header, check=False)
         header["sizeof_hdr"], header["magic"] = kind.sizeof_hdr, kind.single_magic
         if not self.is_pair:
-            return [Grid(header, grid.shape).encode(array, self.is_compressed)]
+            return Grid(header, grid.shape).encode(array, self.is_compressed)
         header["magic"] = kind.pair_magic
         header.set_data_dtype(array.dtype)
         header.set_slope_inter(1, 0)
         header.set_data_offset(0)
-        parts = [header.binaryblock, array.tobytes(order="F")]
-        return [isal_zlib.compress(part, 1, wbits=31) for part in parts] if self.is_compressed else parts
+        content = header.binaryblock if extension.startswith(".hdr") else array.tobytes(order="F")
+        return isal_zlib.compress(content, 1, wbits=31) if self.is_compressed else content

@@ -31,23 +31,23 @@ def read_model(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, np.ndar
     """The description and arrays that `model_bytes` was given."""
     expected = f"expected a softvox {kind} at {path}"
     if not path.is_file():
-        raise InputError(f"{expected}, but there is no such file; softvox recognize train makes one")
+        raise InputError(f"{expected}, but there is no such file", "softvox recognize train makes one")
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["softvox"])
             if header["format"] > FORMAT:
                 raise InputError(
-                    f"{expected} in format {FORMAT}, got format {header['format']}; upgrade softvox"
+                    f"{expected} in format {FORMAT}, got format {header['format']}", "upgrade softvox"
                 )
             if header["kind"] != kind:
-                raise InputError(f"{expected}, got a {header['kind']}; let the training finish")
+                raise InputError(f"{expected}, got a {header['kind']}", "let the training finish")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
         intact = header["sha256"] == _digest(header["description"], arrays)
     except (safetensors.SafetensorError, json.JSONDecodeError, KeyError, TypeError):
         intact = False
     if not intact:
         raise InputError(
-            f"{expected}, but it is cut off, damaged or another kind of file; copy or train it again"
+            f"{expected}, but it is cut off, damaged or another kind of file", "copy or train it again"
         )
     return header["description"], arrays
 

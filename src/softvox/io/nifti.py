@@ -85,7 +85,7 @@ def _unit_code(image: Any) -> int:
 
 
 def _unreadable(name: object, cause: object) -> InputError:
-    return InputError(f"cannot read {name}: it is cut off or damaged ({cause}); copy or convert it again")
+    return InputError(f"cannot read {name}: it is cut off or damaged ({cause})", "copy or convert it again")
 
 
 def load_image(path: Path) -> SpatialImage:
@@ -113,20 +113,20 @@ def _check_header(image: Any, name: object) -> None:
     described = "×".join(map(str, shape))
     if len(shape) < 2 or min(shape) < 1 or math.prod(shape[3:]) != 1:
         raise InputError(
-            f"expected one 3-D volume, but {name} has the shape {described} {shape}; pick one volume"
+            f"expected one 3-D volume, but {name} has the shape {described} {shape}", "pick one volume"
         )
     if math.prod(shape) > MAX_VOXELS:
         raise InputError(
-            f"expected at most {MAX_VOXELS:,} voxels, but {name} claims {described}; crop or resample it"
+            f"expected at most {MAX_VOXELS:,} voxels, but {name} claims {described}", "crop or resample it"
         )
     if image.get_data_dtype().kind not in "biuf":
         raise InputError(
-            f"expected real intensities, but {name} holds {image.get_data_dtype()}; give a magnitude image"
+            f"expected real intensities, but {name} holds {image.get_data_dtype()}", "give a magnitude image"
         )
     affine = image.affine
     if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError(
-            f"expected a voxel size and orientation, but those of {name} are invalid; convert it again"
+            f"expected a voxel size and orientation, but those of {name} are invalid", "convert it again"
         )
 
 

@@ -37,22 +37,23 @@ def _changes_sign(picture: Image.Image) -> bool:
 
 def _pixels(picture: Image.Image, path: Path) -> np.ndarray:
     if getattr(picture, "n_frames", 1) > 1:
-        raise InputError(f"expected one picture, but {path} has several frames; convert it to NIfTI")
+        raise InputError(f"expected one picture, but {path} has several frames", "convert it to NIfTI")
     if _loses_depth(picture):
         raise InputError(
-            f"expected gray or 8-bit color, but {path} has deeper color; save each channel apart"
+            f"expected gray or 8-bit color, but {path} has deeper color", "save each channel apart"
         )
     if _changes_sign(picture):
         raise InputError(
             f"expected values that fit uint8, 16 bits or int32, but {path} holds negative 8-bit or very "
-            "large 32-bit ones; convert it to NIfTI"
+            "large 32-bit ones",
+            "convert it to NIfTI",
         )
     if picture.mode in ("P", "PA", "L", "RGB") and picture.has_transparency_data:
         picture = picture.convert("LA" if picture.mode == "L" else "RGBA")
     elif picture.mode == "P":
         picture = picture.convert("RGB")
     if picture.mode not in _KEPT_MODES:
-        raise InputError(f"expected a gray or RGB picture, but {path} is {picture.mode}; convert it")
+        raise InputError(f"expected a gray or RGB picture, but {path} is {picture.mode}", "convert it")
     pixels = np.asarray(ImageOps.exif_transpose(picture))
     return pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 

@@ -9,7 +9,7 @@ from typing import Generic, TypeAlias, TypeVar
 import numpy as np
 from nibabel.spatialimages import SpatialImage
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.io.names import file_stem
 from softvox.io.nifti import Grid, load_image, to_scan
 from softvox.space.scan import LabelImage, Scan
@@ -51,7 +51,9 @@ def read_scan(source: ScanSource, series: int | None = None) -> ScanFile[Scan]:
             return ScanFile(to_scan(image, f"series {number}"), Grid.of(image), f"series-{number}", (path,))
     if series is not None:
         raise InputError(
-            f"--series chooses within a DICOM folder or zip, but {path} is one scan; leave it out"
+            (Option("series"), f" chooses within a DICOM folder or zip, but {path} is one scan"),
+            "leave it out",
+            parameter="series",
         )
     if path.suffix.lower() == ".svx":
         from softvox.io.svx import load_svx_image

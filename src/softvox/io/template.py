@@ -1,7 +1,6 @@
-"""The MNI152 2009a files that ship inside nilearn."""
+"""The bundled MNI152 2009a template. Its source and terms are in mni152/NOTICE."""
 
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,8 @@ from softvox.threads import thread_map
 
 
 def template_path(kind: str = "t1") -> Path:
-    # Importing nilearn would take longer than a whole segmentation.
-    spec = find_spec("nilearn")
-    if spec is None or spec.origin is None:
-        raise FileNotFoundError("the MNI152 template comes with nilearn: run pip install nilearn")
-    return Path(spec.origin).parent / f"datasets/data/mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz"
+    """The file of the "t1" image or of the "gm" probabilities."""
+    return Path(__file__).with_name("mni152") / f"mni_icbm152_{kind}_tal_nlin_sym_09a_converted.nii.gz"
 
 
 def _at_two_millimeters(kind: str) -> Scan:

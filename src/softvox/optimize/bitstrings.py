@@ -11,7 +11,9 @@ class BitStrings:
 
     def __init__(self, box: Box, bits: int) -> None:
         if whole_number("bits", bits, 2) > 52:
-            raise InputError(f"expected at most 52 bits, which is all that a float holds, got {bits}")
+            raise InputError(
+                f"expected at most 52 bits, which is all that a float holds, got {bits}", parameter="bits"
+            )
         self.box, self.bits, self.top = box, int(bits), 2 ** int(bits) - 1
 
     def encode(self, points: np.ndarray) -> np.ndarray:

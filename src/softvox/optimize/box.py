@@ -20,16 +20,22 @@ class Box:
         try:
             pairs = np.array(bounds, dtype=float)
         except (TypeError, ValueError) as error:
-            raise InputError(f"expected bounds as (low, high) pairs of numbers: {error}") from error
+            raise InputError(
+                f"expected bounds as (low, high) pairs of numbers: {error}", parameter="bounds"
+            ) from error
         if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
-            raise InputError(f"expected bounds as one (low, high) pair a variable, got shape {pairs.shape}")
+            raise InputError(
+                f"expected bounds as one (low, high) pair a variable, got shape {pairs.shape}",
+                parameter="bounds",
+            )
         self.low, self.high = pairs.T.copy()
         with np.errstate(invalid="ignore", over="ignore"):
             self.width = self.high - self.low
         for variable in np.flatnonzero(~np.isfinite(self.width) | (self.width < 0)):
             raise InputError(
                 f"expected finite bounds with low <= high, got {pairs[variable].tolist()} "
-                f"for variable {variable}"
+                f"for variable {variable}",
+                parameter="bounds",
             )
 
     def clip(self, points: np.ndarray) -> np.ndarray:
@@ -49,7 +55,8 @@ class Box:
             if given.shape[1:] != self.low.shape or len(given) > count or not np.isfinite(given).all():
                 raise InputError(
                     f"expected x0 as up to {count} finite points of {len(self.low)} variables, "
-                    f"got shape {given.shape}"
+                    f"got shape {given.shape}",
+                    parameter="x0",
                 )
             points[: len(given)] = self.clip(given)
         return points
@@ -71,12 +78,14 @@ def nan_as_worst(values: np.ndarray) -> np.ndarray:
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"expected {name} to be a whole number of {least} or more, got {value!r}")
+        raise InputError(
+            f"expected {name} to be a whole number of {least} or more, got {value!r}", parameter=name
+        )
     return int(value)
 
 
 def chance(name: str, value: ArrayLike) -> np.ndarray:
     value = np.asarray(value, dtype=float)
     if not ((value >= 0) & (value <= 1)).all():
-        raise InputError(f"expected {name} to be between 0 and 1, got {value.tolist()}")
+        raise InputError(f"expected {name} to be between 0 and 1, got {value.tolist()}", parameter=name)
     return value

@@ -52,7 +52,9 @@ def minimize(
     from scipy.optimize import OptimizeResult  # slow to import, and the ask/tell classes do without it
 
     if str(method).lower() not in METHODS:
-        raise InputError(f"expected method to be one of {', '.join(METHODS)}, got {method!r}")
+        raise InputError(
+            f"expected method to be one of {', '.join(METHODS)}, got {method!r}", parameter="method"
+        )
     search = METHODS[method.lower()](bounds, seed=seed, **options)
     if budget is not None:
         whole_number("budget", budget, 1)
@@ -64,7 +66,9 @@ def minimize(
     if patience is None:
         patience = math.inf if isinstance(search, PSO | GSA) else GENETIC_PATIENCE
     if not patience >= 1:
-        raise InputError(f"expected a patience of 1 or more generations, got {patience}")
+        raise InputError(
+            f"expected a patience of 1 or more generations, got {patience}", parameter="patience"
+        )
 
     result = OptimizeResult(x=None, fun=math.inf, nfev=0, nit=0)
     history, improved_at = [], 0
@@ -99,6 +103,7 @@ def evaluate(f: Callable[[np.ndarray], Any], points: np.ndarray, vectorized: boo
     if values.size != len(points):
         raise InputError(
             f"expected the objective to give one value for each of {len(points)} points, got shape "
-            f"{values.shape}; a vectorized objective takes one point a row"
+            f"{values.shape}",
+            "a vectorized objective takes one point a row",
         )
     return nan_as_worst(values.ravel())

@@ -7,10 +7,12 @@ from softvox.errors import InputError
 
 def choose_device(name: str) -> torch.device:
     if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"expected the device auto, cpu or cuda, got {name!r}")
+        raise InputError(f"expected the device auto, cpu or cuda, got {name!r}", parameter="device")
     found = name != "cpu" and torch.cuda.is_available()
     if name == "cuda" and not found:
-        raise InputError("expected a CUDA card, but torch finds none; use the device cpu or auto")
+        raise InputError(
+            "expected a CUDA card, but torch finds none", "use the device cpu or auto", parameter="device"
+        )
     return torch.device("cuda" if found else "cpu")
 
 

@@ -31,7 +31,8 @@ def group(
     if not 2 <= n_groups <= min(MAX_GROUPS, len(distinct) - 1):
         raise InputError(
             f"expected from 2 to {MAX_GROUPS} groups, and more different images than groups; "
-            f"got {n_groups} for {len(distinct)} images"
+            f"got {n_groups} for {len(distinct)} images",
+            parameter="n_groups",
         )
     if model:
         distances = _kmeans_distances(model.recognize(distinct).features, n_groups, seed)[originals]

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from softvox import __version__
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.recognize.calibrated_model import Model, fit_temperature, read
 from softvox.recognize.cnn import WIDTHS, KMeansCNN
 from softvox.recognize.device import choose_device
@@ -67,7 +67,7 @@ def train(
     where = choose_device(device)
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
-        raise InputError(f"expected two or more classes, got one class, {classes[0]}; add another's images")
+        raise InputError(f"expected two or more classes, got one class, {classes[0]}", "add another's images")
     groups = (
         near_duplicate_groups(slices, codes)
         if patients is None
@@ -77,7 +77,7 @@ def train(
     if not held.any():
         kind = "unlike images" if patients is None else "patients"
         raise InputError(
-            f"expected two or more {kind} in a class, so that some can validate the model; add more"
+            f"expected two or more {kind} in a class, so that some can validate the model", "add more"
         )
     seen, seen_codes = slices[~held], codes[~held]
 
@@ -86,7 +86,10 @@ def train(
     if n_centers is None:
         n_centers = max(len(classes), min(8 * len(classes), len(seen) // _SLICES_PER_CENTER))
     if n_centers and not len(classes) <= n_centers <= len(seen):
-        raise InputError(f"expected 0 centers, or from {len(classes)} to {len(seen)}, got {n_centers}")
+        raise InputError(
+            f"expected 0 centers, or from {len(classes)} to {len(seen)}, got {n_centers}",
+            parameter="n_centers",
+        )
     epochs = epochs or max(EPOCHS, math.ceil(_FEWEST_STEPS / math.ceil(len(seen) / BATCH)))
     settings = f"{__version__} {n_blocks} {n_centers} {epochs} {mirror} {seed}"
     fingerprint = _fingerprint(settings, slices, codes, held)
@@ -115,15 +118,21 @@ def _check_settings(
     n_blocks: int, n_centers: int | None, epochs: int | None, fraction: float, seed: int
 ) -> None:
     for name, value, low, high in [
-        ("blocks", n_blocks, 2, len(WIDTHS)),
-        ("centers", n_centers, 0, 4096),
+        ("n_blocks", n_blocks, 2, len(WIDTHS)),
+        ("n_centers", n_centers, 0, 4096),
         ("epochs", epochs, 1, 100_000),
         ("seed", seed, 0, 2**32 - 1),
     ]:
         if value is not None and not (isinstance(value, Integral) and low <= value <= high):
-            raise InputError(f"expected a whole number from {low} to {high} for {name}, got {value!r}")
+            raise InputError(
+                (f"expected a whole number from {low} to {high} for ", Option(name), f", got {value!r}"),
+                parameter=name,
+            )
     if not 0 < fraction <= 0.5:
-        raise InputError(f"expected a validation fraction above 0 and up to 0.5, got {fraction}")
+        raise InputError(
+            f"expected a validation fraction above 0 and up to 0.5, got {fraction}",
+            parameter="validation_fraction",
+        )
 
 
 def _fingerprint(settings: str, *arrays: np.ndarray) -> str:

@@ -1,18 +1,19 @@
 """A picture of a table's clusters."""
 
-import io
-import warnings
 from collections.abc import Sequence
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from PIL import ImageColor
+
+from softvox.report.chart import Chart, limits
 
 _MAX_POINTS = 20_000
 _MAX_LEGEND = 20
-_NOISE = (0.6, 0.6, 0.6, 1.0)
+_COLORS = ("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#bcbd22", "#17becf")
+_NOISE = "#999999"
+_GOLDEN_ANGLE = 137.508  # hues this far apart never repeat
+
+Palette = list[tuple[int, ...]]
 
 
 def plot_clusters(
@@ -28,35 +29,28 @@ def plot_clusters(
 
     `values / units` is the space that was clustered. A label of −1 is noise. Uncertain rows are paler.
     """
-    palette = _palette(len(centers))
-    # Dollar signs in a user's names are not formulas, and a glyph that the font lacks is no reason to warn.
-    with mpl.rc_context({"text.parse_math": False}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(8, 5.5), dpi=130, layout="constrained")
-        axes = figure.add_subplot()
-        axes.set_title(title[:80])
-        axes.spines[["top", "right"]].set_visible(False)
-        if len(names) == 1:
-            _histogram(axes, values[:, 0], centers[:, 0], labels, palette)
-            axes.set(xlabel=names[0][:60], ylabel="rows")
-        else:
-            if len(names) > 2:
-                names, values, centers = _principal_plane(values / units, centers / units)
-            _scatter(axes, values, centers, palette[labels], certainty)
-            axes.set(xlabel=names[0][:60], ylabel=names[1][:60])
-        if len(centers) <= _MAX_LEGEND:
-            _legend(figure, labels, palette)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", metadata={"Software": None})
-    return picture.getvalue()
+    palette, has_legend = _palette(len(centers)), len(centers) <= _MAX_LEGEND
+    if len(names) == 1:
+        edges = np.linspace(*limits(values), int(np.clip(2 * np.sqrt(len(values)), 10, 120)) + 1)
+        tallest = max(np.histogram(values, edges)[0].max(), 5)  # fewer would put ticks on half rows
+        chart = Chart(title, (names[0], "rows"), limits(values), (0, 1.05 * tallest), has_legend)
+        _histogram(chart, values[:, 0], edges, centers[:, 0], labels, palette)
+    else:
+        if len(names) > 2:
+            names, values, centers = _principal_plane(values / units, centers / units)
+        chart = Chart(title, (names[0], names[1]), limits(values[:, 0]), limits(values[:, 1]), has_legend)
+        _scatter(chart, values, centers, labels, certainty, palette)
+    if has_legend:
+        sizes = zip(*np.unique(labels, return_counts=True), strict=True)
+        entries = {f"{label + 1 or 'noise'} ({size:,})": palette[label] for label, size in sizes}
+        chart.legend("cluster (rows)", entries)
+    return chart.png()
 
 
-def _palette(k: int) -> np.ndarray:
+def _palette(k: int) -> Palette:
     """A color for each cluster, and gray last, for the label −1."""
-    colors = mpl.colormaps["tab10"]([0, 1, 2, 3, 4, 5, 6, 8, 9])[:k]
-    if k > len(colors):
-        colors = mpl.colormaps["turbo"](0.05 + 0.9 * (np.arange(k) * 0.618034 % 1))
-    return np.vstack([colors, _NOISE])
+    hues = [f"hsv({i * _GOLDEN_ANGLE % 360:.0f}, 85%, {(90, 65)[i % 2]}%)" for i in range(k)]
+    return [ImageColor.getrgb(color) for color in (*(_COLORS[:k] if k <= len(_COLORS) else hues), _NOISE)]
 
 
 def _principal_plane(values: np.ndarray, centers: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -72,31 +66,43 @@ def _shown_rows(count: int) -> np.ndarray:
 
 
 def _scatter(
-    axes: Axes, values: np.ndarray, centers: np.ndarray, colors: np.ndarray, certainty: np.ndarray
+    chart: Chart,
+    values: np.ndarray,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    certainty: np.ndarray,
+    palette: Palette,
 ) -> None:
     rows = _shown_rows(len(values))
-    colors[:, 3] = 0.2 + 0.7 * certainty.clip(0, 1)
-    size = float(np.clip(6000 / len(rows), 4, 36))
-    axes.scatter(values[rows, 0], values[rows, 1], s=size, c=colors[rows], linewidths=0)
-    for number, (x, y) in enumerate(centers, 1):
-        circle = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0.8}
-        axes.text(x, y, str(number), ha="center", va="center", fontsize=8, bbox=circle)
+    radius = float(np.clip(140 / np.sqrt(len(rows)), 3.5, 11))
+    opacities = (255 * (0.2 + 0.7 * certainty.clip(0, 1))).astype(int)
+    for row in rows:
+        chart.draw.circle(chart.place(*values[row]), radius, (*palette[labels[row]], opacities[row]))
+    for number, center in enumerate(centers, 1):
+        place = chart.place(*center)
+        chart.draw.circle(place, 13 + 6 * len(str(number)), (255, 255, 255, 215), "black", 3)
+        chart.text(*place, str(number), size=28)
 
 
 def _histogram(
-    axes: Axes, values: np.ndarray, centers: np.ndarray, labels: np.ndarray, palette: np.ndarray
+    chart: Chart,
+    values: np.ndarray,
+    edges: np.ndarray,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    palette: Palette,
 ) -> None:
-    present = np.unique(labels)
-    bins = int(np.clip(2 * np.sqrt(len(values)), 10, 120))
-    axes.hist(
-        [values[labels == label] for label in present], bins, stacked=True, color=list(palette[present])
-    )
+    below = np.zeros(len(edges) - 1)
+    for label in np.unique(labels):
+        counts, _ = np.histogram(values[labels == label], edges)
+        for bar in np.flatnonzero(counts):
+            corners = (
+                chart.place(edges[bar], below[bar] + counts[bar]),
+                chart.place(edges[bar + 1], below[bar]),
+            )
+            chart.draw.rectangle(corners, palette[label])
+        below += counts
     for center in centers:
-        axes.axvline(center, color="black", linewidth=0.8, linestyle="--")
-
-
-def _legend(figure: Figure, labels: np.ndarray, palette: np.ndarray) -> None:
-    present, counts = np.unique(labels, return_counts=True)
-    handles = [Line2D([], [], marker="o", linestyle="", color=palette[label]) for label in present]
-    texts = [f"{label + 1 or 'noise'} ({count:,})" for label, count in zip(present, counts, strict=True)]
-    figure.legend(handles, texts, title="cluster (rows)", loc="outside right upper", frameon=False)
+        (x, top), (_, bottom) = chart.place(center, np.inf), chart.place(center, 0)
+        for y in np.arange(top, bottom - 14, 24):
+            chart.draw.line([(x, y), (x, y + 14)], "black", 3)

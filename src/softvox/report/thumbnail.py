@@ -4,12 +4,12 @@ import io
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageColor, ImageOps
 
-from softvox.segment.tissue.classify import LABELS, Tissues
+from softvox.anatomy.labels import GM, WM
+from softvox.segment.tissue.classify import Tissues
 
 SIZE = (360, 136)
-_COLORS = {"GM": (255, 194, 26), "WM": (31, 143, 255)}  # as in the scan's own report
 # Axis, place along it, whether tissues are tinted, and width. The sagittal slice is off the midline's fluid.
 _PANELS = ((0, 0.55, False, 108), (0, 0.55, True, 108), (2, 0.42, True, 144))
 
@@ -22,9 +22,9 @@ def _slice(tissues: Tissues, axis: int, place: float, is_tinted: bool) -> Image.
     # Only the masked brain is shown, so never a face.
     gray = cut(brain.scan.data) / cut(model.gain) * cut(brain.mask) / (1.15 * model.levels.max())
     picture = np.repeat(255 * np.clip(np.nan_to_num(gray), 0, 1)[..., None], 3, axis=2)
-    for tissue, color in _COLORS.items() if is_tinted else ():
-        region = cut(tissues.labels) == LABELS[tissue]
-        picture[region] = 0.35 * picture[region] + 0.65 * np.array(color)
+    for label in (GM, WM) if is_tinted else ():
+        region = cut(tissues.labels) == label.number
+        picture[region] = 0.35 * picture[region] + 0.65 * np.array(ImageColor.getrgb(label.color))
     height, width = np.delete(brain.scan.spacing * brain.mask.shape, axis)
     scale = 2 * SIZE[1] / max(height, width)
     size = max(8, round(width * scale)), max(8, round(height * scale))

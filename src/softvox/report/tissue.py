@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, WM
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
 from softvox.segment.intensity.foreground import spread_values
-from softvox.segment.tissue.classify import EXCLUDED_LABEL, LABELS, Tissues
+from softvox.segment.tissue.classify import Tissues
 
 _NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial, estimated"}
 _MASK_SOURCES = {"stripped": "input was stripped", "given": "given", "extracted": "extracted"}
@@ -39,14 +40,14 @@ def _histogram(values: NDArray, levels: NDArray) -> dict[str, Any]:
 
 def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes:
     brain, model, labels = tissues.brain, tissues.model, tissues.labels
-    is_wm, is_excluded = labels == LABELS["WM"], labels == EXCLUDED_LABEL
+    is_wm, is_excluded = labels == WM.number, labels == EXCLUDED.number
     outlines = [
-        Outline("Gray matter", "#ffc21a", is_wm | (labels == LABELS["GM"])),
-        Outline("White matter", "#1f8fff", is_wm),
-        Outline("Brain mask", "#ff4040", brain.mask),
+        Outline(GM.name.capitalize(), GM.color, is_wm | (labels == GM.number)),
+        Outline(WM.name.capitalize(), WM.color, is_wm),
+        Outline(BRAIN_MASK.name, BRAIN_MASK.color, brain.mask),
     ]
     if is_excluded.any():
-        outlines.append(Outline("Excluded", "#2ee06a", is_excluded))
+        outlines.append(Outline("Excluded", EXCLUDED.color, is_excluded))
     white = 1.15 * float(model.levels.max())
     return render_page(
         "tissue.html",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.labels import BRAIN_AROUND_TUMOR, TUMOR
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
 from softvox.segment.intensity.foreground import spread_values
@@ -18,7 +19,10 @@ def _widest_slices(mask: NDArray) -> list[int]:
 
 def tumor_report(tumor: Tumor, stem: str, warnings: Sequence[str]) -> bytes:
     scan, brain, found = tumor.brain.scan, tumor.brain.mask, bool(tumor.mask.any())
-    outlines = [Outline("Tumor", "#ff4040", tumor.mask), Outline("Brain mask", "#1f8fff", brain)]
+    outlines = [
+        Outline(TUMOR.name, TUMOR.color, tumor.mask),
+        Outline(BRAIN_AROUND_TUMOR.name, BRAIN_AROUND_TUMOR.color, brain),
+    ]
     middle, high = np.quantile(spread_values(scan.data, brain), [0.5, 0.995]).tolist()
     white = min(max(high, 1.7 * middle), 3 * middle)
     focus = _widest_slices(tumor.mask) if found else None

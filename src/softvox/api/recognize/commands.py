@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from softvox.api.recognize.slice_set import SliceSet, load_slices
-from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
+from softvox.errors import InputError, Option
+from softvox.io.atomic import check_outputs, publish
 from softvox.io.delimited import delimited_bytes
 from softvox.io.model_file import model_bytes, read_model
 from softvox.io.slices.listing import list_slices
@@ -70,13 +70,13 @@ def train(
             resume = None
         description = checkpoint._asdict()
         state = description.pop("state")
-        write_files({stash: model_bytes("checkpoint", description, state)})
+        publish({stash: model_bytes("checkpoint", description, state)})
         on_epoch(checkpoint)
 
     result = training.train(found.slices, found.labels, patients, resume=resume, on_epoch=keep, **settings)
     statement = split_statement(result.validation, source)
     page = training_report(output.name, result, found.labels, statement, source is not None, found.left_out)
-    write_files({report: page, output: model_bytes("model", *result.model.to_parts())}, inputs)
+    publish({report: page, output: model_bytes("model", *result.model.to_parts())}, inputs)
     stash.unlink(missing_ok=True)
     return Trained(result, statement, report)
 
@@ -96,7 +96,16 @@ def predict(
     A model holds no image, so the `report` takes its nearest slices from `training_data`.
     """
     if (report is None) != (training_data is None):
-        raise InputError("expected --report and --training together: a model holds no training slice to show")
+        raise InputError(
+            (
+                "expected ",
+                Option("report"),
+                " and ",
+                Option("training_data"),
+                " together: a model holds no training slice to show",
+            ),
+            parameter="report" if report is None else "training_data",
+        )
     outputs = [Path(path) for path in (output, report) if path is not None]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError(f"expected two outputs, but the table and the report are both {output}")
@@ -120,7 +129,7 @@ def predict(
             trained.recognize(known.slices).features,
             found.left_out,
         )
-    write_files(files, inputs)
+    publish(files, inputs)
     return trained.classes, result
 
 
@@ -147,14 +156,14 @@ def group(
         table: delimited_bytes(["path", "group", "distance"], rows),
         sheet: contact_sheet(found.slices, groups, distances),
     }
-    write_files(contents, inputs)
+    publish(contents, inputs)
     return groups + 1
 
 
 def save_classifier(classifier: KMeansCNNClassifier, path: str | Path) -> None:
     """Write the file that `softvox recognize predict` and `load_classifier` read."""
     check_is_fitted(classifier)
-    write_files({Path(path): model_bytes("model", *classifier.model_.to_parts())})
+    publish({Path(path): model_bytes("model", *classifier.model_.to_parts())})
 
 
 def load_classifier(path: str | Path, device: str = "auto") -> KMeansCNNClassifier:

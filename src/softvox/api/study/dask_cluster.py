@@ -18,8 +18,9 @@ def connect(address: str) -> Client:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
-            f"expected a Dask scheduler at {address!r}, but could not connect ({error}); "
-            "give the address that it printed, such as tcp://HOST:8786"
+            f"expected a Dask scheduler at {address!r}, but could not connect ({error})",
+            "give the address that it printed, such as tcp://HOST:8786",
+            parameter="scheduler",
         ) from error
 
 

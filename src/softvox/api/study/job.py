@@ -1,11 +1,10 @@
 """One scan of a study: whether it needs work, and the work, wherever that runs."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softvox import __version__
-from softvox.errors import InputError
+from softvox.errors import InputError, as_flag
 from softvox.io.bids.derivatives import DESCRIPTION, THUMBNAIL, Record, ScanResults, digest, stamp
 from softvox.threads import thread_limit
 
@@ -38,46 +37,45 @@ class Job:
 
 
 def failure(cause: object) -> Record:
-    return Record("failed", " ".join(str(cause).split()))
+    """Causes are stored with the study and shown on its page, so they name options as the command does."""
+    text = cause.worded(as_flag) if isinstance(cause, InputError) else str(cause)
+    return Record("failed", " ".join(text.split()))
 
 
 def _check_worker(job: Job) -> None:
     if job.options["version"] != __version__:
         raise InputError(
-            f"expected softvox {job.options['version']} on the worker, but it has {__version__}; "
-            "start the workers from the same environment"
+            f"expected softvox {job.options['version']} on the worker, but it has {__version__}",
+            "start the workers from the same environment",
         )
     if not (job.results.output / DESCRIPTION).exists():
         raise InputError(
-            f"expected the worker to see {job.results.output}, but it does not; use a shared file system"
+            f"expected the worker to see {job.results.output}, but it does not", "use a shared file system"
         )
     for path in job.inputs.values():
         if path.is_symlink() and not path.exists():
-            raise InputError(f"expected an image, but {path} is a broken link; fetch it (datalad get)")
+            raise InputError(f"expected an image, but {path} is a broken link", "fetch it (datalad get)")
 
 
 def _segment(job: Job, fresh: Record) -> Record:
     from softvox.api.tissue import segment_tissue
     from softvox.report.thumbnail import thumbnail
 
+    scan = job.inputs["scan"]
     try:
         result = segment_tissue(
-            job.inputs["scan"],
+            scan,
             mask=job.inputs.get("mask"),
             contrast=job.results.scan.contrast,
             method=job.options["method"],
         )
     except InputError as error:
-        cause = str(error).replace(str(job.inputs["scan"]), job.inputs["scan"].name)
-        if "--contrast" in cause:  # here the file's name states the contrast
-            cause = f"{cause.rpartition(';')[0]}; correct the suffix of its name"
-        return replace(fresh, status="refused", cause=re.sub(r"--mask\b", "--masks", cause))
-    with job.results.draft() as folder:
-        drafts = result.save(folder)
-        drafts[THUMBNAIL] = folder / job.results.path(THUMBNAIL).name
-        drafts[THUMBNAIL].write_bytes(thumbnail(result.tissues))
-        sizes = {ending: draft.stat().st_size for ending, draft in drafts.items()}
-        job.results.publish(drafts.values(), job.inputs.values())
+        if error.parameter == "contrast":  # here the file's name states the contrast
+            error = error.advising("correct the suffix of its name")
+        cause = error.renamed(mask="masks").worded(as_flag)
+        return replace(fresh, status="refused", cause=cause.replace(str(scan), scan.name))
+    contents = {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
+    sizes = job.results.publish(contents, job.inputs.values())
     return replace(
         fresh,
         sizes=sizes,

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from softvox import __version__
 from softvox.api.study.job import Job, failure
-from softvox.errors import InputError, require_extra
+from softvox.errors import InputError, Option, require_extra
 from softvox.io.atomic import check_outputs
 from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
 from softvox.io.bids.derivatives import DESCRIPTION, Record, ScanResults, begin_derivatives
@@ -49,8 +49,9 @@ def open_study(
         output.is_relative_to(dataset) and output.relative_to(dataset).parts[0].startswith("sub-")
     ):
         raise InputError(
-            f"the output {output} is part of the input; choose another, such as "
-            f"{dataset / 'derivatives/softvox'}"
+            f"the output {output} is part of the input",
+            f"choose another, such as {dataset / 'derivatives/softvox'}",
+            parameter="out_dir",
         )
     check_outputs([output / DESCRIPTION])
     return dataset, output, scans
@@ -59,10 +60,16 @@ def open_study(
 def _masks_folder(masks: Folder, output: Path) -> Path:
     folder = Path(masks).expanduser().resolve()
     if folder == output:
-        raise InputError(f"the output {output} is also the --masks input; choose another output")
+        raise InputError(
+            (f"the output {output} is also the ", Option("masks"), " input"),
+            "choose another output",
+            parameter="masks",
+        )
     if not any(folder.glob("sub-*")):
         raise InputError(
-            f"expected --masks to hold sub-* folders, but {folder} has none; give one pipeline's derivatives"
+            ("expected ", Option("masks"), f" to hold sub-* folders, but {folder} has none"),
+            "give one pipeline's derivatives",
+            parameter="masks",
         )
     return folder
 
@@ -125,11 +132,15 @@ def segment_study(
     """
     check_method(method)
     if nprocs is not None and nprocs < 1:
-        raise InputError(f"expected --nprocs of 1 or more, got {nprocs}")
+        raise InputError(("expected ", Option("nprocs"), f" of 1 or more, got {nprocs}"), parameter="nprocs")
     if scheduler is not None:
         require_extra("cohort", "distributed")
         if nprocs is not None:
-            raise InputError("expected --nprocs or --scheduler, but got both; a cluster sets its own size")
+            raise InputError(
+                ("expected ", Option("nprocs"), " or ", Option("scheduler"), ", but got both"),
+                "a cluster sets its own size",
+                parameter="nprocs",
+            )
     dataset, output, scans = open_study(bids_dir, out_dir, participants, contrast)
     mask_folder = None if masks is None else _masks_folder(masks, output)
     begin_derivatives(output)

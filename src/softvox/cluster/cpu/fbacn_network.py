@@ -44,7 +44,7 @@ def fit_fbacn(
     """
     points, m = Points(X, weights), check_fuzzifier(m)
     if penalty is not None and not 0 < penalty < math.inf:
-        raise InputError(f"expected a penalty above 0, or None, got {penalty}")
+        raise InputError(f"expected a penalty above 0, or None, got {penalty}", parameter="penalty")
     now = points.check_centers(centers).copy()
     u = np.full((len(now), len(points.X)), 1 / len(now))
     last_step = _LAST_STEP if penalty is None else _PAPER_LAST_STEP

@@ -46,7 +46,9 @@ def as_weights(weights: ArrayLike, rows: int) -> np.ndarray:
 
 def check_fuzzifier(m: float) -> float:
     if not 1 < m < math.inf:
-        raise InputError(f"expected the fuzzifier m to be above 1, got {m}; 2 is the usual choice")
+        raise InputError(
+            f"expected the fuzzifier m to be above 1, got {m}", "2 is the usual choice", parameter="m"
+        )
     return float(m)
 
 
@@ -191,7 +193,7 @@ def reseat_empty(step: Step, points: Any, centers: np.ndarray) -> Step:
 
 def _not_finite() -> InputError:
     return InputError(
-        "expected finite data, got NaN, infinity or a value too large to square; drop those rows"
+        "expected finite data, got NaN, infinity or a value too large to square", "drop those rows"
     )
 
 

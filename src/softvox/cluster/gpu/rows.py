@@ -15,10 +15,14 @@ _CHUNK_BYTES = 1 << 28
 def find_card() -> torch.device:
     if not torch.cuda.is_available():
         cause = "finds none" if torch.version.cuda else f"{torch.__version__} is a build without CUDA"
-        raise InputError(f"expected a CUDA card, but torch {cause}; use the device cpu")
+        raise InputError(f"expected a CUDA card, but torch {cause}", "use the device cpu", parameter="device")
     if torch.cuda.get_device_capability() < (8, 0):
         name = torch.cuda.get_device_name()
-        raise InputError(f"expected a card of compute capability 8.0 or more, got {name}; use the device cpu")
+        raise InputError(
+            f"expected a card of compute capability 8.0 or more, got {name}",
+            "use the device cpu",
+            parameter="device",
+        )
     return torch.device("cuda", torch.cuda.current_device())
 
 
@@ -82,5 +86,5 @@ def _checked(X: torch.Tensor) -> torch.Tensor:
     if X.dtype not in (torch.float32, torch.float64):
         X = X.float() if X.is_floating_point() else X.double()
     if not (X.amin().isfinite() and X.amax().isfinite()):
-        raise InputError("expected finite data, got NaN or infinity; drop those rows")
+        raise InputError("expected finite data, got NaN or infinity", "drop those rows")
     return X

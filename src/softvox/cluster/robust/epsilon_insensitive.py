@@ -33,5 +33,5 @@ class EpsilonInsensitiveCMeans(CoordinateLossCMeans):
     def _choose_loss(self, spread: float) -> tuple[float, float]:
         self.epsilon_ = spread / 2 if self.epsilon is None else float(self.epsilon)
         if not 0 <= self.epsilon_ < math.inf:
-            raise InputError(f"expected epsilon to be 0 or more, got {self.epsilon}")
+            raise InputError(f"expected epsilon to be 0 or more, got {self.epsilon}", parameter="epsilon")
         return 1.0, self.epsilon_

@@ -30,5 +30,5 @@ class LpCMeans(CoordinateLossCMeans):
 
     def _choose_loss(self, spread: float) -> tuple[float, float]:
         if not 1 <= self.p <= 2:
-            raise InputError(f"expected p from 1 to 2, got {self.p}")
+            raise InputError(f"expected p from 1 to 2, got {self.p}", parameter="p")
         return float(self.p), 0.0

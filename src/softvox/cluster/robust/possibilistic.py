@@ -42,7 +42,9 @@ class PossibilisticCMeans(RobustCMeans):
         elif np.shape(self.eta) in ((), (len(centers),)):
             self.eta_ = np.full(len(centers), positive(self.eta, "eta"))
         else:
-            raise InputError(f"expected one eta or {len(centers)}, got shape {np.shape(self.eta)}")
+            raise InputError(
+                f"expected one eta or {len(centers)}, got shape {np.shape(self.eta)}", parameter="eta"
+            )
         points = Points(X, weights)
         return iterate(lambda now: self._step(points, now), centers, self.max_iter, self.tol)
 

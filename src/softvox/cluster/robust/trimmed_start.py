@@ -27,7 +27,9 @@ class RobustCMeans(FuzzyCMeans):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if not 0 <= self.max_outliers <= 0.5:
-            raise InputError(f"expected max_outliers from 0 to 0.5, got {self.max_outliers}")
+            raise InputError(
+                f"expected max_outliers from 0 to 0.5, got {self.max_outliers}", parameter="max_outliers"
+            )
 
 
 class Residuals(NamedTuple):
@@ -53,5 +55,5 @@ def residuals(X: np.ndarray, centers: np.ndarray, weights: np.ndarray | None) ->
 def positive(value: ArrayLike, name: str) -> np.ndarray:
     checked = np.asarray(value, np.float64)
     if not np.all((checked > 0) & np.isfinite(checked)):
-        raise InputError(f"expected {name} to be finite and above 0, got {checked}")
+        raise InputError(f"expected {name} to be finite and above 0, got {checked}", parameter=name)
     return checked

@@ -74,7 +74,7 @@ def search_start(
     _check_choices(search, without)
     whole_number("max_generations", max_generations, 1)
     if k > (count := len(X) if weights is None else int(np.count_nonzero(weights))):
-        raise InputError(f"expected at least n_clusters={k} rows, got {count}")
+        raise InputError(f"expected at least n_clusters={k} rows, got {count}", parameter="n_clusters")
 
     rng, found = np.random.default_rng(seed), np.empty((0, k, X.shape[1]))
     for level in _LEVELS:
@@ -84,7 +84,7 @@ def search_start(
             break
         rows = sample_rows(X, weights, max(level.rows, 4 * cell_count), 2 * k + 8, rng)
         if not np.isfinite(rows.means).all():
-            raise InputError("expected finite data, got NaN or infinity; drop those rows")
+            raise InputError("expected finite data, got NaN or infinity", "drop those rows")
         origin = np.median(rows.means[:: 1 + len(rows.means) // 256], axis=0)
         unit = np.abs(rows.means - origin).max() or 1.0
         cells = summarize(rows._replace(means=(rows.means - origin) / unit), cell_count)
@@ -105,9 +105,14 @@ def search_start(
 
 def _check_choices(search: str, without: Collection[str]) -> None:
     if search not in SEARCHES:
-        raise InputError(f"expected search to be one of {', '.join(SEARCHES)}, got {search!r}")
+        raise InputError(
+            f"expected search to be one of {', '.join(SEARCHES)}, got {search!r}", parameter="search"
+        )
     if not set(without) <= set(parts := PAPERS_ADDITIONS + OUR_ADDITIONS):
-        raise InputError(f"expected without to be a list of some of {', '.join(parts)}, got {without!r}")
+        raise InputError(
+            f"expected without to be a list of some of {', '.join(parts)}, got {without!r}",
+            parameter="without",
+        )
 
 
 def _evolve(

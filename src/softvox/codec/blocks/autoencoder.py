@@ -80,9 +80,11 @@ def _backpropagate(size: int, blocks: np.ndarray, random: np.random.Generator) -
 def train(blocks: np.ndarray, ratio: int, trainer: str = TRAINERS[0], seed: int = 0) -> np.ndarray:
     """A network for float32 `blocks` of shape (n, 64), with pixels from -½ to ½."""
     if ratio not in RATIOS:
-        raise InputError(f"expected a block ratio of 4 or 8, got {ratio!r}")
+        raise InputError(f"expected a block ratio of 4 or 8, got {ratio!r}", parameter="block_ratio")
     if trainer not in TRAINERS:
-        raise InputError(f"expected the trainer to be one of {', '.join(TRAINERS)}, got {trainer!r}")
+        raise InputError(
+            f"expected the trainer to be one of {', '.join(TRAINERS)}, got {trainer!r}", parameter="trainer"
+        )
     size, random = PIXELS // int(ratio) * (PIXELS + 1) + PIXELS, np.random.default_rng(seed)
     if trainer == "backprop":
         return _backpropagate(size, blocks, random)

@@ -25,11 +25,17 @@ def value_range(values: np.ndarray) -> tuple[float, float]:
     if values.dtype == np.uint8:
         return 0.0, 255.0
     if values.dtype.kind not in "iuf":
-        raise InputError(f"expected real numbers for the block mode, got {values.dtype}; compress losslessly")
+        raise InputError(
+            f"expected real numbers for the block mode, got {values.dtype}",
+            "compress losslessly",
+            parameter="block_ratio",
+        )
     low, high = float(values.min()), float(values.max())
     if not np.isfinite(high - low):
         raise InputError(
-            "expected finite values for the block mode, got NaN or infinity; compress losslessly"
+            "expected finite values for the block mode, got NaN or infinity",
+            "compress losslessly",
+            parameter="block_ratio",
         )
     return low, high
 
@@ -62,7 +68,11 @@ def _gray_levels(dtype: np.dtype, low: float, high: float) -> np.ndarray:
     native = dtype.newbyteorder("=")
     if dtype.kind == "f":
         if dtype.itemsize > 8:
-            raise InputError(f"expected at most 64 bits for the block mode, got {dtype}; compress losslessly")
+            raise InputError(
+                f"expected at most 64 bits for the block mode, got {dtype}",
+                "compress losslessly",
+                parameter="block_ratio",
+            )
         grays = np.linspace(low, high, MAX_LEVELS).astype(native)
     else:  # in Python's integers, since a float's rounding can pass the end of a 64-bit type
         first, last = (min(int(end), np.iinfo(native).max) for end in (low, high))

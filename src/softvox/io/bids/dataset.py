@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.io.names import SUFFIXES, contrast_stem, file_stem
 
 _CONTRASTS = {suffix: contrast for contrast, suffix in SUFFIXES.items()}
@@ -61,8 +61,9 @@ def _subjects(dataset: Path, labels: Sequence[str]) -> list[Path]:
     missing = [name for name in names if Path(name).name != name or not (dataset / name).is_dir()]
     if missing:
         raise InputError(
-            f"expected participants of {dataset}, but it has no {', '.join(missing)}; "
-            "give each label as its folder spells it, with any leading zeros"
+            f"expected participants of {dataset}, but it has no {', '.join(missing)}",
+            "give each label as its folder spells it, with any leading zeros",
+            parameter="participants",
         )
     return [dataset / name for name in names]
 
@@ -70,7 +71,9 @@ def _subjects(dataset: Path, labels: Sequence[str]) -> list[Path]:
 def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None = None) -> list[BidsScan]:
     """The T1w, T2w and PDw magnitude images of the participants with these `labels`, or of all."""
     if not dataset.is_dir():
-        raise InputError(f"expected a BIDS dataset at {dataset}, but there is no such folder")
+        raise InputError(
+            f"expected a BIDS dataset at {dataset}, but there is no such folder", parameter="bids_dir"
+        )
     scans = [
         BidsScan(path.relative_to(dataset).as_posix(), _CONTRASTS[suffix])
         for subject in _subjects(dataset, labels)
@@ -84,7 +87,8 @@ def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None =
         suffixes = SUFFIXES[contrast] if contrast else ", ".join(SUFFIXES.values())
         raise InputError(
             f"expected scans ({suffixes}) in the sub-*/anat or sub-*/ses-*/anat folders of {dataset}, "
-            f"but found none{' for these participants' if labels else ''}; give a dataset's top folder"
+            f"but found none{' for these participants' if labels else ''}",
+            "give a dataset's top folder",
         )
     return scans
 
@@ -116,9 +120,10 @@ def find_mask(derivatives: Path, dataset: Path, scan: BidsScan) -> Path:
     if not best:
         raise InputError(
             f"expected a brain mask of this session in the scan's own space, such as "
-            f"{derivatives / scan.result('desc-brain_mask.nii.gz')}, but found none; add it, or run this "
-            "participant without --masks"
+            f"{derivatives / scan.result('desc-brain_mask.nii.gz')}, but found none",
+            ("add it, or run this participant without ", Option("masks")),
+            parameter="masks",
         )
     if len(best) > 1:
-        raise InputError(f"expected one brain mask, but {' and '.join(map(str, best))} fit alike; keep one")
+        raise InputError(f"expected one brain mask, but {' and '.join(map(str, best))} fit alike", "keep one")
     return best[0]

@@ -2,18 +2,15 @@
 
 import hashlib
 import json
-import os
-import shutil
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from softvox import __version__
 from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, write_files
+from softvox.io.atomic import Content, publish, sweep
 from softvox.io.bids.dataset import BidsScan
 
 DESCRIPTION = "dataset_description.json"
@@ -37,8 +34,8 @@ def read_description(output: Path) -> dict[str, Any] | None:
         if description["GeneratedBy"][0]["Name"] == "softvox":
             return description
     raise InputError(
-        f"expected a new folder or one of softvox's, but {output / DESCRIPTION} describes another dataset; "
-        "choose another output, such as derivatives/softvox"
+        f"expected a new folder or one of softvox's, but {output / DESCRIPTION} describes another dataset",
+        "choose another output, such as derivatives/softvox",
     )
 
 
@@ -50,7 +47,8 @@ def begin_derivatives(output: Path) -> None:
     if image and description is None:
         raise InputError(
             f"expected a new folder or one of softvox's, but {output} holds {image.name} and no "
-            f"{DESCRIPTION}; choose another output, such as derivatives/softvox"
+            f"{DESCRIPTION}",
+            "choose another output, such as derivatives/softvox",
         )
     description = description or {
         "Name": "softvox tissue segmentation",
@@ -66,11 +64,8 @@ def begin_derivatives(output: Path) -> None:
     lines = ignore.read_bytes().splitlines() if ignore.is_file() else []
     if missing := [pattern.encode() for pattern in _IGNORED if pattern.encode() not in lines]:
         contents[ignore] = b"\n".join([*lines, *missing, b""])
-    write_files(contents)
-    for leftover in output.glob(".softvox-*.part"):
-        with suppress(FileNotFoundError):  # a job beside this one may be writing it
-            if time.time() - leftover.stat().st_mtime > _LONGEST_WRITE_SECONDS:
-                leftover.unlink()
+    publish(contents)
+    sweep(output, spare_seconds=_LONGEST_WRITE_SECONDS)  # a job beside this one may be writing there
 
 
 def stamp(path: Path) -> list[int]:
@@ -124,29 +119,16 @@ class ScanResults:
         except OSError:
             return False
 
-    @contextmanager
-    def draft(self) -> Iterator[Path]:
-        """A hidden folder to write in. It bears the scan's name, so that `sweep` disturbs no other writer."""
-        folder = self.output / self.scan.folder / f".{self.scan.stem}.{os.urandom(8).hex()}.part"
-        folder.mkdir(parents=True)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    def publish(self, contents: Mapping[str, Content], inputs: Iterable[Path] = ()) -> dict[str, int]:
+        """Write the files with these endings, and give their sizes.
 
-    def publish(self, drafts: Iterable[Path], inputs: Iterable[Path]) -> None:
-        finals = {draft: self.output / self.scan.folder / draft.name for draft in drafts}
-        check_outputs(finals.values(), inputs)
-        for draft, final in finals.items():
-            draft.replace(final)
+        The drafts bear the scan's name, so that `sweep` disturbs no other scan's writer.
+        """
+        publish({self.path(ending): content for ending, content in contents.items()}, inputs, self.scan.stem)
+        return {ending: self.path(ending).stat().st_size for ending in contents}
 
     def write_record(self, record: Record) -> None:
-        with self.draft() as folder:
-            (folder / RECORD).write_bytes(_json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)}))
-            (folder / RECORD).replace(self.path(RECORD))
+        self.publish({RECORD: _json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})})
 
     def sweep(self) -> None:
-        """Remove the drafts of writers that were killed."""
-        for draft in (self.output / self.scan.folder).glob(".*.part"):
-            if draft.name.rsplit(".", 2)[0] == f".{self.scan.stem}":
-                shutil.rmtree(draft, ignore_errors=True)
+        sweep(self.output / self.scan.folder, self.scan.stem)

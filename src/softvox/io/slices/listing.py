@@ -27,7 +27,7 @@ def list_slices(data: Path, *, labelled: bool) -> list[Entry]:
         if labelled and len(entries) <= MAX_FILES:
             _check_class_folders(data, entries)
     elif not data.exists():
-        raise InputError(f"expected a folder or a table at {data}, but there is nothing; check the path")
+        raise InputError(f"expected a folder or a table at {data}, but there is nothing", "check the path")
     elif data.suffix.lower() in _TABLE_SUFFIXES:
         entries = _list_table(data, labelled)
     elif labelled:
@@ -37,7 +37,7 @@ def list_slices(data: Path, *, labelled: bool) -> list[Entry]:
     if not entries:
         raise InputError(f"expected PNG, JPEG, TIFF or DICOM images in {data}, but it is empty")
     if len(entries) > MAX_FILES:
-        raise InputError(f"expected up to {MAX_FILES:,} files in {data}, got more; take a part at a time")
+        raise InputError(f"expected up to {MAX_FILES:,} files in {data}, got more", "take a part at a time")
     spellings: dict[str, str] = {}
     for label in sorted({entry.label for entry in entries if labelled}):
         if (other := spellings.setdefault(label.casefold(), label)) != label:
@@ -79,18 +79,18 @@ def _check_class_folders(root: Path, entries: list[Entry]) -> None:
     labels = {entry.label for entry in entries} - {""}
     if entries and not labels:
         raise InputError(
-            f"expected a folder for each class in {root}, but found only files; "
-            "give the folder above it, or a table with path and label"
+            f"expected a folder for each class in {root}, but found only files",
+            "give the folder above it, or a table with path and label",
         )
     if labels and {label.lower() for label in labels} <= _SPLIT_NAMES:
         raise InputError(
-            f"expected class folders in {root}, but found {' and '.join(sorted(labels))}; "
-            "give the folder that holds the classes"
+            f"expected class folders in {root}, but found {' and '.join(sorted(labels))}",
+            "give the folder that holds the classes",
         )
     for folder in sorted(root.iterdir()):
         if labels and folder.is_dir() and not _is_hidden(folder.name) and folder.name not in labels:
             raise InputError(
-                f"expected images in the class folder {folder}, but it is empty; fill or remove it"
+                f"expected images in the class folder {folder}, but it is empty", "fill or remove it"
             )
 
 
@@ -109,7 +109,7 @@ def _list_table(path: Path, labelled: bool) -> list[Entry]:
         cells = dict(zip(columns, row, strict=True))
         if blank := [column for column in needed if not cells[column]]:
             raise InputError(
-                f"expected a {blank[0]} in row {number} of {path}, but it is blank; fill or remove it"
+                f"expected a {blank[0]} in row {number} of {path}, but it is blank", "fill or remove it"
             )
         file = path.parent / cells["path"].replace("\\", "/")
         entries.append(Entry(file, cells["path"], cells.get("label", ""), cells.get("patient", "")))

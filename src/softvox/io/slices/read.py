@@ -45,7 +45,7 @@ def _is_dicom(path: Path) -> bool:
 
 def _check_shape(width: int, height: int, frames: int) -> None:
     if frames > 1:
-        raise InputError(f"it holds {frames} frames; save each slice as a file")
+        raise InputError(f"it holds {frames} frames", "save each slice as a file")
     if width * height > MAX_PIXELS:
         raise InputError(f"more than {MAX_PIXELS:,} pixels")
 
@@ -80,7 +80,7 @@ def _read_dicom(path: Path) -> Slice:
         stored = dataset.pixel_array
     except RuntimeError:  # pydicom's word for having no decoder that copes
         raise InputError(
-            f"cannot decode its {syntax.name}; run pip install 'pylibjpeg[all]', or export it uncompressed"
+            f"cannot decode its {syntax.name}", "run pip install 'pylibjpeg[all]', or export it uncompressed"
         ) from None
     pixels = pydicom.pixels.apply_modality_lut(stored, dataset).astype(np.float32)
     if dataset.PhotometricInterpretation == "MONOCHROME1":

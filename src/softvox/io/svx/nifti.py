@@ -72,7 +72,7 @@ def read_nifti_content(path: Path) -> Content:
         raise InputError(f"cannot read {path}: permission denied") from error
     except _DAMAGE as error:
         raise InputError(
-            f"expected a whole NIfTI file, but {path} is not ({error}); copy or convert it again"
+            f"expected a whole NIfTI file, but {path} is not ({error})", "copy or convert it again"
         ) from error
     return Content(voxels, Kind.NIFTI, bytes(data[:offset]), bytes(data[end:]))
 
@@ -88,7 +88,7 @@ def nifti_image(content: Content) -> nib.Nifti1Image:
             return kind.from_bytes(b"".join(content.parts()))
     except _DAMAGE as error:
         raise InputError(
-            f"expected a valid NIfTI header in the .svx file ({error}); decompress and mend it"
+            f"expected a valid NIfTI header in the .svx file ({error})", "decompress and mend it"
         ) from error
 
 

@@ -25,9 +25,9 @@ def read_svx(path: Path) -> Content:
     try:
         content = decode_content(data)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise error.about(str(path)) from error
     if content.kind == Kind.PICTURE and not is_picture(content.array):
-        raise InputError(f"{path} claims to hold a picture, but does not; restore it from a backup")
+        raise InputError(f"{path} claims to hold a picture, but does not", "restore it from a backup")
     return content
 
 
@@ -36,7 +36,7 @@ def load_svx_image(path: Path) -> nib.Nifti1Image:
     content = read_svx(path)
     if content.kind != Kind.NIFTI:
         raise InputError(
-            f"expected a scan, but {path} holds {KIND_NAMES[content.kind]}; compress a NIfTI file"
+            f"expected a scan, but {path} holds {KIND_NAMES[content.kind]}", "compress a NIfTI file"
         )
     return nifti_image(content)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.io.table.numbers import is_number, numeric_columns
 from softvox.io.table.read import Table
 
@@ -41,8 +41,15 @@ def check_header(table: Table) -> None:
     unnamed = sum(name.startswith("column ") for name in names)
     if numbers and len(numbers) + unnamed == len(names) and not counting:
         raise InputError(
-            f"expected column names in the first row, got numbers such as {numbers[0]}; "
-            "pass --no-header if that row is data, or --header if they are names"
+            f"expected column names in the first row, got numbers such as {numbers[0]}",
+            (
+                "pass ",
+                Option("header", False),
+                " if that row is data, or ",
+                Option("header", True),
+                " if they are names",
+            ),
+            parameter="header",
         )
 
 
@@ -86,7 +93,9 @@ def _find_columns(table: Table, names: Collection[str]) -> list[int]:
             matches = _find_columns(table, name.split(","))
         if not matches:
             raise InputError(
-                f"there is no column {name!r} to ignore; the columns are {', '.join(table.columns[:30])}"
+                f"there is no column {name!r} to ignore",
+                f"the columns are {', '.join(table.columns[:30])}",
+                parameter="ignore",
             )
         found += matches
     return found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.io.table.read import Table
 
 _GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd", "n.d.", "--", *"?.-–—"}
@@ -95,8 +95,9 @@ def _assumed_mark(table: Table, index: int, column: list[str], shared: str | Non
     if not shared and usual in column[row]:
         return usual
     raise InputError(
-        f"{_name_cell(table, index, row)} holds {column[row]!r}, which could be thousands or a decimal; "
-        "give the decimal mark with --decimal . or --decimal ,"
+        f"{_name_cell(table, index, row)} holds {column[row]!r}, which could be thousands or a decimal",
+        ("give the decimal mark with ", Option("decimal", "."), " or ", Option("decimal", ",")),
+        parameter="decimal",
     )
 
 
@@ -112,16 +113,16 @@ def _values(table: Table, index: int, column: list[str], mark: str) -> np.ndarra
         if parsed is None:
             expected = f"a number with the decimal mark {mark!r}" if is_number(cell) else "a number"
             raise InputError(
-                f"expected {expected} in {_name_cell(table, index, row)}, got {cell[:40]!r}; "
-                "correct or empty the cell, or --ignore the column"
+                f"expected {expected} in {_name_cell(table, index, row)}, got {cell[:40]!r}",
+                ("correct or empty the cell, or leave out the column with ", Option("ignore")),
             )
         values[row], unit = parsed
         if values[row] and first_unit is None:
             first_unit = unit, cell
         if values[row] and first_unit and unit != first_unit[0]:
             raise InputError(
-                f"{_name_cell(table, index, row)} holds {cell!r}, but an earlier row has {first_unit[1]!r}; "
-                "write the whole column in one unit"
+                f"{_name_cell(table, index, row)} holds {cell!r}, but an earlier row has {first_unit[1]!r}",
+                "write the whole column in one unit",
             )
     return values
 

@@ -38,13 +38,15 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
     path = Path(path)
     if not path.is_file():
         found = "a folder" if path.is_dir() else "nothing"
-        raise InputError(f"expected a CSV, TSV or xlsx file at {path}, found {found}; check the path")
+        raise InputError(f"expected a CSV, TSV or xlsx file at {path}, found {found}", "check the path")
     _check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
     notes: list[str] = []
     if path.suffix.lower() in _WORKBOOKS:
         delimiter, records = None, _workbook_records(path, sheet, notes)
     elif sheet is not None:
-        raise InputError(f"expected a workbook, since a sheet is named, but {path} is a text file")
+        raise InputError(
+            f"expected a workbook, since a sheet is named, but {path} is a text file", parameter="sheet"
+        )
     else:
         delimiter, records = _text_records(path)
     numbers, rows = [], []
@@ -64,8 +66,8 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         if len(row) != len(names):
             if any(row[len(names) :]):
                 raise InputError(
-                    f"expected {len(names)} cells in row {number} of {path}, got {len(row)}; "
-                    f"put quotes around any cell that holds {delimiter!r}"
+                    f"expected {len(names)} cells in row {number} of {path}, got {len(row)}",
+                    f"put quotes around any cell that holds {delimiter!r}",
                 )
             row[:] = row[: len(names)] + [""] * (len(names) - len(row))
     kept = [i for i, name in enumerate(names) if name or any(row[i] for row in rows)]
@@ -76,7 +78,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
 
 def _check_size(path: Path, size: int, limit: int, unit: str) -> None:
     if size > limit:
-        raise InputError(f"expected a table of at most {limit:,} {unit}, but {path} has {size:,}; split it")
+        raise InputError(f"expected a table of at most {limit:,} {unit}, but {path} has {size:,}", "split it")
 
 
 def _count_title_rows(rows: list[list[str]]) -> int:
@@ -104,10 +106,10 @@ def _text_records(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"expected UTF-8 text, but line {line} of {path} is not; save it as CSV UTF-8 or .xlsx"
+            f"expected UTF-8 text, but line {line} of {path} is not", "save it as CSV UTF-8 or .xlsx"
         ) from None
     if "\0" in text:
-        raise InputError(f"expected UTF-8 text, but {path} holds NUL bytes; save it as CSV UTF-8 or .xlsx")
+        raise InputError(f"expected UTF-8 text, but {path} holds NUL bytes", "save it as CSV UTF-8 or .xlsx")
     delimiter = _delimiter(text)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -118,7 +120,7 @@ def _text_records(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
             records.append((line, record))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"cannot read row {line} of {path} ({error}); check its quotes") from None
+        raise InputError(f"cannot read row {line} of {path} ({error})", "check its quotes") from None
     return delimiter, records[1:] if re.match(r"sep=.\s", text) else records
 
 
@@ -146,7 +148,9 @@ def _workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterab
             visible = python_calamine.SheetVisibleEnum.Visible
             names = [entry.name for entry in book.sheets_metadata if entry.visible == visible]
             if sheet is not None and sheet not in book.sheet_names:
-                raise InputError(f"{path} has no sheet {sheet!r}; its sheets are {', '.join(names)}")
+                raise InputError(
+                    f"{path} has no sheet {sheet!r}", f"its sheets are {', '.join(names)}", parameter="sheet"
+                )
             wanted = [sheet] if sheet else names
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
             sheets = [found for found in sheets if found.height > 1 and found.width]
@@ -158,7 +162,7 @@ def _workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterab
             rows = chosen.to_python(skip_empty_area=False)
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"cannot read the workbook {path} ({error}); save it again as .xlsx or CSV"
+            f"cannot read the workbook {path} ({error})", "save it again as .xlsx or CSV"
         ) from None
     return ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
 

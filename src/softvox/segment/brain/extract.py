@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.intensity_model import fit_model, smooth_brain
@@ -29,7 +29,9 @@ _LEAST_OVERLAP = 0.85
 
 def extraction_failed(reason: str) -> InputError:
     return InputError(
-        f"cannot find the brain: {reason}; check the scan's orientation, or give a brain mask with --mask"
+        f"cannot find the brain: {reason}",
+        ("check the scan's orientation, or give a brain mask with ", Option("mask")),
+        parameter="mask",
     )
 
 

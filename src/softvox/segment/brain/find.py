@@ -66,11 +66,15 @@ def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArr
     if np.count_nonzero(on_signal) <= 0.5 * np.count_nonzero(mask):
         raise InputError(
             f"expected the mask to cover the brain, but only {found_ml:.0f} of its {given_ml:.0f} mL "
-            "lie on the scan's subject; give a mask in this scan's space"
+            "lie on the scan's subject",
+            "give a mask in this scan's space",
+            parameter="mask",
         )
     if found_ml > LARGEST_BRAIN_ML:
         raise InputError(
-            f"expected a brain mask, but this one covers {found_ml:.0f} mL; is it inverted, or the head's?"
+            f"expected a brain mask, but this one covers {found_ml:.0f} mL",
+            "is it inverted, or the head's?",
+            parameter="mask",
         )
     # A few blank voxels are dark fluid. Many are the background of a scan that is already stripped.
     return (
@@ -90,7 +94,7 @@ def find_brain(
     extent = float((scan.spacing * scan.data.shape).max())
     if not _FIELD_OF_VIEW_MM[0] <= extent <= _FIELD_OF_VIEW_MM[1]:
         raise InputError(
-            f"expected a head's size, but the scan is {extent:g} mm wide; correct its voxel size or units"
+            f"expected a head's size, but the scan is {extent:g} mm wide", "correct its voxel size or units"
         )
     foreground = find_foreground(scan.data)
     region = foreground.mask if mask is None else _usable_mask(scan, mask, foreground)

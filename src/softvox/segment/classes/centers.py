@@ -30,7 +30,7 @@ def fit_centers(points: NDArray, roughness: NDArray, is_inner: NDArray, count: i
     side = (high - low).max() / max(_CELLS_A_SIDE, 4 * count) or 1
     cells = np.unique(((points - low) / side).astype(int), axis=0, return_inverse=True)[1].ravel()
     if cells.max() + 1 < count:
-        raise InputError(f"expected {count} classes, but the intensities hold fewer; check the scan")
+        raise InputError(f"expected {count} classes, but the intensities hold fewer", "check the scan")
     flatness = (1 + (roughness / max(np.median(roughness), 0.1)) ** 2) ** -2
     mass = np.bincount(cells, flatness)
     means = np.column_stack([np.bincount(cells, flatness * column) / mass for column in points.T])

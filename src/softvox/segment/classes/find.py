@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.labels import TISSUES
 from softvox.cluster import memberships
 from softvox.errors import InputError
 from softvox.segment.classes.centers import fit_bias, fit_centers, settle_centers
@@ -14,7 +15,7 @@ from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
 from softvox.segment.intensity.foreground import tame_outliers
 from softvox.segment.intensity.sample import Sample
-from softvox.segment.tissue.classify import LABELS, Tissues
+from softvox.segment.tissue.classify import Tissues
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Classes:
     @classmethod
     def of_tissues(cls, tissues: Tissues) -> "Classes":
         names, mask = ("CSF", "GM", "WM"), tissues.brain.mask
-        numbers = np.zeros(max(LABELS.values()) + 1, np.uint8)
-        numbers[[LABELS[name] for name in names]] = range(3)
+        numbers = np.zeros(max(label.number for label in TISSUES.values()) + 1, np.uint8)
+        numbers[[TISSUES[name].number for name in names]] = range(3)
         fractions = np.array([tissues.fraction(name)[mask] for name in names])
         centers, gains = tissues.model.levels[:, None], [tissues.model.gain[mask]]
         return cls(numbers[tissues.labels[mask]], fractions, centers, gains, names)
@@ -62,7 +63,7 @@ def find_classes(
         units.append(max(grain, 0.01 * np.ptp(np.quantile(local[-1].value, [0.001, 0.999]))))
     if min(units) <= 0:
         raise InputError(
-            "expected tissues, but an image is uniform in the region to segment; check the scans"
+            "expected tissues, but an image is uniform in the region to segment", "check the scans"
         )
     scale = np.array(units, np.float32)
     values = np.array([statistics.value for statistics in local]) / scale[:, None]

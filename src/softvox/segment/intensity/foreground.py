@@ -50,7 +50,9 @@ def find_foreground(data: NDArray) -> Foreground:
         blank, background = blank + counts.max() / len(border), float(kinds[counts.argmax()])
     values = spread_values(data, mask)
     if not len(values) or values.min() == values.max():
-        raise InputError("expected an MR image, but this one is empty, constant or two-valued; is it a mask?")
+        raise InputError(
+            "expected an MR image, but this one is empty, constant or two-valued", "is it a mask?"
+        )
     low, high = np.quantile(values, [0.03, 0.995]).tolist()
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
     ripple = min(-2 * float(values.min()), 0.05 * high)
@@ -75,12 +77,12 @@ def check_is_mri(data: NDArray, mask: NDArray) -> None:
     )
     if kinds <= 12 or (repeats > 0.7 and kinds < 1000 and np.all(values == np.round(values))):
         raise InputError(
-            f"expected an MR image, but this one is patches of only {kinds} values; is it a label map?"
+            f"expected an MR image, but this one is patches of only {kinds} values", "is it a label map?"
         )
     has_air = np.mean((data[planes] > -1100) & (data[planes] < -900)) > 0.02
     if has_air and np.mean((values > 0) & (values < 80)) > 0.3 * np.mean(values > -500):
         raise InputError(
-            "expected an MR image, but air near −1000 and tissue near 40 make this a CT; give an MRI"
+            "expected an MR image, but air near −1000 and tissue near 40 make this a CT", "give an MRI"
         )
 
 

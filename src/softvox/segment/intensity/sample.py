@@ -38,7 +38,8 @@ class Sample:
         if self.is_inner.sum() < _FEWEST_INNER_VOXELS or self.has_neighbors.sum() < 2:
             raise InputError(
                 f"expected a brain, but the region to segment ({np.count_nonzero(mask)} voxels) is too small "
-                "or too thin; check the scan and its mask"
+                "or too thin",
+                "check the scan and its mask",
             )
 
     @property

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
+from softvox.anatomy.labels import EXCLUDED, GM, TISSUES
+from softvox.errors import InputError, Option
 from softvox.segment.brain.find import Brain
 from softvox.segment.tissue.fractions import PARTS, split_voxels
 from softvox.segment.tissue.intensity_model import IntensityModel, fit_model, smooth_brain
@@ -18,8 +19,6 @@ from softvox.space.template import Template
 from softvox.space.transform import TEMPLATE, Transform
 from softvox.threads import side_by_side
 
-LABELS = {"GM": 1, "WM": 2, "CSF": 3}
-EXCLUDED_LABEL = 7
 _THINNEST_MATCHED_MM = 60
 
 
@@ -87,7 +86,9 @@ def classify(
     mask = brain.mask if exclude is None else brain.mask & ~exclude
     if np.count_nonzero(mask) < 0.3 * np.count_nonzero(brain.mask):
         raise InputError(
-            "expected --exclude to mark a lesion, but it covers most of the brain; give its mask"
+            ("expected ", Option("exclude"), " to mark a lesion, but it covers most of the brain"),
+            "give its mask",
+            parameter="exclude",
         )
     smoothed, placed = side_by_side(
         lambda: smooth_brain(brain.scan, mask), lambda: _place_template(brain, template)
@@ -99,11 +100,11 @@ def classify(
     gm -= csf
     gm -= wm
     parts = {"GM": gm, "WM": wm, "CSF": csf}
-    labels = mask.astype(np.uint8)
+    labels = mask * np.uint8(GM.number)
     for tissue in ("WM", "CSF"):
-        labels += (parts[tissue] > PARTS // 2) * np.uint8(LABELS[tissue] - LABELS["GM"])
+        labels += (parts[tissue] > PARTS // 2) * np.uint8(TISSUES[tissue].number - GM.number)
     if exclude is not None:
-        labels[brain.mask & exclude] = EXCLUDED_LABEL
+        labels[brain.mask & exclude] = EXCLUDED.number
 
     voxel_ml = brain.scan.voxel_ml
     volumes = {tissue: int(part.sum(dtype=np.int64)) / PARTS * voxel_ml for tissue, part in parts.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.levels import three_classes
 
@@ -14,7 +14,9 @@ _UNDECIDED = (0.38, 0.68)  # ranks of white matter
 
 def check_contrast(contrast: str | None) -> None:
     if contrast not in (None, *CONTRASTS):
-        raise InputError(f"expected one of the contrasts {', '.join(CONTRASTS)}, got {contrast!r}")
+        raise InputError(
+            f"expected one of the contrasts {', '.join(CONTRASTS)}, got {contrast!r}", parameter="contrast"
+        )
 
 
 def sample_depths(mask: NDArray, sample: Sample, spacing: NDArray) -> NDArray:
@@ -81,13 +83,17 @@ def csf_is_dark(values: NDArray, roughness: NDArray, depths: NDArray, stated: st
         if found is None:
             raise InputError(
                 "expected a T1, T2 or PD scan, but its white matter is neither the brightest nor the darkest "
-                "tissue, as in a FLAIR; if it is one of the three, say which with --contrast"
+                "tissue, as in a FLAIR",
+                ("if it is one of the three, say which with ", Option("contrast")),
+                parameter="contrast",
             )
         return found
     if found is not None and found != (stated == "t1"):
         raise InputError(
             f"expected a {stated.upper()} scan, but its white matter is {'bright' if found else 'dark'}, "
-            f"as in a {'T1' if found else 'T2 or PD'}; correct --contrast or leave it out"
+            f"as in a {'T1' if found else 'T2 or PD'}",
+            ("correct ", Option("contrast"), " or leave it out"),
+            parameter="contrast",
         )
     return stated == "t1"
 
@@ -102,6 +108,7 @@ def name_contrast(levels: NDArray, values: NDArray, roughness: NDArray, depths: 
     if not darkest_is_white or np.mean(values[depths > np.median(depths)] < 0.65 * wm) > 0.015:
         raise InputError(
             "expected a T1, T2 or PD scan, but its fluid is darker than its white matter, and that "
-            "darker than its cortex, as in a FLAIR; give another scan"
+            "darker than its cortex, as in a FLAIR",
+            "give another scan",
         )
     return "t2" if csf > _T2_CSF_TO_WM * wm else "pd"

@@ -45,7 +45,7 @@ def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:
     local = sample.local_statistics(smooth)
     if np.ptp(np.quantile(local.value, [0.02, 0.98])) <= 2.5 * noise:
         raise InputError(
-            "expected three tissues, but the brain is uniform or only noise; check the scan and mask"
+            "expected three tissues, but the brain is uniform or only noise", "check the scan and mask"
         )
     return Smoothed(smooth, noise, sample, local, sample_depths(mask, sample, scan.spacing))
 

@@ -15,7 +15,9 @@ _ROUNDS = 10
 
 def check_method(method: str) -> None:
     if method not in METHODS:
-        raise InputError(f"expected one of the methods {', '.join(METHODS)}, got {method!r}")
+        raise InputError(
+            f"expected one of the methods {', '.join(METHODS)}, got {method!r}", parameter="method"
+        )
 
 
 def cluster_histogram(
@@ -44,7 +46,7 @@ def _flattest(members: NDArray, roughness: NDArray, share: float) -> NDArray:
     """The indices of that share of the members whose neighborhoods vary least."""
     index = np.flatnonzero(members)
     if not len(index):
-        raise InputError("expected three tissues, but the scan's intensities hold fewer; give a brain MRI")
+        raise InputError("expected three tissues, but the scan's intensities hold fewer", "give a brain MRI")
     rough = roughness[index]
     rank = int(share * (len(index) - 1))
     return index[rough <= np.partition(rough, rank)[rank]]

@@ -30,7 +30,9 @@ _ROWS = 8000
 
 def check_method(method: str) -> None:
     if method not in METHODS:
-        raise InputError(f"expected one of the methods {', '.join(sorted(METHODS))}, got {method!r}")
+        raise InputError(
+            f"expected one of the methods {', '.join(sorted(METHODS))}, got {method!r}", parameter="method"
+        )
 
 
 def _features(

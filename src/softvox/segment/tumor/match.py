@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.segment.intensity.foreground import check_is_mri, find_foreground
 from softvox.space.morphology import dilate
 from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks, Match
@@ -36,7 +36,7 @@ def _signal(scan: Scan) -> Scan:
         foreground = find_foreground(scan.data)
         check_is_mri(scan.data, foreground.mask)
     except InputError as error:
-        raise InputError(f"--t2: {error}") from error
+        raise error.about(Option("t2")) from error
     window = Window.around(foreground.mask, scan.affine)
     data = np.maximum(window.take(scan.data).astype(np.float32) - np.float32(foreground.zero), 0)
     return Scan(np.where(window.take(foreground.mask), data, np.float32(0)), window.affine)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
+from softvox.errors import InputError, Option
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.contrast import sample_depths, white_matter_rank
@@ -32,12 +32,15 @@ def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:
     center = np.quantile(on_both_sides[depths >= np.quantile(depths, 0.8)], 0.99)
     if rank > _T1_RANK and cortex < _T1_CORTEX * white:
         raise InputError(
-            "expected a FLAIR, but its white matter is the brightest tissue, as in a T1; give the FLAIR scan"
+            "expected a FLAIR, but its white matter is the brightest tissue, as in a T1",
+            "give the FLAIR scan",
+            parameter="flair",
         )
     if rank < _T2_RANK and dark_share < 0.002 and center > _T2_CENTER * white:
         raise InputError(
-            "expected a FLAIR, but its fluid is not dark, as in a T2 or PD; give the FLAIR first, "
-            "and a T2 with --t2"
+            "expected a FLAIR, but its fluid is not dark, as in a T2 or PD",
+            ("give the FLAIR first, and a T2 with ", Option("t2")),
+            parameter="flair",
         )
 
 
@@ -47,13 +50,15 @@ def check_t2(t2: NDArray, flair: NDArray, brain: NDArray) -> None:
     seen = inner & np.isfinite(t2)
     if np.count_nonzero(seen) < 0.5 * np.count_nonzero(inner):
         raise InputError(
-            "expected the T2 to cover the FLAIR's brain, but it misses most of it; give another, "
-            "or leave out --t2"
+            "expected the T2 to cover the FLAIR's brain, but it misses most of it",
+            ("give another, or leave out ", Option("t2")),
+            parameter="t2",
         )
     # A large tumor can squeeze out the fluid, and leave only blood and iron, which are dark in both scans.
     fluid = t2[seen & (flair < FLUID_LEVEL * np.median(flair[seen]))]
     if len(fluid) > 0.005 * np.count_nonzero(seen) and np.quantile(fluid, 0.75) < 0.9 * np.median(t2[seen]):
         raise InputError(
-            "expected a T2 of the same head, but it is not bright where the FLAIR shows fluid; give another, "
-            "or leave out --t2"
+            "expected a T2 of the same head, but it is not bright where the FLAIR shows fluid",
+            ("give another, or leave out ", Option("t2")),
+            parameter="t2",
         )

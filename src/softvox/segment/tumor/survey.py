@@ -38,7 +38,8 @@ def _stripped(brain: Brain) -> Scan:
     if thickness < _THINNEST_MM:
         raise InputError(
             f"expected at least {_THINNEST_MM} mm of brain in each direction to compare its sides, but got "
-            f"{thickness:.0f} mm; give the whole scan"
+            f"{thickness:.0f} mm",
+            "give the whole scan",
         )
     data = np.maximum(brain.scan.data, 1e-3 * spread_values(brain.scan.data, brain.mask).mean()) * brain.mask
     tame_outliers(data, brain.mask)

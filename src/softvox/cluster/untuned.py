@@ -1,0 +1,51 @@
+"""Clustering for someone who tunes nothing: comparable features, distinct centers and stable numbers."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from softvox import cluster  # lazy, so that a bad table is refused before scikit-learn loads
+
+FUZZIFIERS = (2.0, 1.5, 1.25, 1.1)
+
+
+class Outcome(NamedTuple):
+    model: Any
+    scores: dict[int, float]  # of each number of clusters that was tried, if it was chosen
+    is_lowered: bool  # the fuzzifier
+    warnings: list[str]
+
+
+def feature_units(X: np.ndarray, scale: str) -> np.ndarray:
+    """What to divide each feature by, for the `scale` "range", "standard" or "none"."""
+    if scale == "none":
+        return np.ones(X.shape[1])
+    spread = np.ptp(X, axis=0) if scale == "range" else X.std(axis=0)
+    return np.where(spread > 0, spread, 1)
+
+
+def fit_distinct(estimator: Any, X: np.ndarray, k: int | str, m: float | None) -> Outcome:
+    """Fit `k` clusters, or as many as "auto" finds. With no `m`, it is lowered until the centers part."""
+    attempts: list[dict[str, float]] = [{}]
+    if "m" in estimator.get_params():
+        attempts = [{"m": value} for value in (FUZZIFIERS if m is None else [m])]
+    for parameters in attempts:
+        estimator.set_params(**parameters)
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            if k == "auto":
+                choice = cluster.choose_k(X, estimator=estimator)
+                model, scores = choice.model, choice.scores
+            else:
+                model, scores = estimator.set_params(n_clusters=k).fit(X), {}
+        if not any(warning.category is cluster.CoincidentCentersWarning for warning in caught):
+            break
+    messages = list(dict.fromkeys(str(warning.message) for warning in caught))
+    return Outcome(model, scores, parameters != attempts[0], messages)
+
+
+def number_by_size(labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The clusters' order, by size and then by first row so that no seed changes it, and the new labels."""
+    members = [labels == label for label in range(k)]
+    order = np.lexsort([[rows.argmax() for rows in members], [-rows.sum() for rows in members]])
+    return order, np.where(labels < 0, -1, np.argsort(order)[labels])

@@ -1,0 +1,105 @@
+"""A pair of labelled axes to draw in, on Pillow."""
+
+import io
+import math
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+# Lengths are in the canvas's pixels. It is halved at the end, which smooths the edges.
+_WIDTH, _HEIGHT = 2080, 1430
+_TOP, _BOTTOM, _MARGIN, _TICK = 100, 150, 30, 12
+_LEGEND_WIDTH, _LINE = 400, 54
+_TEXT = 34
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    # Pillow's own font has no accents, Greek or Cyrillic, which column names do.
+    return ImageFont.truetype(Path(__file__).with_name("fonts") / "DejaVuSans.ttf", size)
+
+
+def _fitted(text: str, room: float, size: int) -> str:
+    """One line that is no wider than `room`."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text[:200])
+    while _font(size).getlength(text) > room:
+        text = text[:-2] + "…"
+    return text
+
+
+def _ticks(low: float, high: float) -> dict[float, str]:
+    """Round numbers between the limits, written with enough digits to tell them apart."""
+    power = 10.0 ** math.floor(math.log10((high - low) / 7))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 7.001)
+    values = [number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    digits = math.floor(math.log10(max(-low, high))) - math.floor(math.log10(step)) + 1
+    return {value: f"{value:.{max(digits, 6)}g}".replace("-", "−") for value in values}
+
+
+def limits(values: np.ndarray) -> tuple[float, float]:
+    """The values' range, with a margin."""
+    low, high = float(values.min()), float(values.max())
+    margin = max(0.05 * (high - low), 1e-12 * max(-low, high)) or 1.0
+    return low - margin, high + margin
+
+
+class Chart:
+    def __init__(
+        self,
+        title: str,
+        names: tuple[str, str],
+        x_limits: tuple[float, float],
+        y_limits: tuple[float, float],
+        has_legend: bool,
+    ) -> None:
+        self._canvas = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
+        self.draw = ImageDraw.Draw(self._canvas, "RGBA")
+        self._x_limits, self._y_limits = x_limits, y_limits
+        x_ticks, y_ticks = _ticks(*x_limits), _ticks(*y_limits)
+        left = 2 * _MARGIN + _LINE + max(map(_font(_TEXT).getlength, y_ticks.values()))
+        right, bottom = _WIDTH - (_LEGEND_WIDTH if has_legend else 3 * _MARGIN), _HEIGHT - _BOTTOM
+        self._across, self._up = (left, right), (bottom, _TOP)
+
+        self.draw.line([(left, _TOP), (left, bottom), (right, bottom)], "black", 3)
+        label_width = max(map(_font(_TEXT).getlength, x_ticks.values())) + _MARGIN
+        every = math.ceil(label_width * len(x_ticks) / (right - left))
+        for value, label in list(x_ticks.items())[::every]:
+            x, _ = self.place(value, 0)
+            self.draw.line([(x, bottom), (x, bottom + _TICK)], "black", 3)
+            self.text(x, bottom + 2 * _TICK, label, "mt")
+        for value, label in y_ticks.items():
+            _, y = self.place(0, value)
+            self.draw.line([(left - _TICK, y), (left, y)], "black", 3)
+            self.text(left - 2 * _TICK, y, label, "rm")
+        middle = (left + right) / 2
+        self.text(middle, _TOP / 2, _fitted(title, right - left, 42), size=42)
+        self.text(middle, _HEIGHT - _LINE, _fitted(names[0], right - left, _TEXT))
+        self._upright_text(_fitted(names[1], bottom - _TOP, _TEXT), bottom - _TOP)
+
+    def _upright_text(self, text: str, length: int) -> None:
+        strip = Image.new("RGB", (length, _LINE), "white")
+        ImageDraw.Draw(strip).text((length / 2, _LINE / 2), text, "black", _font(_TEXT), "mm")
+        self._canvas.paste(strip.transpose(Image.Transpose.ROTATE_90), (_MARGIN // 2, _TOP))
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        """The pixel of a point in the data's units."""
+        return float(np.interp(x, self._x_limits, self._across)), float(
+            np.interp(y, self._y_limits, self._up)
+        )
+
+    def text(self, x: float, y: float, text: str, anchor: str = "mm", size: int = _TEXT) -> None:
+        self.draw.text((x, y), text, "black", _font(size), anchor)
+
+    def legend(self, title: str, entries: dict[str, tuple[int, ...]]) -> None:
+        left = _WIDTH - _LEGEND_WIDTH + _MARGIN
+        self.text(left, _TOP, title, "lm")
+        for line, (name, color) in enumerate(entries.items(), 1):
+            self.draw.circle((left + _TICK, _TOP + line * _LINE), _TICK, color)
+            self.text(left + 3 * _TICK, _TOP + line * _LINE, name, "lm")
+
+    def png(self) -> bytes:
+        encoded = io.BytesIO()
+        self._canvas.reduce(2).save(encoded, "png")
+        return encoded.getvalue()

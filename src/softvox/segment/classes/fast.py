@@ -1,0 +1,65 @@
+"""Classes in the order of FSL's FAST, and its codes for mixed voxels."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.errors import InputError
+from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.classes.find import Classes, find_classes
+from softvox.segment.tissue.classify import classify
+from softvox.space.scan import LabelImage, Scan
+from softvox.space.template import Template
+
+_PURE_FRACTION = 0.9
+
+
+def shared_brain(
+    scans: Sequence[Scan], load_template: Callable[[], Template], contrast: str
+) -> tuple[list[Brain], list[NDArray]]:
+    """The brain of each scan within those before it, and each scan in the window of the last brain.
+
+    The scans lie on one grid. The last brain is the one that they all cover.
+    """
+    brains = [find_brain(scans[0], load_template, None, contrast if len(scans) == 1 else None)]
+    for before, scan in pairwise(scans):
+        mask = LabelImage(brains[-1].window.put(brains[-1].mask), before.affine)
+        try:
+            brains.append(find_brain(scan, load_template, mask))
+        except InputError as error:
+            if error.parameter != "mask":
+                raise
+            raise InputError(
+                "expected the channels to show the same brain, but they hardly overlap", "register them"
+            ) from error
+    others = [brains[-1].window.take(other.window.put(other.scan.data)) for other in brains[:-1]]
+    return brains, [*others, brains[-1].scan.data]
+
+
+def ordered_classes(
+    brain: Brain,
+    channels: Sequence[NDArray],
+    load_template: Callable[[], Template],
+    count: int,
+    contrast: str,
+    correct_bias: bool,
+) -> Classes:
+    """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
+    if count == 3 and len(channels) == 1:
+        tissues = classify(brain, load_template(), contrast=contrast, correct_bias=correct_bias)
+        return Classes.of_tissues(tissues).reordered(np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2]))
+    classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
+    order = np.argsort(classes.centers[:, 0])
+    return classes.reordered(order[::-1] if contrast == "t2" else order)
+
+
+def mixel_types(classes: Classes) -> NDArray:
+    """A pure voxel's class, or the class count plus the place of a mixed voxel's pair in FAST's list."""
+    count, fractions = len(classes.fractions), classes.fractions
+    pairs = [(0, 1), (0, 2), (1, 2)] if count == 3 else [(a, a + 1) for a in range(count - 1)]
+    types, is_mixed = classes.labels.copy(), fractions.max(axis=0) < _PURE_FRACTION
+    for place, (a, b) in enumerate(pairs):
+        types[is_mixed & (fractions[a] + fractions[b] >= _PURE_FRACTION)] = count + place
+    return types
