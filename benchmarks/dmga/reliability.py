@@ -1,6 +1,7 @@
 """How often each method reaches the best J: python benchmarks/dmga/reliability.py DATA
 
-The best J is the lowest from any run here, or from FCM started at the true class means.
+The best J is the lowest from any run here, or from FCM started at the true class means. "FCM, restarted"
+keeps the best of as many k-means++ starts as it can begin in the mean CPU time of one DMGA-FCM fit.
 """
 
 import argparse
@@ -24,15 +25,30 @@ METHODS = {
 }
 
 
+def restart(data: Labelled, seed: int, seconds: float) -> list[float]:
+    """The J of each plain fit that begins within `seconds` of CPU time."""
+    rng, end, found = np.random.default_rng(seed), time.process_time() + seconds, []
+    while not found or time.process_time() < end:
+        found.append(FuzzyCMeans(data.k, random_state=rng).fit(data.X).objective_)
+    return found
+
+
 def compare(name: str, data: Labelled, seeds: int) -> None:
     found, seconds = [], []
     for method in METHODS.values():
         start = time.process_time()
         found.append([method(data.X, data.k, seed) for seed in range(seeds)])
         seconds.append((time.process_time() - start) / seeds)
+    restarts = [restart(data, seed, seconds[-1]) for seed in range(seeds)]
+    found.append([min(objectives) for objectives in restarts])
     best = min(np.min(found), fit_fcm(data.X, data.class_means()).objective)
     hits = (np.array(found) <= best * (1 + 1e-4)).sum(axis=1)
-    print(f"| {name} | {best:.7g} |", *(f"{hit} |" for hit in hits), f"{seconds[-1]:.2f} |", flush=True)
+    print(
+        f"| {name} | {best:.7g} |",
+        *(f"{hit} |" for hit in hits),
+        f"{seconds[-1]:.2f} | {np.mean([*map(len, restarts)]):.0f} |",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -50,7 +66,7 @@ def main() -> None:
         ),
     }
     DMGAFuzzyCMeans().fit(sets["s1"].X)  # compiles the kernels
-    print("| set | best J |", " | ".join(METHODS), "| DMGA-FCM, CPU s |\n" + "|---" * 6 + "|")
+    print("| set | best J |", " | ".join(METHODS), "| FCM, restarted | CPU s | starts |\n" + "|---" * 8 + "|")
     with thread_limit(1):
         for name, data in sets.items():
             compare(name, data, arguments.seeds)

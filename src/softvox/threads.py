@@ -27,7 +27,18 @@ def thread_count() -> int:
 
 @contextmanager
 def thread_limit(threads: int | None) -> Iterator[None]:
-    """Use `threads` threads inside the block; None leaves the count as it is."""
+    """Use `threads` threads inside the block; None leaves the count as it is.
+
+    Parameters
+    ----------
+    threads : 1 or more, or None.
+
+    Examples
+    --------
+    >>> import softvox
+    >>> with thread_limit(1):
+    ...     result = softvox.segment_tissue("T1w.nii.gz")
+    """
     if threads is not None and threads < 1:
         raise InputError(f"expected 1 or more threads, got {threads}", parameter="threads")
     token = _limit.set(threads or _limit.get())

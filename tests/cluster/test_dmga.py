@@ -5,7 +5,7 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.utils.estimator_checks import check_estimator
 
 from softvox.cluster import DMGAFuzzyCMeans, FuzzyCMeans
-from softvox.cluster.seeding.search import OUR_ADDITIONS, PAPERS_ADDITIONS, search_start
+from softvox.cluster.seeding.search import OUR_ADDITIONS, PAPERS_ADDITIONS
 from softvox.errors import InputError
 
 IRIS = load_iris().data
@@ -18,28 +18,46 @@ def test_scikit_learn_contract():
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        *({"search": search, "plain": True, "max_generations": 50} for search in ("dmga", "mpga", "pso")),
-        *({"without": [part], "max_generations": 20} for part in PAPERS_ADDITIONS + OUR_ADDITIONS),
-    ],
-    ids=str,
-)
+PLAIN = [{"search": search, "plain": True} for search in ("dmga", "mpga", "pso")]
+WITH_OUR_ADDITIONS = [{}, *({"without": [part]} for part in PAPERS_ADDITIONS + OUR_ADDITIONS)]
+
+
+@pytest.fixture(scope="module")
+def unequal():
+    """20 clusters of 10 to 400 rows, and the lowest J of ten plain fits, which is not the lowest there is."""
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(20), np.geomspace(10, 400, 20, dtype=int))
+    X = rng.random((20, 5))[labels] + rng.normal(0, 0.04, (len(labels), 5))
+    return X, FuzzyCMeans(20, n_init=10, random_state=0).fit(X).objective_
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", WITH_OUR_ADDITIONS, ids=str)
+def test_the_search_beats_restarts_and_its_own_first_generation(unequal, options):
+    X, restarted = unequal
+    first, last = (
+        DMGAFuzzyCMeans(20, max_generations=generations, random_state=0, **options).fit(X).objective_
+        for generations in (1, 100)
+    )
+    assert last < 0.98 * min(first, restarted)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("options", PLAIN, ids=str)
+def test_the_plain_search_gets_close_before_fcm_takes_over(options):
+    first, last = (
+        DMGAFuzzyCMeans(3, max_generations=generations, max_iter=1, random_state=0, **options)
+        .fit(IRIS)
+        .objective_
+        for generations in (1, 300)
+    )
+    assert last < 61 < 65 < first
+
+
+@pytest.mark.parametrize("options", WITH_OUR_ADDITIONS + PLAIN, ids=str)
 def test_every_form_solves_iris(options):
-    model = DMGAFuzzyCMeans(3, random_state=0, **options).fit(IRIS)
+    model = DMGAFuzzyCMeans(3, max_generations=50, random_state=0, **options).fit(IRIS)
     assert model.objective_ == pytest.approx(60.506, abs=1e-3)
     assert sorted(np.bincount(model.predict_proba(IRIS).argmax(axis=1))) == [40, 50, 60]
-
-
-@pytest.mark.parametrize("search", ["dmga", "mpga", "pso"])
-def test_the_plain_search_lowers_j_with_no_fcm_step(search):
-    def objective(generations):
-        start = search_start(IRIS, 3, search=search, without=OUR_ADDITIONS, max_generations=generations)
-        return (1 / (1 / ((IRIS[:, None] - start) ** 2).sum(axis=2)).sum(axis=1)).sum()
-
-    assert objective(1) > 100 and objective(300) < 62
 
 
 def test_takes_the_g_norm():

@@ -112,9 +112,19 @@ def cluster_table(
     sheet: str | None = None,
     device: str = "cpu",
 ) -> TableClusters:
-    """Cluster a CSV, TSV or workbook by its numeric columns into `k` clusters, or as many as "auto" finds.
+    """Cluster a CSV, TSV or workbook by its numeric columns.
 
-    Unless given, the fuzzifier `m` is 2, lowered if centers coincide. The options are `softvox cluster`'s.
+    Parameters
+    ----------
+    path : the table.
+    k : the number of clusters, or "auto".
+    m : the fuzzifier. Unless given it is 2, lowered if centers coincide.
+    method, ignore, seed, scale, decimal, header, sheet, device : the options of `softvox cluster`.
+
+    Examples
+    --------
+    >>> cluster_table("patients.xlsx", 3).save("groups.csv")["plot"].name
+    'groups_plot.png'
     """
     _check_options(k, method, seed, m, scale, decimal)
     if device == "cuda" and method not in CUDA_METHODS:

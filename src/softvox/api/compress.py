@@ -54,7 +54,16 @@ def compress_file(
 ) -> Compression:
     """Write `source` as the .svx file `output`, once it has been checked by decoding. `source` is kept.
 
-    The options are those of `softvox.codec.compress`.
+    Parameters
+    ----------
+    source, output : a scan or a picture, and the .svx file to write.
+    max_error, block_ratio, trainer : as for `softvox.codec.compress`.
+
+    Examples
+    --------
+    >>> result = compress_file("T1w.nii.gz", "near.svx", max_error=2)
+    >>> result.size < result.source_size
+    True
     """
     source, output = Path(source).expanduser(), Path(output).expanduser()
     check_outputs([output], [source])
@@ -76,7 +85,14 @@ def compress_file(
 def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> float:
     """Restore the .svx file `source` as `output`, and return the bound on its errors, 0 if it is lossless.
 
-    A scan goes to .nii or .nii.gz, a picture to .png or .tif, and an array to .npy.
+    Parameters
+    ----------
+    source : a .svx file.
+    output : a .nii or .nii.gz for a scan, a .png or .tif for a picture, or a .npy for an array.
+
+    Examples
+    --------
+    >>> max_error = decompress_file("T1w.svx", "restored.nii.gz")
     """
     source, output = Path(source).expanduser(), Path(output).expanduser()
     check_outputs([output], [source])

@@ -120,7 +120,21 @@ def fast(
     bias: bool = False,
     restored: bool = False,
 ) -> FastResult:
-    """Segment aligned `images` and write FAST's files, all or none, as FSLOUTPUTTYPE says."""
+    """Segment aligned `images` and write FAST's files, all or none, as FSLOUTPUTTYPE says.
+
+    Parameters
+    ----------
+    images : the paths of the channels.
+    out : the start of the file names (`-o`); by default, the last image's.
+    n_classes, image_type : `-n` and `-t`.
+    correct_bias, partial_volumes : False for `-N` and `--nopve`.
+    segments, probabilities, bias, restored : True for `-g`, `-p`, `-b` and `-B`.
+
+    Examples
+    --------
+    >>> fast(["brain.nii.gz"], "out/brain", restored=True).names
+    ('CSF', 'GM', 'WM')
+    """
     if not 2 <= n_classes <= MOST_CLASSES:
         raise InputError(
             (f"expected 2 to {MOST_CLASSES} classes with ", Option("n_classes"), f", got {n_classes}"),

@@ -83,7 +83,19 @@ def _mixed_settings(records: Sequence[Record]) -> list[str]:
 def summarize_study(
     bids_dir: Folder, out_dir: Folder, *, participants: Sequence[str] = (), contrast: str | None = None
 ) -> StudySummary:
-    """Write group_volumes.tsv and group_report.html for what `segment_study` has put in `out_dir`."""
+    """Write group_volumes.tsv and group_report.html for what `segment_study` has put in `out_dir`.
+
+    Parameters
+    ----------
+    bids_dir, out_dir, participants, contrast : as for `segment_study`.
+
+    Examples
+    --------
+    >>> from softvox.api.study import segment_study
+    >>> study = segment_study("study", "derivatives")
+    >>> summarize_study("study", "derivatives").table.name
+    'group_volumes.tsv'
+    """
     dataset, output, scans = open_study(bids_dir, out_dir, participants, contrast)
     clashes = name_clashes(scans)
     records = {

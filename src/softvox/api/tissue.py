@@ -151,9 +151,23 @@ def segment_tissue(
 ) -> TissueResult:
     """Segment a T1, T2 or PD scan, with or without its skull, into gray matter, white matter and CSF.
 
-    `scan`, the brain `mask` and the lesion to `exclude` are paths or nibabel images. `scan` may also be a
-    DICOM folder or zip, with `series` to choose among several. The `contrast` is recognized unless given.
-    `method` is "fcm", "kmeans", "fbacn" or "dmga". Bad input raises `softvox.InputError`.
+    Parameters
+    ----------
+    scan : a path or a nibabel image; the path may be a DICOM folder or zip.
+    mask : a brain mask, used instead of finding the brain.
+    exclude : a lesion mask, left out of every fit and volume.
+    contrast : "t1", "t2" or "pd"; recognized unless given.
+    series : the DICOM series number, if there are several.
+    method : "fcm", "kmeans", "fbacn" or "dmga".
+    threads : how many to use; by default, every core that the job may use.
+
+    Examples
+    --------
+    >>> result = segment_tissue("T1w.nii.gz")
+    >>> result.contrast, list(result.fractions)
+    ('t1', ['GM', 'WM', 'CSF'])
+    >>> result.save("out")["report.html"].name
+    'T1w_report.html'
     """
     check_contrast(contrast)
     check_method(method)

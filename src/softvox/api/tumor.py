@@ -83,9 +83,20 @@ def segment_tumor(
 ) -> TumorResult:
     """Outline the whole tumor on a FLAIR, with or without its skull. Research use only, not for diagnosis.
 
-    `flair`, the same head's `t2` on any grid, and the brain `mask` are paths or nibabel images. A scan may
-    also be a DICOM folder or zip, with `series` and `t2_series` to choose among several. `method` is "dmga",
-    "fcm", "mpga" or "pso". A brain with no tumor gives an empty mask. Bad input raises `softvox.InputError`.
+    Parameters
+    ----------
+    flair : a path or a nibabel image; the path may be a DICOM folder or zip. With no tumor, the mask is
+        empty.
+    t2 : a T2 of the same head, on any grid.
+    mask : a brain mask for the FLAIR.
+    series, t2_series : the DICOM series numbers, if there are several.
+    method : "dmga", "fcm", "mpga" or "pso".
+    threads : how many to use; by default, every core that the job may use.
+
+    Examples
+    --------
+    >>> segment_tumor("flair.nii.gz", t2="t2.nii.gz").found
+    True
     """
     check_method(method)
     if t2 is None and t2_series is not None:

@@ -25,6 +25,13 @@ class DMGAFuzzyCMeans(FuzzyCMeans):
     Attributes
     ----------
     cluster_centers_, labels_, objective_, n_iter_ : the last counts the FCM iterations after the search.
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [9.0], [10.0]]
+    >>> model = DMGAFuzzyCMeans(n_clusters=2, random_state=0).fit(X)
+    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
+    [0.5, 9.5]
     """
 
     def __init__(

@@ -29,6 +29,13 @@ class FuzzyCMeans(CenterClusterer):
     Attributes
     ----------
     cluster_centers_, labels_, objective_, n_iter_
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [9.0], [10.0]]
+    >>> model = FuzzyCMeans(n_clusters=2, random_state=0).fit(X)
+    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
+    [0.5, 9.5]
     """
 
     def __init__(

@@ -51,7 +51,19 @@ def fit_fcm(
     max_iter: int = 300,
     tol: float = 1e-4,
 ) -> Fit:
-    """Fuzzy c-means on X (n, d) from starting `centers` (k, d). With `max_iter=0` it only scores them."""
+    """Fuzzy c-means from given centers. The result has `centers`, `objective` and `n_iter`.
+
+    Parameters
+    ----------
+    X, centers : the (n, d) data and the (k, d) start.
+    weights : one for each row.
+    m, max_iter, tol : as for `FuzzyCMeans`. With `max_iter=0` it only scores the centers.
+
+    Examples
+    --------
+    >>> fit_fcm([[0.0], [1.0], [9.0], [10.0]], [[2.0], [7.0]]).centers.round(1).tolist()
+    [[0.5], [9.5]]
+    """
     points, m = make_points(X, weights), check_fuzzifier(m)
     return iterate(lambda now: points.fuzzy_step(now, m), points.check_centers(centers), max_iter, tol)
 
@@ -64,13 +76,33 @@ def fit_kmeans(
     max_iter: int = 300,
     tol: float = 1e-4,
 ) -> Fit:
-    """Lloyd's K-means on X (n, d) from starting `centers` (k, d)."""
+    """Lloyd's K-means from given centers.
+
+    Parameters
+    ----------
+    X, centers, weights, max_iter, tol : as for `fit_fcm`.
+
+    Examples
+    --------
+    >>> fit_kmeans([[0.0], [1.0], [9.0], [10.0]], [[2.0], [7.0]]).centers.round(1).tolist()
+    [[0.5], [9.5]]
+    """
     points = make_points(X, weights)
     return iterate(points.hard_step, points.check_centers(centers), max_iter, tol)
 
 
 def memberships(X: ArrayLike, centers: ArrayLike, m: float = 2.0) -> np.ndarray:
-    """The (n, k) fuzzy memberships of X, in its own precision. Each row sums to 1."""
+    """The (n, k) fuzzy memberships of X, in its own precision. Each row sums to 1.
+
+    Parameters
+    ----------
+    X, centers, m : the (n, d) data, the (k, d) centers and the fuzzifier.
+
+    Examples
+    --------
+    >>> memberships([[1.0]], [[0.0], [4.0]]).round(2).tolist()
+    [[0.9, 0.1]]
+    """
     points = make_points(X, around=centers)
     return points.memberships(points.check_centers(centers), check_fuzzifier(m))
 

@@ -12,7 +12,19 @@ from softvox.cluster.fitting import Fit, fit_kmeans
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CenterClusterer):
-    """Lloyd's K-means, with the parameters and attributes of `FuzzyCMeans` apart from `m` and `G`."""
+    """Lloyd's K-means, with the attributes of `FuzzyCMeans`.
+
+    Parameters
+    ----------
+    n_clusters, init, n_init, max_iter, tol, random_state, device : as for `FuzzyCMeans`.
+
+    Examples
+    --------
+    >>> X = [[0.0], [1.0], [9.0], [10.0]]
+    >>> model = KMeans(n_clusters=2, random_state=0).fit(X)
+    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
+    [0.5, 9.5]
+    """
 
     def __init__(
         self,

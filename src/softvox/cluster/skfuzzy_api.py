@@ -22,10 +22,24 @@ def cmeans(
     init: ArrayLike | None = None,
     seed: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, float]:
-    """Fuzzy c-means from the (c, n) memberships `init`, until they change by less than `error` in norm.
+    """Fuzzy c-means, called as in scikit-fuzzy.
 
     Returns the centers, the final and first memberships, the (c, n) distances, the objective at each
-    iteration, the number of iterations and the partition coefficient. `metric` is any of SciPy's `cdist`.
+    iteration, the number of iterations and the partition coefficient.
+
+    Parameters
+    ----------
+    data : (features, n), as in scikit-fuzzy.
+    c, m : the number of clusters, and the fuzzifier.
+    error, maxiter : stop when the memberships change by less than `error` in norm, or after `maxiter`.
+    metric : any of SciPy's `cdist`.
+    init, seed : the first (c, n) memberships, or the seed to draw them from.
+
+    Examples
+    --------
+    >>> centers, u, *_ = cmeans([[0.0, 1.0, 9.0, 10.0]], 2, 2.0, 1e-5, 100, seed=0)
+    >>> u.shape
+    (2, 4)
     """
     points, m = _points(data, maxiter), check_fuzzifier(m)
     if not 1 <= c <= len(points.X):
@@ -58,7 +72,18 @@ def cmeans_predict(
     init: ArrayLike | None = None,
     seed: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int, float]:
-    """Memberships for fixed centers. Returns what `cmeans` does, without the centers."""
+    """Memberships for fixed centers. Returns what `cmeans` does, without the centers.
+
+    Parameters
+    ----------
+    test_data, cntr_trained : (features, n) data and (c, features) centers.
+    m, error, maxiter, metric, init, seed : as for `cmeans`.
+
+    Examples
+    --------
+    >>> cmeans_predict([[1.0]], [[0.0], [4.0]], 2.0, 1e-5, 100)[0].round(2).tolist()
+    [[0.9], [0.1]]
+    """
     points, m = _points(test_data, maxiter), check_fuzzifier(m)
     centers = points.check_centers(cntr_trained)
     u0 = _first_memberships(init, len(centers), len(points.X), seed)

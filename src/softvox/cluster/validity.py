@@ -31,12 +31,32 @@ class Choice(NamedTuple):
 
 
 def partition_coefficient(memberships: ArrayLike) -> float:
-    """The mean of Σu² over (n, k) memberships: 1 for a hard partition, 1/k for none at all."""
+    """The mean of Σu² over (n, k) memberships: 1 for a hard partition, 1/k for none at all.
+
+    Parameters
+    ----------
+    memberships : one row for each point.
+
+    Examples
+    --------
+    >>> partition_coefficient([[1, 0], [0.5, 0.5]])
+    0.75
+    """
     return float(np.square(as_matrix(memberships, "the memberships")).sum(axis=1).mean())
 
 
 def xie_beni(X: ArrayLike, centers: ArrayLike, memberships: ArrayLike, m: float = 2.0) -> float:
-    """The objective per point, over the least squared distance between two centers. Lower is better."""
+    """The objective per point, over the least squared distance between two centers. Lower is better.
+
+    Parameters
+    ----------
+    X, centers, memberships, m : the (n, d) data, (k, d) centers, (n, k) memberships and the fuzzifier.
+
+    Examples
+    --------
+    >>> round(xie_beni([[0], [4]], [[1], [3]], [[1, 0], [0, 1]]), 2)
+    0.25
+    """
     points = Points(X)
     checked = points.check_centers(centers)
     u = _check_memberships(memberships, len(points.X))
@@ -52,6 +72,16 @@ def fuzzy_silhouette(X: ArrayLike, memberships: ArrayLike, alpha: float = 1.0) -
     """The mean silhouette, weighted by each point's lead in membership to the power `alpha`.
 
     Higher is better. Beyond 3,000 rows it is that of a fixed sample.
+
+    Parameters
+    ----------
+    X, memberships : the (n, d) data and its (n, k) memberships.
+    alpha : 0 weighs all points alike.
+
+    Examples
+    --------
+    >>> round(fuzzy_silhouette([[0], [1], [9], [10]], [[1, 0], [1, 0], [0, 1], [0, 1]]), 2)
+    0.89
     """
     data = as_matrix(X, "the data")
     rows = _sample_rows(len(data), _SILHOUETTE_ROWS)
@@ -74,6 +104,19 @@ def choose_k(
 
     By default the numbers run from 2 to 20, and on while the best is among the last ten, but never past √n.
     Beyond 20,000 rows the search runs on a sample. A fit whose centers coincide wins only if all do.
+
+    Parameters
+    ----------
+    X : the (n, d) data.
+    candidates : the numbers to try.
+    estimator : by default, a `FuzzyCMeans`.
+    index : "fuzzy_silhouette", "xie_beni" or "partition_coefficient".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> choose_k(make_blobs(300, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)[0], [2, 3, 4]).k
+    3
     """
     if index not in _INDICES:
         raise InputError(

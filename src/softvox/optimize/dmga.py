@@ -14,9 +14,18 @@ UNIFORM_DEVIATION = 12**-0.5
 class DMGA:
     """MPGA in which each of `populations` has a derived twin, and fuzzy rules set the rates.
 
-    Every `epoch` generations the best individuals are regrouped and new twins are derived from them.
-    `derivative=False` leaves the twins as ordinary populations; `fuzzy=False` fixes the rates.
-    The rest is as for `SGA`.
+    Parameters
+    ----------
+    bounds, populations, size, bits, breeder, x0, seed : as for `MPGA`.
+    epoch : the generations after which the best individuals are regrouped and new twins derived from them.
+    derivative : False leaves the twins as ordinary populations.
+    fuzzy : False fixes the rates.
+
+    Examples
+    --------
+    >>> search = DMGA([(-5, 5)] * 2, seed=0)
+    >>> points = search.ask()
+    >>> search.tell(points, (points**2).sum(axis=1))
     """
 
     def __init__(

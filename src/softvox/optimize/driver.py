@@ -37,17 +37,29 @@ def minimize(
     callback: Callable[["OptimizeResult"], Any] | None = None,
     **options: Any,
 ) -> "OptimizeResult":
-    """Search the box `bounds`, one (low, high) pair a variable, for the least value of `f`.
+    """Search a box for the least value of `f`.
 
-    `f` takes a point, or with `vectorized` an array with one point a row. NaN counts as the worst value.
-    `method` is sga, mpga, dmga, pso or gsa, and `options`, such as `size` or `x0`, go to its class.
+    The result is SciPy's `OptimizeResult`, with `history` (the best value after each generation) and
+    `history_nfev` (the evaluations spent by then).
 
-    The search ends after `budget` evaluations or `generations` (1,000 if neither is given), or when the
-    best has stood for `patience` generations (100 for the genetic methods; the swarms finish their
-    schedule). `callback` gets the result so far after each generation, and stops it by returning True.
+    Parameters
+    ----------
+    f : takes a point. NaN counts as the worst value.
+    bounds : one finite (low, high) pair a variable.
+    method : "dmga", "mpga", "sga", "pso" or "gsa".
+    seed : an integer or a NumPy Generator; global random state is never touched.
+    vectorized : `f` takes an array with one point a row, and gives one value a row.
+    budget : the most evaluations, kept to exactly.
+    generations : the most generations; 1,000 if there is no `budget` either.
+    patience : stop when the best has stood this many generations: by default 100 for the genetic methods, and
+        never for the swarms.
+    callback : gets the result so far after each generation, and stops the search by returning True.
+    options : go to the method's class, such as `size` or `x0`.
 
-    The result has `x`, `fun`, `nfev`, `nit`, `success` and `message`. Its `history` is the best value after
-    each generation, and `history_nfev` the evaluations spent by then.
+    Examples
+    --------
+    >>> minimize(lambda x: abs(x[0] - 1), [(-5, 5)], seed=0).x.round(2).tolist()
+    [1.0]
     """
     from scipy.optimize import OptimizeResult  # slow to import, and the ask/tell classes do without it
 

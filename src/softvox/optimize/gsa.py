@@ -7,11 +7,19 @@ from softvox.optimize.box import Box, Seed, whole_number
 
 
 class GSA:
-    """`size` agents that fall toward the heaviest, which are the best, under fading gravity.
+    """Agents that fall toward the heaviest, which are the best, under a fading gravity G.
 
-    G = b·exp(−`decay`·t/`generations`), where b moves from the first value of `gravity` to the second.
-    G is a length in the units of the variables; by default b is half the box's diagonal.
-    `x0` gives some or all of the first points.
+    Parameters
+    ----------
+    bounds, size, x0, seed : as for `SGA`.
+    generations, decay : G = b·exp(−decay·t/generations), a length in the units of the variables.
+    gravity : b's first and last value; by default, half the box's diagonal.
+
+    Examples
+    --------
+    >>> search = GSA([(-5, 5)] * 2, seed=0)
+    >>> points = search.ask()
+    >>> search.tell(points, (points**2).sum(axis=1))
     """
 
     def __init__(

@@ -8,9 +8,19 @@ from softvox.optimize.populations import Breeder, Populations
 
 
 class MPGA:
-    """`populations` SGAs of `size` each, whose best individuals migrate around a ring every generation.
+    """Several SGAs, whose best individuals migrate around a ring every generation.
 
-    Each population draws its own fixed rates from the ranges `p_c` and `p_m`. The rest is as for `SGA`.
+    Parameters
+    ----------
+    bounds, size, bits, breeder, x0, seed : as for `SGA`.
+    populations : how many, each of `size`.
+    p_c, p_m : the ranges from which each population draws its own fixed rates.
+
+    Examples
+    --------
+    >>> search = MPGA([(-5, 5)] * 2, seed=0)
+    >>> points = search.ask()
+    >>> search.tell(points, (points**2).sum(axis=1))
     """
 
     def __init__(

@@ -7,10 +7,20 @@ from softvox.optimize.box import Box, Seed, whole_number
 
 
 class PSO:
-    """`size` particles, each drawn to its own best point (`c1`) and to the swarm's (`c2`).
+    """Particles that are drawn to their own best points and to the swarm's.
 
-    `inertia` moves from its first value to its second over `generations`. A step is at most `max_speed`
-    of the box's width. `x0` gives some or all of the first points.
+    Parameters
+    ----------
+    bounds, size, x0, seed : as for `SGA`.
+    generations, inertia : the inertia moves from its first value to its second over `generations`.
+    c1, c2 : the pull of a particle's own best point, and of the swarm's.
+    max_speed : the longest step, as a share of the box's width.
+
+    Examples
+    --------
+    >>> search = PSO([(-5, 5)] * 2, seed=0)
+    >>> points = search.ask()
+    >>> search.tell(points, (points**2).sum(axis=1))
     """
 
     def __init__(

@@ -8,10 +8,22 @@ from softvox.optimize.populations import Breeder, Populations
 
 
 class SGA:
-    """One population of `size`, with selection that keeps the best, crossover (`p_c`) and mutation (`p_m`).
+    """One population, with selection that keeps the best, crossover and mutation.
 
-    Chromosomes have `bits` bits a variable, unless a `breeder` crosses and mutates points its own way.
-    `x0` gives some or all of the first points.
+    Parameters
+    ----------
+    bounds, seed : as for `minimize`.
+    size : the number of individuals.
+    p_c, p_m : the chances of crossover and of mutation.
+    bits : of a chromosome, for each variable.
+    breeder : crosses and mutates points its own way, instead of as bit strings.
+    x0 : some or all of the first points; the rest are uniform.
+
+    Examples
+    --------
+    >>> search = SGA([(-5, 5)] * 2, seed=0)
+    >>> points = search.ask()
+    >>> search.tell(points, (points**2).sum(axis=1))
     """
 
     def __init__(

@@ -16,11 +16,28 @@ from softvox.recognize.training import train
 
 
 class KMeansCNNClassifier(ClassifierMixin, BaseEstimator):
-    """X is an (n, height, width) array, or a list of images of any sizes.
+    """The K-means CNN. X is an (n, height, width) array, or a list of images of any sizes.
 
-    `n_centers`, `epochs` and `mirror` are derived from the data when None; `n_centers=0` leaves out the
-    K-means layer. Fitting sets `classes_`, `model_`, `history_` and `validation_`, whose `accuracy`,
-    `interval` and `confusion` come from the groups that were held out.
+    Fitting sets `classes_`, `model_`, `history_` and `validation_`, whose `accuracy`, `interval` and
+    `confusion` come from the groups that were held out.
+
+    Parameters
+    ----------
+    n_blocks : convolution blocks, from 2 to 5.
+    n_centers : centers of the K-means layer; 0 leaves it out.
+    epochs, mirror : the passes over the data, and whether to train on mirror images. Like `n_centers`, they
+        are derived from the data when None.
+    validation_fraction : the share of the images to hold out, by whole groups.
+    device : "auto", "cpu" or "cuda".
+    random_state : a seed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> images = np.random.default_rng(0).random((20, 32, 32))
+    >>> classifier = KMeansCNNClassifier(epochs=2).fit(images, [0, 1] * 10, groups=range(20))
+    >>> classifier.predict_proba(images).shape
+    (20, 2)
     """
 
     def __init__(

@@ -35,7 +35,7 @@ def _ticks(low: float, high: float) -> dict[float, str]:
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 7.001)
     values = [number * step for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
     digits = math.floor(math.log10(max(-low, high))) - math.floor(math.log10(step)) + 1
-    return {value: f"{value:.{max(digits, 6)}g}".replace("-", "−") for value in values}
+    return {value: f"{value:.{max(digits, 8)}g}".replace("-", "−") for value in values}
 
 
 def limits(values: np.ndarray) -> tuple[float, float]:

@@ -44,9 +44,20 @@ def train(
     on_epoch: Callable[[training.Checkpoint], None] = _ignore,
     **settings: Any,
 ) -> Trained:
-    """Write a model and, beside it, its report. `settings` are those of `softvox.recognize.training.train`.
+    """Write a model and, beside it, its report.
 
     A checkpoint lies beside the model until the end, and the same call takes it up after a kill.
+
+    Parameters
+    ----------
+    data, output : class folders or a table of slices, and the model file to write.
+    notify, on_epoch : get each notice as text, and each epoch's checkpoint.
+    settings : `seed`, and the other parameters of `KMeansCNNClassifier`.
+
+    Examples
+    --------
+    >>> train("slices", "trial.safetensors", epochs=2).report.name
+    'trial_report.html'
     """
     data, output = Path(data), Path(output)
     check_outputs([output])
@@ -93,7 +104,15 @@ def predict(
 ) -> tuple[list[Any], Recognition]:
     """Write a table of predictions; give the classes, and the results in the order of the table's rows.
 
-    A model holds no image, so the `report` takes its nearest slices from `training_data`.
+    Parameters
+    ----------
+    model, data, output : the model file, the slices, and the table to write.
+    report, training_data : a page to write, and the slices to show on it, since a model holds no image.
+    device, notify : as for `train`.
+
+    Examples
+    --------
+    >>> classes, result = predict("tumors.safetensors", "slices", "predictions.csv")
     """
     if (report is None) != (training_data is None):
         raise InputError(
@@ -143,7 +162,19 @@ def group(
     seed: int = 0,
     notify: Notify = _ignore,
 ) -> np.ndarray:
-    """Write `groups.csv` and `contact_sheet.png` in the folder `output`; give each row's group, from 1."""
+    """Write `groups.csv` and `contact_sheet.png` in the folder `output`; give each row's group, from 1.
+
+    Parameters
+    ----------
+    data, n_groups, output : the slices, the number of groups, and the folder.
+    model : a model file, to group by its features.
+    device, seed, notify : as for `train`.
+
+    Examples
+    --------
+    >>> int(group("slices", 2, "groups").max())
+    2
+    """
     table, sheet = Path(output, "groups.csv"), Path(output, _SHEET)
     trained = None
     if model is not None:
@@ -161,12 +192,32 @@ def group(
 
 
 def save_classifier(classifier: KMeansCNNClassifier, path: str | Path) -> None:
-    """Write the file that `softvox recognize predict` and `load_classifier` read."""
+    """Write the file that `softvox recognize predict` and `load_classifier` read.
+
+    Parameters
+    ----------
+    classifier, path : a fitted `KMeansCNNClassifier`, and the file to write.
+
+    Examples
+    --------
+    >>> from softvox.api.recognize import load_classifier
+    >>> save_classifier(load_classifier("tumors.safetensors"), "copy.safetensors")
+    """
     check_is_fitted(classifier)
     publish({Path(path): model_bytes("model", *classifier.model_.to_parts())})
 
 
 def load_classifier(path: str | Path, device: str = "auto") -> KMeansCNNClassifier:
+    """The fitted `KMeansCNNClassifier` in a model file.
+
+    Parameters
+    ----------
+    path, device : the model file, and "auto", "cpu" or "cuda".
+
+    Examples
+    --------
+    >>> classifier = load_classifier("tumors.safetensors", device="cpu")
+    """
     model = _read(path, device)
     classifier = KMeansCNNClassifier(
         len(model.network.blocks), n_centers=model.network.n_centers, mirror=model.mirror, device=device

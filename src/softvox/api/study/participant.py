@@ -124,11 +124,23 @@ def segment_study(
     nprocs: int | None = None,
     scheduler: str | None = None,
 ) -> StudyResult:
-    """Segment the T1w, T2w and PDw scans of a BIDS dataset, or those of one `contrast`, into derivatives.
+    """Segment the T1w, T2w and PDw scans of a BIDS dataset into derivatives.
 
     Only scans whose results are missing or out of date are run, and one that fails does not stop the rest.
-    `masks` is another pipeline's derivatives folder. The work is done by `nprocs` local processes, for which
-    a script needs an `if __name__ == "__main__":` guard, or by the Dask cluster at the address `scheduler`.
+
+    Parameters
+    ----------
+    bids_dir, out_dir : the dataset, and the folder for its derivatives.
+    participants, contrast : only these labels, and only the "t1", "t2" or "pd" scans.
+    masks : another pipeline's derivatives, to take brain masks from.
+    method : as for `segment_tissue`.
+    nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
+    scheduler : the address of a Dask cluster to use instead.
+
+    Examples
+    --------
+    >>> segment_study("study", "derivatives").failed
+    {}
     """
     check_method(method)
     if nprocs is not None and nprocs < 1:

@@ -40,7 +40,15 @@ def fit_fbacn(
 ) -> Fit:
     """Run the network from starting `centers` until no membership moves by `tol` in a round.
 
-    `penalty` is the paper's fixed λ. By default each point has a multiplier instead, which converges.
+    Parameters
+    ----------
+    X, centers, weights, m, max_iter : as for `fit_fcm`.
+    tol, penalty : as for `FBACN`.
+
+    Examples
+    --------
+    >>> fit_fbacn([[0.0], [1.0], [9.0], [10.0]], [[2.0], [7.0]]).centers.round(1).tolist()
+    [[0.5], [9.5]]
     """
     points, m = Points(X, weights), check_fuzzifier(m)
     if penalty is not None and not 0 < penalty < math.inf:

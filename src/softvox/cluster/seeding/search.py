@@ -46,7 +46,19 @@ def search_centers(
     search: str = "dmga",
     seed: Seed = 0,
 ) -> np.ndarray:
-    """The (n_clusters, d) centers with the lowest J found, converged by FCM on all of X (n, d)."""
+    """The (n_clusters, d) centers with the lowest J found, converged by FCM on all of X (n, d).
+
+    Parameters
+    ----------
+    X, weights, m : as for `fit_fcm`.
+    n_clusters, search : as for `DMGAFuzzyCMeans`.
+    seed : an integer or a NumPy Generator.
+
+    Examples
+    --------
+    >>> search_centers([[0.0], [1.0], [9.0], [10.0]], 2).shape
+    (2, 1)
+    """
     start = search_start(X, n_clusters, weights=weights, m=m, search=search, seed=seed)
     return fit_fcm(X, start, weights=weights, m=m).centers
 

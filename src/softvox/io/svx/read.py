@@ -32,7 +32,18 @@ def read_svx(path: Path) -> Content:
 
 
 def load_svx_image(path: Path) -> nib.Nifti1Image:
-    """The scan in a .svx file, as nibabel would load the NIfTI that went into it."""
+    """The scan in a .svx file, as nibabel would load the NIfTI that went into it.
+
+    Parameters
+    ----------
+    path : a .svx file that holds a scan.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> load_svx_image(Path("T1w.svx")).ndim
+    3
+    """
     content = read_svx(path)
     if content.kind != Kind.NIFTI:
         raise InputError(
