@@ -33,7 +33,7 @@ CUDA_METHODS = ("dmga", "fcm", "kmeans")
 MAX_CLUSTERS = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableClusters(Result):
     """Clusters run from the largest to the smallest. `labels` and `memberships` cover the `complete` rows.
 

@@ -38,7 +38,7 @@ _ADVICE: dict[str | None, Wording] = {
 _log = logging.getLogger("softvox")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FastResult(Result):
     """Classes are in FAST's order. So are the columns of `centers`: the last image given comes first."""
 

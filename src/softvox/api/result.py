@@ -13,7 +13,7 @@ from softvox.io.nifti import Grid
 from softvox.space.scan import Window
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Result(ABC):
     inputs: tuple[Path, ...] = field(repr=False, kw_only=True)  # the files that no output may replace
 
@@ -34,7 +34,7 @@ class Result(ABC):
         return paths
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScanResult(Result):
     """A result whose arrays lie on a scan's grid, and which is saved into a folder."""
 

@@ -33,7 +33,7 @@ from softvox.space.template import Template
 from softvox.threads import side_by_side, thread_limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TissueResult(ScanResult):
     """Its arrays lie on the input's grid, which `affine` places."""
 

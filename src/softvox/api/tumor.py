@@ -21,7 +21,7 @@ from softvox.segment.tumor.survey import survey_brain
 from softvox.threads import thread_limit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TumorResult(ScanResult):
     """Its arrays lie on the FLAIR's grid, which `affine` places."""
 

@@ -34,7 +34,7 @@ _DAMAGE: tuple[Any, ...] = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     """An input's geometry, and nothing else of its header, which may name the patient."""
 

@@ -18,7 +18,7 @@ ScanSource: TypeAlias = str | os.PathLike[str] | SpatialImage
 _Image = TypeVar("_Image", bound=Scan, covariant=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScanFile(Generic[_Image]):
     scan: _Image
     grid: Grid

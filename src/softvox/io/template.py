@@ -3,9 +3,10 @@
 from functools import cache
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 
-from softvox.io.nifti import load_image, to_scan
+from softvox.io.nifti import to_scan
 from softvox.space.scan import Scan
 from softvox.space.template import Template
 from softvox.threads import thread_map
@@ -18,9 +19,10 @@ def template_path(kind: str = "t1") -> Path:
 
 def _at_two_millimeters(kind: str) -> Scan:
     path = template_path(kind)
-    scan = to_scan(load_image(path), path)
+    scan = to_scan(nib.Nifti1Image.from_filename(path), path)
     data = scan.data[::2, ::2, ::2].T.astype(np.float32)
-    return Scan(data / data.max(), scan.affine[:, [2, 1, 0, 3]] @ np.diag([2, 2, 2, 1]))
+    data /= data.max()
+    return Scan(data, scan.affine[:, [2, 1, 0, 3]] @ np.diag([2, 2, 2, 1]))
 
 
 @cache

@@ -19,7 +19,7 @@ _SURROUNDINGS_MM = 7  # enough to see cortex that the mask has missed, and too l
 _PLANES = (("Axial", "L", "R"), ("Coronal", "L", "R"), ("Sagittal", "P", "A"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Outline:
     name: str
     color: str

@@ -18,7 +18,7 @@ _BINS = 24
 _STRIDES = np.array([0.25, 0.5, 1.0, 2.0])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Landmarks:
     points: NDArray  # (n, 3) in mm, in random order
     classes: NDArray  # (n,) small integers; the points of a class should look alike in the scan

@@ -9,7 +9,7 @@ from softvox.threads import thread_map
 
 
 @kernel(fastmath=True)
-def _bracket(position: float, length: int) -> tuple[np.uint32, np.uint32, np.float32]:
+def bracket(position: float, length: int) -> tuple[np.uint32, np.uint32, np.float32]:
     """The voxels on either side of a position, and the weight of the second."""
     clamped = max(np.float32(position), np.float32(0))
     lower = min(max(int(np.int32(clamped)), 0), length - 1)
@@ -22,7 +22,7 @@ def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> 
     rows, columns, depth = data.shape
     if (min(i, j, k) < -0.5) | (i > rows - 0.5) | (j > columns - 0.5) | (k > depth - 0.5):
         return np.float32(outside)
-    (i0, i1, u), (j0, j1, v), (k0, k1, w) = _bracket(i, rows), _bracket(j, columns), _bracket(k, depth)
+    (i0, i1, u), (j0, j1, v), (k0, k1, w) = bracket(i, rows), bracket(j, columns), bracket(k, depth)
     a = data[i0, j0, k0] + w * (data[i0, j0, k1] - data[i0, j0, k0])
     b = data[i0, j1, k0] + w * (data[i0, j1, k1] - data[i0, j1, k0])
     c = data[i1, j0, k0] + w * (data[i1, j0, k1] - data[i1, j0, k0])
@@ -43,54 +43,14 @@ def _resample_plane(data: NDArray, to_source: NDArray, i: int, outside: float, p
             )
 
 
-@kernel()
-def _vote(
-    labels: NDArray, i: float, j: float, k: float, outside: int, found: NDArray, weights: NDArray
-) -> int:
-    """The label with the most trilinear weight at a voxel position. `found` and `weights` are scratch."""
-    rows, columns, depth = labels.shape
-    if (min(i, j, k) < -0.5) | (i > rows - 0.5) | (j > columns - 0.5) | (k > depth - 0.5):
-        return outside
-    (i0, i1, u), (j0, j1, v), (k0, k1, w) = _bracket(i, rows), _bracket(j, columns), _bracket(k, depth)
-    count = 0
-    for corner in range(8):
-        label = labels[i1 if corner & 4 else i0, j1 if corner & 2 else j0, k1 if corner & 1 else k0]
-        slot = 0
-        while slot < count and found[slot] != label:
-            slot += 1
-        if slot == count:
-            found[slot], weights[slot] = label, 0
-            count += 1
-        weights[slot] += (
-            (u if corner & 4 else 1 - u) * (v if corner & 2 else 1 - v) * (w if corner & 1 else 1 - w)
-        )
-    best = 0
-    for slot in range(1, count):
-        if (weights[slot], found[slot]) > (weights[best], found[best]):
-            best = slot
-    return found[best]
-
-
-@kernel()
-def _vote_plane(labels: NDArray, to_source: NDArray, i: int, outside: int, plane: NDArray) -> None:
-    m, found, weights = to_source, np.empty(8, np.int64), np.empty(8)
-    for j in range(plane.shape[0]):
-        for k in range(plane.shape[1]):
-            a = m[0, 0] * i + m[0, 1] * j + m[0, 3] + m[0, 2] * k
-            b = m[1, 0] * i + m[1, 1] * j + m[1, 3] + m[1, 2] * k
-            c = m[2, 0] * i + m[2, 1] * j + m[2, 3] + m[2, 2] * k
-            plane[j, k] = _vote(labels, a, b, c, outside, found, weights)
-
-
 def _resample_labels(image: LabelImage, shape: tuple[int, ...], affine: NDArray, outside: int) -> NDArray:
     if image.data.shape == tuple(shape) and np.allclose(image.affine, affine, atol=1e-3):
         return image.data
     if image.data.dtype == bool:  # a vote between two labels needs only one of them interpolated
         return resample(Scan(image.data, image.affine), shape, affine, outside) >= 0.5
-    labels, to_source = np.ascontiguousarray(image.data), np.linalg.solve(image.affine, affine)
-    result = np.empty(shape, labels.dtype)
-    thread_map(lambda i: _vote_plane(labels, to_source, i, outside, result[i]), range(shape[0]))
-    return result
+    from softvox.space.label_vote import vote  # setting up its kernels would slow every start
+
+    return vote(image, shape, affine, outside)
 
 
 def resample(scan: Scan, shape: tuple[int, ...], affine: NDArray, outside: float = 0.0) -> NDArray:

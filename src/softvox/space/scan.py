@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scan:
     data: NDArray
     affine: NDArray  # from voxel indices to right, anterior and superior millimeters
@@ -29,7 +29,7 @@ class Scan:
         return self.to_world(np.argwhere(mask))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelImage(Scan):
     """A mask or a map of labels, with 0 for none. Its values are names, so resampling never blends them."""
 
@@ -45,7 +45,7 @@ def bounding_box(mask: NDArray) -> tuple[slice, ...]:
     return tuple(slice(int(line[0]), int(line[-1]) + 1) for line in filled)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Window:
     """A box of a scan's grid, with its axes turned to run superior, anterior and right.
 

@@ -14,7 +14,7 @@ from softvox.space.transform import TEMPLATE
 _BRAIN_CLASSES = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     t1: Scan  # brain only, with the fluid around it, at 2 mm
     gray_matter: Scan  # probabilities from 0 to 1, on the same grid

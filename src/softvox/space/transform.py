@@ -10,7 +10,7 @@ TEMPLATE = "template"
 SCAN = "scan"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Transform:
     source: str
     target: str

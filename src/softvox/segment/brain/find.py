@@ -20,7 +20,7 @@ from softvox.space.transform import Transform
 _FIELD_OF_VIEW_MM = (10, 4000)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Brain:
     window: Window  # the brain's bounding box on the input's grid; the arrays here fill it
     scan: Scan  # float32, with 0 for no signal; not masked

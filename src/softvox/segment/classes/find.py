@@ -18,7 +18,7 @@ from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.classify import Tissues
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classes:
     """Values of the voxels in a mask, in the order in which the mask picks them."""
 

@@ -12,7 +12,7 @@ _PROBES = 100_000
 _BLANK_BORDER = 0.1  # share of the border that a blank background fills at least
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Foreground:
     mask: NDArray  # everything but a constant background
     zero: float  # the value that stands for no signal

@@ -30,7 +30,7 @@ def without_bias(data: NDArray, gain: NDArray, mask: NDArray) -> NDArray:
     return np.divide(data, gain, out=np.zeros_like(gain), where=mask)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tissues:
     """All arrays fill `brain.window`."""
 

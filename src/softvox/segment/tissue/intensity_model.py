@@ -17,7 +17,7 @@ from softvox.segment.tissue.priors import Priors
 from softvox.space.scan import Scan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class IntensityModel:
     contrast: str
     levels: NDArray  # pure CSF, GM and WM, after correction

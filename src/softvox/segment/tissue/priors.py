@@ -22,7 +22,7 @@ DEEP_NUCLEI = Ellipsoid(np.array([0, -8, 4]), np.array([35, 34, 19]))
 VENTRICLES = Ellipsoid(np.array([0, -20, 14]), np.array([46, 66, 30]))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Priors:
     template: Template
     to_template: NDArray  # from the scan's voxel indices to the template's millimeters

@@ -16,7 +16,7 @@ def _signal_on_grid(signal: Scan, cover: Scan, shape: tuple[int, ...], affine: N
     return Scan(resample(signal, shape, affine) / np.where(share > 0.5, share, np.float32("nan")), affine)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Channel:
     fine: Scan  # 0 where there is no data, and positive elsewhere
     coarse: Scan  # NaN where there is no data

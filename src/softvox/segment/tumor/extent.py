@@ -48,7 +48,7 @@ def _features(
     return np.stack([blur_within(feature, brain, _SMOOTHING_MM / spacing) for feature in scaled], axis=-1)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Extent:
     """One focus on the symmetric grid, and the clusters that drew it."""
 

@@ -18,7 +18,7 @@ _CELL_MM = 8.0
 _LEAST_SPREAD = 0.04
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Healthy:
     level: Scan
     spread: float  # of healthy tissue about that level, as a share of it

@@ -13,7 +13,7 @@ from softvox.segment.tumor.survey import Survey
 from softvox.space.scan import Scan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tumor:
     brain: Brain
     soft: NDArray  # membership from 0 to 1, in `brain.window`

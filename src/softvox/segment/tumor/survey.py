@@ -21,7 +21,7 @@ from softvox.space.scan import Scan
 _THINNEST_MM = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     """All that is known of a brain before clustering. Masks lie on the symmetric grid."""
 
