@@ -16,7 +16,7 @@ from accuracy import dices, voxels
 from scipy import ndimage
 
 import softvox
-from softvox.io.dicom import convert_series
+from softvox.io.dicom.series import convert_series
 
 
 def dice(a, b):

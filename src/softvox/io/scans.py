@@ -1,5 +1,6 @@
 """The one way in for scans and masks, whatever their format."""
 
+import logging
 import os
 import tempfile
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 from nibabel.spatialimages import SpatialImage
 
 from softvox.errors import InputError, Option
+from softvox.io.dicom import is_dicom
 from softvox.io.names import file_stem
 from softvox.io.nifti import Grid, load_image, to_scan
 from softvox.space.scan import LabelImage, Scan
@@ -33,8 +35,32 @@ def _from_image(image: SpatialImage, path: Path | None) -> ScanFile[Scan]:
     return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
 
 
-def read_scan(source: ScanSource, series: int | None = None) -> ScanFile[Scan]:
-    """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series."""
+def _holds_dicom(path: Path) -> bool:
+    if path.is_dir() or path.suffix.lower() in (".zip", ".dcm", ".ima"):
+        return True
+    # The voxels of an .img start at its first byte, and can look like anything.
+    return path.suffix.lower() != ".img" and os.access(path, os.R_OK) and is_dicom(path)
+
+
+def _from_dicom(path: Path, series: int | str | None, contrast: str | None) -> ScanFile[Scan]:
+    from softvox.io.dicom.series import convert_series
+
+    with tempfile.TemporaryDirectory(prefix="softvox-") as scratch:
+        converted, stem = convert_series(path, Path(scratch), series, contrast)
+        image = load_image(converted)
+        scan = to_scan(image, stem.replace("-", " ").replace("_", ", "))
+    if path.is_file() and min(scan.data.shape) == 1 and is_dicom(path):
+        logging.getLogger("softvox").warning("This DICOM file is one slice; give its folder for the series.")
+    return ScanFile(scan, Grid.of(image), stem, (path,))
+
+
+def read_scan(
+    source: ScanSource, series: int | str | None = None, contrast: str | None = None
+) -> ScanFile[Scan]:
+    """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series.
+
+    `series` is a number, or such as "5.2" for an echo. Else the expected `contrast` chooses among echoes.
+    """
     if isinstance(source, SpatialImage):
         return _from_image(source, None)
     if not isinstance(source, str | os.PathLike):
@@ -42,13 +68,8 @@ def read_scan(source: ScanSource, series: int | None = None) -> ScanFile[Scan]:
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"expected a scan at {path}, but there is no such file or folder")
-    if path.is_dir() or path.suffix.lower() in (".zip", ".dcm", ".ima"):
-        from softvox.io.dicom import convert_series
-
-        with tempfile.TemporaryDirectory(prefix="softvox-") as scratch:
-            converted, number = convert_series(path, Path(scratch), series)
-            image = load_image(converted)
-            return ScanFile(to_scan(image, f"series {number}"), Grid.of(image), f"series-{number}", (path,))
+    if _holds_dicom(path):
+        return _from_dicom(path, series, contrast)
     if series is not None:
         raise InputError(
             (Option("series"), f" chooses within a DICOM folder or zip, but {path} is one scan"),
