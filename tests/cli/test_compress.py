@@ -179,7 +179,7 @@ def test_bad_outputs_and_damage_leave_every_file_as_it_was(cli, tmp_path, scan):
 @pytest.mark.parametrize("lossy", [["--max-error", "4"], ["--block-ratio", "4"]])
 def test_a_lossy_result_never_replaces_its_original(cli, tmp_path, lossy):
     original, packed = tmp_path / "a.nii.gz", tmp_path / "a.svx"
-    nib.save(nib.Nifti1Image(np.arange(512, dtype=np.int16).reshape(8, 8, 8) % 37, np.eye(4)), original)
+    nib.save(nib.Nifti1Image(VOXELS, np.eye(4)), original)
     before = original.read_bytes()
     cli("compress", original, "-o", packed, *lossy)
     assert cli("decompress", packed, "-o", original).status == 2

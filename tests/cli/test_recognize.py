@@ -43,7 +43,7 @@ def test_a_killed_training_resumes_to_the_same_bytes(cli, data, model, tmp_path,
     assert f"resumed after epoch {killed_after}" in result.err and "epoch 1/5" not in result.err
     assert "no patient IDs" in result.out
     assert output.read_bytes() == model.read_bytes()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.safetensors", "m_report.html"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["m.safetensors", "m_report.html"]
 
 
 def test_a_checkpoint_for_another_seed_is_not_used(cli, data, model, tmp_path):

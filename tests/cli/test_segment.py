@@ -32,7 +32,7 @@ def scan(tmp_path):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
 
 def python(code, *arguments, **environment):
@@ -92,7 +92,7 @@ def test_failed_write_keeps_earlier_results(cli, scan, tmp_path, monkeypatch, fa
 
     monkeypatch.setattr(Path, "write_bytes", fail_partway)
     assert cli("segment", scan, "-o", tmp_path / "out", "--method", "kmeans").status == status
-    assert contents(tmp_path / "out") == before
+    assert contents(tmp_path / "out") == before and not list(tmp_path.rglob("*.part"))
 
 
 def test_kill_while_writing_keeps_earlier_results(cli, scan, tmp_path):
@@ -105,9 +105,7 @@ pathlib.Path.write_bytes = lambda path, data: (write(path, data[:9]), os.kill(os
 softvox.cli.main.run()
 """
     assert python(code, "segment", scan, "-o", tmp_path / "out").returncode == -signal.SIGKILL
-    assert {
-        name: data for name, data in contents(tmp_path / "out").items() if not name.startswith(".")
-    } == before
+    assert contents(tmp_path / "out") == before
 
 
 def test_output_that_is_an_input(cli, scan, tmp_path):

@@ -20,7 +20,7 @@ def test_it_writes_four_files_and_the_mask_serves_segment(cli, head, tmp_path):
     t2 = saved(head.image(head.t2), tmp_path / "sub-01_T2w.nii")
     run = cli("tumor", flair, "--t2", t2, "-o", tmp_path / "out", "--method", "PSO")
     assert run.status == 0
-    files = {path.name.removeprefix("sub-01_label-tumor_"): path for path in (tmp_path / "out").iterdir()}
+    files = {path.name.removeprefix("sub-01_label-tumor_"): path for path in tmp_path.glob("out/[!.]*")}
     assert set(files) == {"mask.nii.gz", "probseg.nii.gz", "volumes.tsv", "report.html"}
 
     image = nib.load(files["mask.nii.gz"])

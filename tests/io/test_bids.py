@@ -2,7 +2,7 @@ import pytest
 from study_datasets import scan_path
 
 from softvox.errors import InputError
-from softvox.io.atomic import staging
+from softvox.io.atomic import Drafts
 from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
 from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
 
@@ -82,10 +82,10 @@ def test_sweeping_spares_the_draft_of_the_scan_next_door(tmp_path):
     )
     with (
         pytest.raises(KeyboardInterrupt),
-        staging(writer=mine.scan.stem) as stage_mine,
-        staging(writer=other.scan.stem) as stage_other,
+        Drafts(writer=mine.scan.stem) as my_drafts,
+        Drafts(writer=other.scan.stem) as other_drafts,
     ):
-        stale, live = stage_mine(mine.path("dseg.tsv")), stage_other(other.path("dseg.tsv"))
+        stale, live = my_drafts.stage(mine.path("dseg.tsv")), other_drafts.stage(other.path("dseg.tsv"))
         stale.touch()
         live.touch()
         mine.sweep()

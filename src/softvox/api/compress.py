@@ -1,20 +1,21 @@
 """Compressing a scan or a picture into a .svx file, and restoring it."""
 
-import filecmp
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from softvox.codec.container import Kind
-from softvox.codec.content import Content, encode_content
+from softvox.codec.container import Header, Kind
+from softvox.codec.content import Content, content_digest, encode_content
 from softvox.codec.loss import Loss
 from softvox.errors import InputError
-from softvox.io.atomic import check_outputs, publish, staging
+from softvox.io.atomic import check_outputs
+from softvox.io.outputs import Outputs, fingerprint, refusal
 from softvox.io.picture import PICTURE_SUFFIXES, encode_picture, picture_suffixes, read_picture
 from softvox.io.svx.nifti import read_nifti_content, write_nifti_content
-from softvox.io.svx.read import KIND_NAMES, read_svx
+from softvox.io.svx.read import KIND_NAMES, read_svx, read_svx_header
 
 _NIFTI_SUFFIXES = (".nii.gz", ".nii")
 
@@ -44,6 +45,22 @@ def _read(path: Path) -> Content:
     )
 
 
+def _earlier_header(path: Path) -> Header | None:
+    with suppress(InputError):
+        return read_svx_header(path)
+    return None
+
+
+def _holds(path: Path, content: Content) -> bool:
+    """Whether the file has these very voxels or pixels, however it is packed."""
+    try:
+        there = _read(path) if content.kind != Kind.ARRAY else Content(np.load(path, mmap_mode="r"))
+    except (ValueError, OSError, EOFError):
+        return False
+    forms = {(each.array.shape, each.array.dtype, content_digest(each)) for each in (there, content)}
+    return len(forms) == 1
+
+
 def compress_file(
     source: str | os.PathLike[str],
     output: str | os.PathLike[str],
@@ -51,6 +68,7 @@ def compress_file(
     max_error: float = 0,
     block_ratio: int | None = None,
     trainer: str | None = None,
+    force: bool = False,
 ) -> Compression:
     """Write `source` as the .svx file `output`, once it has been checked by decoding. `source` is kept.
 
@@ -58,6 +76,7 @@ def compress_file(
     ----------
     source, output : a scan or a picture, and the .svx file to write.
     max_error, block_ratio, trainer : as for `softvox.codec.compress`.
+    force : replace a file that holds something else, or a lossless file with a lossy one.
 
     Examples
     --------
@@ -70,8 +89,16 @@ def compress_file(
     if output.suffix.lower() != ".svx":
         raise InputError(f"expected an output that ends in .svx, got {output}", parameter="output")
     content = _read(source)
+    digest, earlier = content_digest(content), _earlier_header(output)
+    # A .svx file states the digest of what it decodes to, so an exact copy needs no record.
+    is_copy = earlier is not None and earlier.digest == digest
+    is_lossy = bool(max_error or block_ratio or content.max_error)
+    if earlier and not earlier.max_error and is_lossy and not force:
+        raise refusal(f"{output} is lossless, and this would put a lossy file in its place")
+    outputs = Outputs([output], fingerprint(digest), [source], force or is_copy)
+    outputs.check()
     result = encode_content(content, max_error, block_ratio, trainer)
-    publish({output: result.data}, [source])
+    outputs.write({output: result.data}, recorded=result.loss is not None)
     return Compression(
         len(result.data),
         source.stat().st_size,
@@ -82,13 +109,16 @@ def compress_file(
     )
 
 
-def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> float:
+def decompress_file(
+    source: str | os.PathLike[str], output: str | os.PathLike[str], *, force: bool = False
+) -> float:
     """Restore the .svx file `source` as `output`, and return the bound on its errors, 0 if it is lossless.
 
     Parameters
     ----------
     source : a .svx file.
     output : a .nii or .nii.gz for a scan, a .png or .tif for a picture, or a .npy for an array.
+    force : replace a file that holds something else. One that holds the same is left as it is.
 
     Examples
     --------
@@ -109,17 +139,14 @@ def decompress_file(source: str | os.PathLike[str], output: str | os.PathLike[st
             f"{' or '.join(suffixes[content.kind])}, got {output}",
             parameter="output",
         )
-    with staging([source]) as stage:
-        with (draft := stage(output)).open("wb") as file:
+    if force or not _holds(output, content):
+        outputs = Outputs([output], "", [source], force)
+        outputs.check()
+        with outputs.staging(recorded=False) as stage, stage(output).open("wb") as file:
             if content.kind == Kind.NIFTI:
                 write_nifti_content(content, file, gzip=suffix == ".nii.gz")
             elif content.kind == Kind.PICTURE:
                 file.write(encode_picture(content.array, suffix))
             else:
                 np.save(file, content.array)
-        if content.max_error and output.exists() and not filecmp.cmp(draft, output, shallow=False):
-            raise InputError(
-                f"{source} is lossy and would replace {output}, which may be its original",
-                "choose another name, or remove that file first",
-            )
     return content.max_error

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.api.result import Result
+from softvox.api.result import Result, input_paths
 from softvox.errors import InputError, Option, Wording
-from softvox.io.atomic import Content
-from softvox.io.fast import OutputType, basename, find_image
+from softvox.io.atomic import Content, check_outputs
+from softvox.io.fast import OutputType, basename, earlier_files, find_image
+from softvox.io.outputs import Outputs
 from softvox.io.scans import ScanFile, read_scan
 from softvox.io.template import load_template
 from softvox.segment.brain.find import Brain
@@ -57,6 +58,25 @@ class FastResult(Result):
 
     def path(self, output: Path, ending: str) -> Path:
         return Path(f"{output}_{ending}")
+
+    def save(self, output: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
+        """Replace the files of this base name, as FAST does, and remove those left from other options.
+
+        Unless `force` is set, a leftover that was edited, or that softvox did not write, is kept and named.
+        """
+        base = Path(output).expanduser()
+        paths = super().save(base, force=True)
+        written = Outputs(list(paths.values()), self.source)
+        for path in earlier_files(base):
+            if any(path.samefile(kept) for kept in (*written.paths, *self.inputs) if kept.exists()):
+                continue
+            if force or not written.objection(path):
+                path.unlink()
+            else:
+                _log.warning(
+                    "Note: %s is not from this run. It was edited or is not ours, so it stays.", path
+                )
+        return paths
 
 
 def _check_grids(files: Sequence[ScanFile]) -> None:
@@ -119,6 +139,7 @@ def fast(
     probabilities: bool = False,
     bias: bool = False,
     restored: bool = False,
+    force: bool = False,
 ) -> FastResult:
     """Segment aligned `images` and write FAST's files, all or none, as FSLOUTPUTTYPE says.
 
@@ -129,6 +150,7 @@ def fast(
     n_classes, image_type : `-n` and `-t`.
     correct_bias, partial_volumes : False for `-N` and `--nopve`.
     segments, probabilities, bias, restored : True for `-g`, `-p`, `-b` and `-B`.
+    force : also remove stale files of this base name that were edited, or that softvox did not write.
 
     Examples
     --------
@@ -148,6 +170,7 @@ def fast(
     output_type = OutputType.from_environment()
     sources = [find_image(Path(image)) for image in images]
     base = _output_base(out, sources[-1])
+    check_outputs([Path(f"{base}_seg{output_type.extensions[0]}")], sources)
     files = [read_scan(source) for source in sources]
     _check_grids(files)
     brain, channels, classes = _segment(files, n_classes, _CONTRASTS[image_type], correct_bias)
@@ -189,9 +212,10 @@ def fast(
             for ending in makers
             for extension in output_type.extensions
         },
-        inputs=tuple(path for file in files for path in file.paths),
+        inputs=input_paths(*files),
+        source="fast",  # whatever the images were, the base name is theirs
     )
-    result.save(base)
+    result.save(base, force=force)
     if brain.is_partial:
         _log.info("Warning: the field of view cuts off the brain, so its volumes are partial.")
     return result

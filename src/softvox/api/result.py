@@ -2,35 +2,65 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from numpy.typing import NDArray
 
-from softvox.io.atomic import Content, publish
+from softvox.io.atomic import Content, check_outputs
 from softvox.io.nifti import Grid
-from softvox.space.scan import Window
+from softvox.io.outputs import Outputs, fingerprint
+from softvox.io.scans import ScanFile
+from softvox.space.scan import Scan, Window
+
+
+def scan_fingerprint(scan: Scan) -> str:
+    """The same for one scan, whether it comes as a NIfTI file, a .svx file or an image in memory."""
+    return fingerprint(scan.data, scan.affine.astype("f4"))
+
+
+def input_paths(*files: ScanFile | None) -> tuple[Path, ...]:
+    return tuple(path for file in files if file for path in file.paths)
+
+
+def check_scan_outputs(
+    folder: str | os.PathLike[str],
+    stem: str,
+    endings: Iterable[str],
+    file: ScanFile,
+    *others: ScanFile | None,
+) -> None:
+    """Refuse now what the `save` of this scan's result would refuse after the work."""
+    paths = [Path(folder).expanduser() / f"{stem}_{ending}" for ending in endings]
+    if any(map(os.path.lexists, paths)):
+        Outputs(paths, scan_fingerprint(file.scan), input_paths(file, *others)).check()
+    check_outputs(paths)
 
 
 @dataclass(frozen=True, eq=False)
 class Result(ABC):
     inputs: tuple[Path, ...] = field(repr=False, kw_only=True)  # the files that no output may replace
+    source: str = field(repr=False, kw_only=True, default="")  # the fingerprint of what it was made from
 
     @abstractmethod
     def contents(self, output: Path) -> Mapping[str, Content]:
-        """What each file of `save(output)` holds, by a short name such as its ending."""
+        """What each file of `save(output)` holds, by a short name such as its ending; the main file first."""
 
     @abstractmethod
     def path(self, output: Path, ending: str) -> Path:
         """Where `save(output)` puts the file with that ending."""
 
-    def save(self, output: str | os.PathLike[str]) -> dict[str, Path]:
-        """Write every file, or none. Returns the paths by their endings, such as "report.html"."""
+    def save(self, output: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
+        """Write every file, or none. Returns the paths by their endings, such as "report.html".
+
+        Unless `force` is set, it replaces only unedited results of the same input.
+        """
         output = Path(output).expanduser()
         contents = self.contents(output)
         paths = {ending: self.path(output, ending) for ending in contents}
-        publish({paths[ending]: content for ending, content in contents.items()}, self.inputs)
+        outputs = Outputs(list(paths.values()), self.source, self.inputs, force)
+        outputs.write({paths[ending]: content for ending, content in contents.items()})
         return paths
 
 

@@ -1,9 +1,10 @@
 """Tissue segmentation, from a file to a result that can save itself."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 
 from softvox import __version__
 from softvox.anatomy.labels import EXCLUDED, TISSUES
-from softvox.api.result import ScanResult
+from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import labels_table, volumes_table
-from softvox.io.names import SUFFIXES, contrast_stem
+from softvox.io.names import SUFFIXES, contrast_stem, named_contrast
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.io.template import load_template
 from softvox.jit import start_runtime
@@ -115,28 +116,35 @@ class TissueResult(ScanResult):
 
         return tissue_report(self.tissues, self.stem, self.warnings)
 
+    def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> bytes:
+        return self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))
+
+    def _preproc(self) -> bytes:
+        brain, gain = self.tissues.brain, self.tissues.model.gain
+        return self._image(np.float32, without_bias, brain.scan.data, gain, brain.mask)
+
+    def _probseg(self, tissue: str) -> bytes:
+        return self._image(np.float32, as_fraction, self.tissues.parts[tissue])
+
     def contents(self, output: Path) -> dict[str, Content]:
-        tissues, preproc = self.tissues, f"desc-preproc_{SUFFIXES[self.contrast]}"
-        brain = tissues.brain
+        return {ending: partial(maker, self) for ending, maker in tissue_files(self.contrast).items()}
 
-        def image(dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Callable[[], bytes]:
-            return lambda: self.grid.encode_slabs(dtype, brain.window.put_slabs(dtype, function, *arrays))
 
-        return {
-            "report.html": self._report,
-            f"{preproc}.nii.gz": image(
-                np.float32, without_bias, brain.scan.data, tissues.model.gain, brain.mask
-            ),
-            **{
-                f"label-{tissue}_probseg.nii.gz": image(np.float32, as_fraction, parts)
-                for tissue, parts in tissues.parts.items()
-            },
-            "dseg.nii.gz": image(np.uint8, np.asarray, tissues.labels),
-            "desc-brain_mask.nii.gz": image(np.uint8, np.asarray, brain.mask),
-            "dseg.tsv": self._labels_table,
-            f"{preproc}.json": self._sidecar,
-            "volumes.tsv": lambda: volumes_table(self.volumes, self.is_partial),
-        }
+def tissue_files(contrast: str) -> dict[str, Callable[[TissueResult], bytes]]:
+    """What makes each file of a result, by its ending."""
+    preproc = f"desc-preproc_{SUFFIXES[contrast]}"
+    return {
+        "report.html": TissueResult._report,
+        f"{preproc}.nii.gz": TissueResult._preproc,
+        **{f"label-{name}_probseg.nii.gz": partial(TissueResult._probseg, tissue=name) for name in TISSUES},
+        "dseg.nii.gz": lambda result: result._image(np.uint8, np.asarray, result.tissues.labels),
+        "desc-brain_mask.nii.gz": lambda result: result._image(
+            np.uint8, np.asarray, result.tissues.brain.mask
+        ),
+        "dseg.tsv": TissueResult._labels_table,
+        f"{preproc}.json": TissueResult._sidecar,
+        "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial),
+    }
 
 
 def segment_tissue(
@@ -145,9 +153,10 @@ def segment_tissue(
     mask: ScanSource | None = None,
     exclude: ScanSource | None = None,
     contrast: str | None = None,
-    series: int | None = None,
+    series: int | str | None = None,
     method: str = "fcm",
     threads: int | None = None,
+    check_output: str | os.PathLike[str] | None = None,
 ) -> TissueResult:
     """Segment a T1, T2 or PD scan, with or without its skull, into gray matter, white matter and CSF.
 
@@ -157,9 +166,10 @@ def segment_tissue(
     mask : a brain mask, used instead of finding the brain.
     exclude : a lesion mask, left out of every fit and volume.
     contrast : "t1", "t2" or "pd"; recognized unless given.
-    series : the DICOM series number, if there are several.
+    series : the DICOM series, if there are several: its number, or for one echo such text as "5.2".
     method : "fcm", "kmeans", "fbacn" or "dmga".
     threads : how many to use; by default, every core that the job may use.
+    check_output : a folder. If `save` would refuse to write there, that is raised before the work.
 
     Examples
     --------
@@ -173,8 +183,12 @@ def segment_tissue(
     check_method(method)
 
     def read() -> tuple[ScanFile, ScanFile | None, ScanFile | None, Brain]:
-        file = read_scan(scan, series)
+        file = read_scan(scan, series, contrast)
         given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
+        # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
+        if check_output is not None and (stated := contrast or named_contrast(file.paths)):
+            stem = contrast_stem(file.stem, stated)
+            check_scan_outputs(check_output, stem, tissue_files(stated), file, given, lesion)
         return (
             file,
             given,
@@ -197,13 +211,15 @@ def segment_tissue(
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
-        tissues = classify(brain, template, excluded, contrast, method)
+        tissues, source = side_by_side(
+            lambda: classify(brain, template, excluded, contrast, method), lambda: scan_fingerprint(file.scan)
+        )
     options: dict[str, object] = {
         "method": method,
         "contrast": contrast,
         "mask": bool(given),
         "exclude": bool(lesion),
     }
-    inputs = tuple(path for source in (file, given, lesion) if source for path in source.paths)
     stem = contrast_stem(file.stem, tissues.model.contrast)
-    return TissueResult(stem, file.grid, brain.window, tissues, options, inputs=inputs)
+    inputs = input_paths(file, given, lesion)
+    return TissueResult(stem, file.grid, brain.window, tissues, options, inputs=inputs, source=source)

@@ -1,13 +1,15 @@
 """Tumor outlining, from a FLAIR to a result that can save itself."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.api.result import ScanResult
+from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
@@ -19,6 +21,8 @@ from softvox.segment.tumor.extent import check_method
 from softvox.segment.tumor.outline import Tumor, outline_tumor
 from softvox.segment.tumor.survey import survey_brain
 from softvox.threads import thread_limit
+
+_MARK = "label-tumor"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,20 +57,23 @@ class TumorResult(ScanResult):
         return []
 
     def path(self, output: Path, ending: str) -> Path:
-        return super().path(output, f"label-tumor_{ending}")
+        return super().path(output, f"{_MARK}_{ending}")
 
     def contents(self, output: Path) -> dict[str, Content]:
-        return {
-            "report.html": lambda: tumor_report(self.tumor, self.stem, self.warnings),
-            "probseg.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.soft)),
-            "mask.nii.gz": lambda: self.grid.encode(self._on_grid(self.tumor.mask.view(np.uint8))),
-            "volumes.tsv": lambda: volumes_table(self.volumes, self.tumor.brain.is_partial),
-        }
+        return {ending: partial(maker, self) for ending, maker in _FILES.items()}
 
 
-def _read_t2(source: ScanSource, series: int | None) -> ScanFile:
+_FILES: dict[str, Callable[[TumorResult], bytes]] = {
+    "report.html": lambda result: tumor_report(result.tumor, result.stem, result.warnings),
+    "probseg.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.soft)),
+    "mask.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.mask.view(np.uint8))),
+    "volumes.tsv": lambda result: volumes_table(result.volumes, result.tumor.brain.is_partial),
+}
+
+
+def _read_t2(source: ScanSource, series: int | str | None) -> ScanFile:
     try:
-        return read_scan(source, series)
+        return read_scan(source, series, "t2")
     except InputError as error:
         raise error.renamed(series="t2_series") from error
 
@@ -76,10 +83,11 @@ def segment_tumor(
     t2: ScanSource | None = None,
     *,
     mask: ScanSource | None = None,
-    series: int | None = None,
-    t2_series: int | None = None,
+    series: int | str | None = None,
+    t2_series: int | str | None = None,
     method: str = "dmga",
     threads: int | None = None,
+    check_output: str | os.PathLike[str] | None = None,
 ) -> TumorResult:
     """Outline the whole tumor on a FLAIR, with or without its skull. Research use only, not for diagnosis.
 
@@ -89,9 +97,10 @@ def segment_tumor(
         empty.
     t2 : a T2 of the same head, on any grid.
     mask : a brain mask for the FLAIR.
-    series, t2_series : the DICOM series numbers, if there are several.
+    series, t2_series : the DICOM series, if there are several: a number, or such text as "5.2" for an echo.
     method : "dmga", "fcm", "mpga" or "pso".
     threads : how many to use; by default, every core that the job may use.
+    check_output : a folder. If `save` would refuse to write there, that is raised before the work.
 
     Examples
     --------
@@ -106,9 +115,11 @@ def segment_tumor(
             parameter="t2",
         )
     with thread_limit(threads):
-        file, given = read_scan(flair, series), None if mask is None else read_mask(mask)
+        file, given = read_scan(flair, series, "flair"), None if mask is None else read_mask(mask)
         second = None if t2 is None else _read_t2(t2, t2_series)
+        if check_output is not None:
+            check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
         brain = find_brain(file.scan, load_template, given.scan if given else None, "flair")
         tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
-    inputs = tuple(path for source in (file, second, given) if source for path in source.paths)
-    return TumorResult(file.stem, file.grid, brain.window, tumor, inputs=inputs)
+    inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
+    return TumorResult(file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source)

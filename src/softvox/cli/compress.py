@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.options import Force
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -24,13 +25,19 @@ def compress(
         str | None, typer.Option(help="For --block-ratio: backprop (the default), gsa or pso.")
     ] = None,
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    force: Force = False,
 ) -> None:
     """Compress a scan or a picture, losslessly by default. The input is kept."""
     from softvox.api.compress import compress_file
 
     with thread_limit(threads):
         result = compress_file(
-            source, output, max_error=max_error, block_ratio=block_ratio, trainer=trainer and trainer.lower()
+            source,
+            output,
+            max_error=max_error,
+            block_ratio=block_ratio,
+            trainer=trainer and trainer.lower(),
+            force=force,
         )
     print(
         f"{typer.format_filename(output)}: {result.size:,} bytes, "

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.options import Force
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -17,12 +18,13 @@ def decompress(
         typer.Option("--output", "-o", help="A .nii or .nii.gz for a scan; a .png or .tif for a picture."),
     ],
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    force: Force = False,
 ) -> None:
     """Restore a scan or a picture from a .svx file."""
     from softvox.api.compress import decompress_file
 
     with thread_limit(threads):
-        max_error = decompress_file(source, output)
+        max_error = decompress_file(source, output, force=force)
     if max_error == inf:
         fidelity = "lossy, from the block mode"
     else:

@@ -41,6 +41,10 @@ def fast(
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Print each class's level and volume.")
     ] = False,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Also remove stale files of this name that were edited or not ours."),
+    ] = False,
     iterations: Annotated[int | None, typer.Option("-I", "--iter", rich_help_panel=_IGNORED)] = None,
     lowpass: Annotated[float | None, typer.Option("-l", "--lowpass", rich_help_panel=_IGNORED)] = None,
     hard: Annotated[float | None, typer.Option("-f", "--fHard", rich_help_panel=_IGNORED)] = None,
@@ -75,6 +79,7 @@ def fast(
         probabilities=probabilities,
         bias=bias,
         restored=restored,
+        force=force,
     )
     tuning = {"-I": iterations, "-l": lowpass, "-f": hard, "-W": init, "-R": mixel, "-O": fixed, "-H": hyper}
     if ignored := [flag for flag, value in tuning.items() if value is not None]:

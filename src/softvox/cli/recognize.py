@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from softvox.cli.options import Force
+
 if TYPE_CHECKING:
     from softvox.recognize.training import Checkpoint
 
@@ -54,6 +56,7 @@ def train(
     validation: Annotated[float, typer.Option(help="The share of the slices to hold out.")] = 0.15,
     device: Device = "auto",
     seed: Seed = 0,
+    force: Force = False,
 ) -> None:
     """Train a model, validated by patient. After a kill, the same command resumes."""
     last = time.monotonic()
@@ -73,6 +76,7 @@ def train(
         output,
         notify=_notify,
         on_epoch=show,
+        force=force,
         n_blocks=blocks,
         n_centers=centers,
         epochs=epochs,
@@ -104,10 +108,11 @@ def predict(
     ] = None,
     training: Annotated[Path | None, typer.Option(help="The data that the model was trained on.")] = None,
     device: Device = "auto",
+    force: Force = False,
 ) -> None:
     """Give each image a class, calibrated probabilities, and a mark if it is unfamiliar."""
     classes, result = _api().predict(
-        model, data, output, report=report, training_data=training, device=device, notify=_notify
+        model, data, output, report=report, training_data=training, device=device, notify=_notify, force=force
     )
     for index, name in enumerate(classes):
         print(f"{name}: {(result.probabilities.argmax(axis=1) == index).sum()}")
@@ -126,9 +131,10 @@ def group(
     model: Annotated[Path | None, typer.Option(help="Use this model's features.")] = None,
     device: Device = "auto",
     seed: Seed = 0,
+    force: Force = False,
 ) -> None:
     """Sort images into groups, without labels."""
-    groups = _api().group(data, k, output, model=model, device=device, seed=seed, notify=_notify)
+    groups = _api().group(data, k, output, model=model, device=device, seed=seed, notify=_notify, force=force)
     for number in range(1, groups.max() + 1):
         print(f"group {number}: {(groups == number).sum()} images")
     print(f"wrote {output / 'groups.csv'} and {output / 'contact_sheet.png'}")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.options import Force
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -20,9 +21,12 @@ def segment(
         Path | None, typer.Option(help="A lesion mask to leave out of every fit and volume.")
     ] = None,
     contrast: Annotated[str | None, typer.Option(help="t1, t2 or pd. Recognized if not given.")] = None,
-    series: Annotated[int | None, typer.Option(help="The DICOM series number, if there are several.")] = None,
+    series: Annotated[
+        str | None, typer.Option(help="The DICOM series, such as 5, or 5.2 for its second echo.")
+    ] = None,
     method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    force: Force = False,
 ) -> None:
     """Map and measure gray matter, white matter and CSF."""
     from softvox.api.tissue import segment_tissue
@@ -35,8 +39,9 @@ def segment(
             contrast=contrast and contrast.lower(),
             series=series,
             method=method.lower(),
+            check_output=None if force else output,
         )
-        paths = result.save(output)
+        paths = result.save(output, force=force)
     for warning in result.warnings:
         print("Warning:", warning, file=sys.stderr)
     for name, volume in result.volumes.items():

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.options import Force
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -17,19 +18,26 @@ def tumor(
     mask: Annotated[Path | None, typer.Option(help="A brain mask for the FLAIR. Found if not given.")] = None,
     method: Annotated[str, typer.Option(help="dmga, fcm, mpga or pso.")] = "dmga",
     series: Annotated[
-        int | None, typer.Option(help="The FLAIR's DICOM series, if there are several.")
+        str | None, typer.Option(help="The FLAIR's DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
-    t2_series: Annotated[int | None, typer.Option(help="The T2's DICOM series.")] = None,
+    t2_series: Annotated[str | None, typer.Option(help="The T2's DICOM series.")] = None,
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    force: Force = False,
 ) -> None:
     """Outline and measure a brain tumor. For research, not for diagnosis."""
     from softvox.api.tumor import segment_tumor
 
     with thread_limit(threads):
         result = segment_tumor(
-            flair, t2, mask=mask, series=series, t2_series=t2_series, method=method.lower()
+            flair,
+            t2,
+            mask=mask,
+            series=series,
+            t2_series=t2_series,
+            method=method.lower(),
+            check_output=None if force else output,
         )
-        paths = result.save(output)
+        paths = result.save(output, force=force)
     for warning in result.warnings:
         print("Warning:", warning, file=sys.stderr)
     if result.found:

@@ -41,7 +41,7 @@ class Compressed:
     loss: Loss | None  # None if nothing was changed
 
 
-def _digest(content: Content) -> bytes:
+def content_digest(content: Content) -> bytes:
     digest = hashlib.sha256()
     for part in content.parts():
         digest.update(part)
@@ -107,7 +107,7 @@ def _decode(method: Method, kind: Kind, reader: Reader) -> Content:
 def decode_content(data: bytes) -> Content:
     header, reader = container.unseal(data)
     content = _decode(header.method, header.kind, reader)
-    if _digest(content) != header.digest:
+    if content_digest(content) != header.digest:
         raise damaged("what it decodes to fails its checksum")
     return replace(content, max_error=header.max_error)
 
@@ -157,7 +157,7 @@ def encode_predictive(content: Content, max_error: float) -> Compressed:
         raise _failed_check("a value is out of bounds")
     loss = loss if loss and loss.largest_error else None
     bound = content.max_error + (max_error if loss else 0)
-    data = container.seal(Header(Method.PREDICTIVE, content.kind, bound, _digest(stored)), payload)
+    data = container.seal(Header(Method.PREDICTIVE, content.kind, bound, content_digest(stored)), payload)
     try:
         decode_content(data)  # which compares with the digest of the input
     except InputError as error:
@@ -169,7 +169,7 @@ def encode_blocks(content: Content, network: np.ndarray) -> Compressed:
     values = as_grid(content.array, content.array.dtype)
     payload = _layout(content, values.shape) + blocks.encode(values, network)
     decoded = _decode(Method.BLOCKS, content.kind, Reader(payload))
-    data = container.seal(Header(Method.BLOCKS, content.kind, inf, _digest(decoded)), payload)
+    data = container.seal(Header(Method.BLOCKS, content.kind, inf, content_digest(decoded)), payload)
     return Compressed(data, inf, measure_loss(content.array, decoded.array))
 
 

@@ -1,26 +1,28 @@
-"""The one way that outputs reach the disk: a set of files at a time, all of them or none."""
+"""How files reach the disk: a set at a time, all of them or none. `outputs.py` says what may be replaced."""
 
 import os
+import stat
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from softvox.errors import InputError
 from softvox.threads import thread_map
 
 Content: TypeAlias = bytes | Callable[[], bytes]
-_WRITER = "softvox"
+WRITER = "softvox"
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
     """Refuse outputs that are inputs, folders, or below a file. Cheap, so call it before long work."""
     sources = [path for path in inputs if path.exists()]
     for output in outputs:
-        if output.is_dir():
+        if output.exists() and not output.is_file():
+            kind = "folder" if output.is_dir() else "device or a pipe"
             raise InputError(
-                f"expected to write the file {output}, but it is a folder", "choose another output"
+                f"expected to write the file {output}, but it is a {kind}", "choose another output"
             )
         if output.exists() and any(output.samefile(source) for source in sources):
             raise InputError(f"the output {output} is also an input", "choose another output")
@@ -29,42 +31,62 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
             raise InputError(f"expected a folder at {folder}, but it is a file", "choose another output")
 
 
-@contextmanager
-def staging(inputs: Iterable[Path] = (), writer: str = _WRITER) -> Iterator[Callable[[Path], Path]]:
-    """Yield a function that gives the temporary path to write in place of a final one.
+def _shared_mode(paths: Iterable[Path]) -> int:
+    """The mode for a new file that shuts out the group, or others, if any of these files does."""
+    mode = 0o666
+    for path in paths:
+        with suppress(OSError):
+            allowed = path.stat().st_mode
+            mode &= ~(0 if allowed & stat.S_IRGRP else stat.S_IRWXG)
+            mode &= ~(0 if allowed & stat.S_IROTH else stat.S_IRWXO)
+    return mode
 
-    The files take their final names, in order, only when the whole block has succeeded.
-    Until then they are hidden drafts that bear the name of their `writer`, by which `sweep` finds them.
+
+class Drafts:
+    """Hidden files that take their final names, in order, on `commit`, and are otherwise removed.
+
+    They bear the name of their `writer`, by which `sweep` finds them, and are as private as the `inputs`.
     """
-    sources = list(inputs)
-    staged: dict[Path, Path] = {}
 
-    def stage(final: Path) -> Path:
-        check_outputs([final], sources)
+    def __init__(self, inputs: Iterable[Path] = (), writer: str = WRITER) -> None:
+        self._mode, self._writer = _shared_mode(inputs), writer
+        self.staged: dict[Path, Path] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for draft in self.staged.values():
+            draft.unlink(missing_ok=True)
+
+    def stage(self, final: Path) -> Path:
+        """The path to write in place of `final`."""
         final.parent.mkdir(parents=True, exist_ok=True)
-        staged[final] = final.with_name(f".{writer}-{os.urandom(8).hex()}.part")
-        return staged[final]
+        draft = self.staged[final] = final.with_name(f".{self._writer}-{os.urandom(8).hex()}.part")
+        draft.touch(self._mode & _shared_mode([final]))
+        return draft
 
-    try:
-        yield stage
-        for final, temporary in staged.items():
-            temporary.replace(final)
-    finally:
-        for temporary in staged.values():
-            temporary.unlink(missing_ok=True)
+    def commit(self) -> None:
+        for final, draft in self.staged.items():
+            draft.replace(final)
 
 
-def publish(contents: Mapping[Path, Content], inputs: Iterable[Path] = (), writer: str = _WRITER) -> None:
-    """Write all of the files or none. Contents that are given as functions are made first, side by side."""
-    inputs = list(inputs)
-    check_outputs(contents, inputs)
+def make(contents: Mapping[Path, Content]) -> dict[Path, bytes]:
+    """Contents that are given as functions are made side by side."""
     made = thread_map(lambda content: content() if callable(content) else content, contents.values())
-    with staging(inputs, writer) as stage:
-        for final, content in zip(contents, made, strict=True):
-            stage(final).write_bytes(content)
+    return dict(zip(contents, made, strict=True))
 
 
-def sweep(folder: Path, writer: str = _WRITER, spare_seconds: float | None = None) -> None:
+def publish(contents: Mapping[Path, Content], writer: str = WRITER) -> None:
+    """Write all of the files or none, over whatever is there: for softvox's bookkeeping, not for results."""
+    check_outputs(contents)
+    with Drafts(writer=writer) as drafts:
+        for final, content in make(contents).items():
+            drafts.stage(final).write_bytes(content)
+        drafts.commit()
+
+
+def sweep(folder: Path, writer: str = WRITER, spare_seconds: float | None = None) -> None:
     """Remove the drafts that a killed `writer` has left, except any younger than `spare_seconds`."""
     for draft in folder.glob(".*.part"):
         if draft.name.rpartition("-")[0] == f".{writer}":

@@ -15,9 +15,17 @@ from softvox.io.nifti import Grid
 _EXTENSION = re.compile(r"\.((nii|hdr|img)(\.gz)?|mgz|mgh|mnc|svx)$", re.IGNORECASE)
 _OUTPUT_TYPE = re.compile(r"NIFTI(2)?(_PAIR)?(_GZ)?")
 
+_OUTPUT_ENDING = r"_(pveseg|mixeltype|seg|(seg|pve|prob)_\d|(bias|restore)(_[1-9]\d?)?)\.(nii|hdr|img)(\.gz)?"
+
 
 def basename(path: Path) -> Path:
     return path.parent / _EXTENSION.sub("", path.name)
+
+
+def earlier_files(base: Path) -> list[Path]:
+    """The files that a run with this base name could have written, with any options."""
+    name = re.compile(re.escape(base.name) + _OUTPUT_ENDING)
+    return sorted(path for path in base.parent.iterdir() if name.fullmatch(path.name) and path.is_file())
 
 
 def find_image(name: Path) -> Path:

@@ -1,6 +1,7 @@
 """The BIDS derivative names of a scan's results."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw"}
@@ -14,6 +15,13 @@ def file_stem(path: Path) -> str:
     if stem.startswith("sub-"):
         stem = re.sub(r"_desc-[^_]*|_(T1w|T2w|PDw|FLAIR)$", "", stem)
     return stem or "scan"
+
+
+def named_contrast(paths: Sequence[Path]) -> str | None:
+    """The one contrast that a scan's file name states, as in T1.nii or sub-01_T2w.nii.gz."""
+    words = re.split(r"[\W_]+", paths[0].name.lower()) if paths else []
+    found = {word.removesuffix("w") for word in words} & SUFFIXES.keys()
+    return found.pop() if len(found) == 1 else None
 
 
 def contrast_stem(stem: str, contrast: str) -> str:

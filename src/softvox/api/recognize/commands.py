@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from softvox.api.recognize.slice_set import SliceSet, load_slices
 from softvox.errors import InputError, Option
-from softvox.io.atomic import check_outputs, publish
+from softvox.io.atomic import check_outputs
 from softvox.io.delimited import delimited_bytes
 from softvox.io.model_file import model_bytes, read_model
+from softvox.io.outputs import Outputs, file_fingerprint, fingerprint
 from softvox.io.slices.listing import list_slices
 from softvox.recognize import KMeansCNNClassifier, grouping, training
 from softvox.recognize.calibrated_model import Model, Recognition
@@ -42,6 +44,7 @@ def train(
     *,
     notify: Notify = _ignore,
     on_epoch: Callable[[training.Checkpoint], None] = _ignore,
+    force: bool = False,
     **settings: Any,
 ) -> Trained:
     """Write a model and, beside it, its report.
@@ -52,6 +55,7 @@ def train(
     ----------
     data, output : class folders or a table of slices, and the model file to write.
     notify, on_epoch : get each notice as text, and each epoch's checkpoint.
+    force : replace files that are not unedited results of these slices.
     settings : `seed`, and the other parameters of `KMeansCNNClassifier`.
 
     Examples
@@ -66,6 +70,8 @@ def train(
         output.with_name(f"{output.name}.checkpoint"),
     )
     found, inputs = _load(data, [output, report, stash], notify, labelled=True)
+    outputs = Outputs([output, report, stash], found.fingerprint(labelled=True), inputs, force)
+    outputs.check()
     patients, source = found.patients()
     resume = _read_checkpoint(stash, notify)
 
@@ -81,13 +87,13 @@ def train(
             resume = None
         description = checkpoint._asdict()
         state = description.pop("state")
-        publish({stash: model_bytes("checkpoint", description, state)})
+        outputs.write({stash: model_bytes("checkpoint", description, state)})
         on_epoch(checkpoint)
 
     result = training.train(found.slices, found.labels, patients, resume=resume, on_epoch=keep, **settings)
     statement = split_statement(result.validation, source)
     page = training_report(output.name, result, found.labels, statement, source is not None, found.left_out)
-    publish({report: page, output: model_bytes("model", *result.model.to_parts())}, inputs)
+    outputs.write({report: page, output: model_bytes("model", *result.model.to_parts())})
     stash.unlink(missing_ok=True)
     return Trained(result, statement, report)
 
@@ -101,6 +107,7 @@ def predict(
     training_data: str | Path | None = None,
     device: str = "auto",
     notify: Notify = _ignore,
+    force: bool = False,
 ) -> tuple[list[Any], Recognition]:
     """Write a table of predictions; give the classes, and the results in the order of the table's rows.
 
@@ -108,7 +115,7 @@ def predict(
     ----------
     model, data, output : the model file, the slices, and the table to write.
     report, training_data : a page to write, and the slices to show on it, since a model holds no image.
-    device, notify : as for `train`.
+    device, notify, force : as for `train`.
 
     Examples
     --------
@@ -131,6 +138,9 @@ def predict(
     check_outputs(outputs, [Path(model)])
     trained = _read(model, device)
     found, inputs = _load(Path(data), outputs, notify)
+    source = fingerprint(file_fingerprint(Path(model)), found.fingerprint())
+    destination = Outputs(outputs, source, inputs, force)
+    destination.check()
     result = trained.recognize(found.slices)
     rows = [
         [name, trained.classes[chances.argmax()], *(f"{chance:.7f}" for chance in chances), str(odd).lower()]
@@ -139,7 +149,8 @@ def predict(
     header = ["path", "prediction", *(f"p_{name}" for name in trained.classes), "unfamiliar"]
     files = {outputs[0]: delimited_bytes(header, rows, "\t" if outputs[0].suffix.lower() == ".tsv" else ",")}
     if training_data is not None:
-        known, _ = _load(Path(training_data), outputs, notify, labelled=True)
+        known, shown = _load(Path(training_data), outputs, notify, labelled=True)
+        destination = replace(destination, inputs=[*inputs, *shown])
         files[outputs[1]] = prediction_report(
             trained.classes,
             result,
@@ -148,7 +159,7 @@ def predict(
             trained.recognize(known.slices).features,
             found.left_out,
         )
-    publish(files, inputs)
+    destination.write(files)
     return trained.classes, result
 
 
@@ -161,6 +172,7 @@ def group(
     device: str = "auto",
     seed: int = 0,
     notify: Notify = _ignore,
+    force: bool = False,
 ) -> np.ndarray:
     """Write `groups.csv` and `contact_sheet.png` in the folder `output`; give each row's group, from 1.
 
@@ -168,7 +180,7 @@ def group(
     ----------
     data, n_groups, output : the slices, the number of groups, and the folder.
     model : a model file, to group by its features.
-    device, seed, notify : as for `train`.
+    device, seed, notify, force : as for `train`.
 
     Examples
     --------
@@ -181,22 +193,25 @@ def group(
         check_outputs([table, sheet], [Path(model)])
         trained = _read(model, device)
     found, inputs = _load(Path(data), [table, sheet], notify)
+    outputs = Outputs([table, sheet], found.fingerprint(), inputs, force)
+    outputs.check()
     groups, distances = grouping.group(found.slices, n_groups, trained, seed)
     rows = zip(found.names, groups + 1, (f"{distance:.4f}" for distance in distances), strict=True)
     contents = {
         table: delimited_bytes(["path", "group", "distance"], rows),
         sheet: contact_sheet(found.slices, groups, distances),
     }
-    publish(contents, inputs)
+    outputs.write(contents)
     return groups + 1
 
 
-def save_classifier(classifier: KMeansCNNClassifier, path: str | Path) -> None:
+def save_classifier(classifier: KMeansCNNClassifier, path: str | Path, *, force: bool = False) -> None:
     """Write the file that `softvox recognize predict` and `load_classifier` read.
 
     Parameters
     ----------
     classifier, path : a fitted `KMeansCNNClassifier`, and the file to write.
+    force : replace a file that holds anything but this very model.
 
     Examples
     --------
@@ -204,7 +219,9 @@ def save_classifier(classifier: KMeansCNNClassifier, path: str | Path) -> None:
     >>> save_classifier(load_classifier("tumors.safetensors"), "copy.safetensors")
     """
     check_is_fitted(classifier)
-    publish({Path(path): model_bytes("model", *classifier.model_.to_parts())})
+    path, content = Path(path), model_bytes("model", *classifier.model_.to_parts())
+    if not (path.is_file() and path.read_bytes() == content):
+        Outputs([path], fingerprint(content), force=force).write({path: content}, recorded=False)
 
 
 def load_classifier(path: str | Path, device: str = "auto") -> KMeansCNNClassifier:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from softvox.errors import InputError
+from softvox.io.outputs import fingerprint
 from softvox.io.slices.listing import Entry
 from softvox.io.slices.read import read_slice
 from softvox.recognize.prepare import Slices, prepare
@@ -28,6 +29,9 @@ class SliceSet:
     @property
     def labels(self) -> np.ndarray:
         return np.array([entry.label for entry in self.entries])
+
+    def fingerprint(self, *, labelled: bool = False) -> str:
+        return fingerprint(*self.slices, *(entry.label for entry in self.entries if labelled))
 
     def patients(self) -> tuple[np.ndarray | None, str | None]:
         """Who each slice is of, and how that is known; None twice if it is not."""

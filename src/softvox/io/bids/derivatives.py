@@ -124,7 +124,7 @@ class ScanResults:
 
         The drafts bear the scan's name, so that `sweep` disturbs no other scan's writer.
         """
-        publish({self.path(ending): content for ending, content in contents.items()}, inputs, self.scan.stem)
+        publish({self.path(ending): content for ending, content in contents.items()}, self.scan.stem)
         return {ending: self.path(ending).stat().st_size for ending in contents}
 
     def write_record(self, record: Record) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from softvox.codec.container import MAGIC, Kind
+from softvox.codec.container import MAGIC, Header, Kind, unseal
 from softvox.codec.content import Content, decode_content
 from softvox.errors import InputError
 from softvox.io.picture import is_picture
@@ -14,7 +14,7 @@ from softvox.io.svx.nifti import nifti_image
 KIND_NAMES = {Kind.ARRAY: "an array", Kind.NIFTI: "a scan", Kind.PICTURE: "a picture"}
 
 
-def read_svx(path: Path) -> Content:
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb", buffering=0) as file:
             data = file.read(len(MAGIC))
@@ -22,6 +22,16 @@ def read_svx(path: Path) -> Content:
                 data += file.readall()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return data
+
+
+def read_svx_header(path: Path) -> Header:
+    """The header of an intact file, which is not decoded."""
+    return unseal(_read_bytes(path))[0]
+
+
+def read_svx(path: Path) -> Content:
+    data = _read_bytes(path)
     try:
         content = decode_content(data)
     except InputError as error:

@@ -1,0 +1,119 @@
+import os
+import shutil
+import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from study_datasets import contents
+
+from softvox.errors import InputError
+from softvox.io.outputs import Outputs
+
+
+def write(folder, source, text="result", **options):
+    paths = [folder / "Doe_table.csv", folder / "Doe_plot.png"]
+    Outputs(paths, source, **options).write(dict.fromkeys(paths, f"{source} {text}".encode()))
+    return paths
+
+
+def assert_refused(folder, source, message):
+    before = contents(folder)
+    with pytest.raises(InputError, match=message) as caught:
+        write(folder, source, "again")
+    assert caught.value.parameter == "force" and contents(folder) == before
+    assert write(folder, source, "forced", force=True)[1].read_text() == f"{source} forced"
+    assert write(folder, source, "its own")[1].read_text() == f"{source} its own"
+
+
+def test_a_run_replaces_its_own_result_even_after_a_move(tmp_path):
+    write(tmp_path / "out", "a")
+    moved = shutil.copytree(tmp_path / "out", tmp_path / "moved")
+    assert write(moved, "a", "other options")[0].read_text() == "a other options"
+
+
+def test_another_inputs_result_is_kept(tmp_path):
+    write(tmp_path, "a")
+    assert_refused(tmp_path, "b", r"Doe_table\.csv already holds the result of another input")
+
+
+def test_an_edit_is_kept_though_size_and_time_are_the_same(tmp_path):
+    plot = write(tmp_path, "a")[1]
+    status = plot.stat()
+    plot.write_text("a rEsult")
+    os.utime(plot, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert_refused(tmp_path, "a", r"Doe_plot\.png has been edited")
+
+
+@pytest.mark.parametrize("record", [None, "", "[]", '{"source": "a", "files": 3}'])
+def test_a_file_with_no_usable_record_is_kept(tmp_path, record):
+    path = Outputs(write(tmp_path, "a"), "a").record
+    path.unlink() if record is None else path.write_text(record)
+    assert_refused(tmp_path, "a", "already exists")
+
+
+def test_a_link_to_dropped_content_is_kept(tmp_path):
+    plot = write(tmp_path, "a")[1]
+    plot.unlink()
+    plot.symlink_to("annex/object")
+    assert_refused(tmp_path, "a", "cannot be read")
+
+
+def test_removed_results_leave_their_names_free(tmp_path):
+    for path in write(tmp_path, "a"):
+        path.unlink()
+    assert write(tmp_path, "b")[0].read_text() == "b result"
+
+
+def test_force_replaces_no_input_or_pipe(tmp_path):
+    table, plot = write(tmp_path, "a")
+    with pytest.raises(InputError, match="also an input"):
+        write(tmp_path, "a", inputs=[table], force=True)
+    plot.unlink()
+    os.mkfifo(plot)
+    with pytest.raises(InputError, match="pipe"):
+        write(tmp_path, "a", force=True)
+
+
+def test_a_run_that_stops_between_its_files_can_be_repeated(tmp_path, monkeypatch):
+    table, plot = write(tmp_path, "a")
+    replace = Path.replace
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(Path, "replace", lambda draft, final: 1 / 0 if final == plot else replace(draft, final))
+        write(tmp_path, "a", "second")
+    assert (table.read_text(), plot.read_text()) == ("a second", "a result")
+    assert write(tmp_path, "a", "third")[1].read_text() == "a third"
+
+
+def test_of_runs_that_end_together_one_wins(tmp_path):
+    table, together = tmp_path / "table.csv", threading.Barrier(4)
+
+    def run(source):
+        with Outputs([table], source).staging() as stage:
+            stage(table).write_text(source)
+            together.wait()
+        return source
+
+    with ThreadPoolExecutor(4) as pool:
+        runs = [pool.submit(run, source) for source in "abcd"]
+    assert [run.result() for run in runs if not run.exception()] == [table.read_text()]
+
+
+def test_the_record_is_small_and_names_nothing(tmp_path):
+    for number in range(20):
+        record = Outputs(write(tmp_path, "a", number), "a").record
+    assert record.name.startswith(".") and record.stat().st_size < 300
+    assert "Doe" not in record.name + record.read_text() and "/" not in record.read_text()
+
+
+@pytest.mark.parametrize(("given", "expected"), [(0o600, 0o600), (0o440, 0o660), (0o444, 0o664)])
+def test_outputs_are_as_private_as_their_input_and_stay_so(tmp_path, given, expected):
+    scan, earlier = tmp_path / "scan", os.umask(0o002)
+    try:
+        scan.touch(given)
+        write(tmp_path / "out", "a", inputs=[scan])
+        write(tmp_path / "out", "a")
+    finally:
+        os.umask(earlier)
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "out").iterdir()} == {expected}
