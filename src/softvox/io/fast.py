@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import nibabel as nib
-from isal import isal_zlib
 from numpy.typing import NDArray
 
+from softvox.deflate import deflate
 from softvox.errors import InputError
 from softvox.io.nifti import Grid
 
@@ -76,4 +76,4 @@ class OutputType:
         header.set_slope_inter(1, 0)
         header.set_data_offset(0)
         content = header.binaryblock if extension.startswith(".hdr") else array.tobytes(order="F")
-        return isal_zlib.compress(content, 1, wbits=31) if self.is_compressed else content
+        return deflate([content]) if self.is_compressed else content

@@ -11,10 +11,12 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 from numpy.typing import DTypeLike, NDArray
 
+from softvox.deflate import deflate
 from softvox.errors import InputError
 from softvox.space.scan import Scan
 
@@ -73,10 +75,7 @@ class Grid:
         header.set_data_offset(header.single_vox_offset)
         start = header.binaryblock.ljust(header.single_vox_offset, b"\0")
         parts: Iterable[Any] = chain([start], (slab.ravel(order="F").data.cast("B") for slab in slabs))
-        if not compress:
-            return b"".join(map(bytes, parts))
-        gzip = isal_zlib.compressobj(1, wbits=31)
-        return b"".join([*map(gzip.compress, parts), gzip.flush()])
+        return deflate(parts) if compress else b"".join(map(bytes, parts))
 
 
 def _unit_code(image: Any) -> int:
@@ -154,7 +153,8 @@ def _stored_voxels(proxy: Any) -> NDArray:
 def to_scan(image: Any, name: object) -> Scan:
     """The image's voxels in three dimensions, placed in millimeters."""
     _check_header(image, name)
-    source = getattr(image.dataobj, "file_like", None)
+    # Other formats' proxies, such as AFNI's, scale or order their voxels in their own ways.
+    source = image.dataobj.file_like if type(image.dataobj) is ArrayProxy else None
     is_plain = isinstance(source, str) and not source.lower().endswith((".bz2", ".zst"))
     try:
         data = _stored_voxels(image.dataobj) if is_plain else np.asarray(image.dataobj)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import NDArray
 from PIL import Image
 
+from softvox.deflate import deflate
 from softvox.report.page import data_uri
 from softvox.space.morphology import dilate
 
@@ -67,7 +67,7 @@ def viewer_context(
                 "aspect": round(float(width_mm / height_mm), 4),
                 "first": int(focus[axis] // gap),
                 "pictures": [_filmstrip(picture, white) for picture in pictures],
-                "regions": base64.b64encode(isal_zlib.compress(np.asarray(regions).tobytes())).decode(),
+                "regions": base64.b64encode(deflate([np.asarray(regions).tobytes()], gzip=False)).decode(),
             }
         )
     return {

@@ -1,7 +1,7 @@
 """A NIfTI file as the codec's content and back, with every byte kept."""
 
-from contextlib import nullcontext
-from math import prod
+from contextlib import suppress
+from math import inf, prod
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +13,7 @@ from nibabel.wrapstruct import WrapStructError
 
 from softvox.codec.container import MAX_CONTENT_BYTES, MAX_EXTRA_BYTES, Kind, is_storable
 from softvox.codec.content import Content
+from softvox.deflate import deflate_pieces
 from softvox.errors import InputError
 
 _LONGEST_HEADER = nib.Nifti2Header.sizeof_hdr
@@ -77,6 +78,14 @@ def read_nifti_content(path: Path) -> Content:
     return Content(voxels, Kind.NIFTI, bytes(data[:offset]), bytes(data[end:]))
 
 
+def nifti_slope(content: Content) -> float:
+    """How far a value moves when its stored number moves by one."""
+    with suppress(*_DAMAGE):
+        if 0 < (slope := abs(float(_header(content.before)["scl_slope"]))) < inf:
+            return slope
+    return 1.0
+
+
 def nifti_image(content: Content) -> nib.Nifti1Image:
     """The image that nibabel would load from the restored file."""
     try:
@@ -93,8 +102,5 @@ def nifti_image(content: Content) -> nib.Nifti1Image:
 
 
 def write_nifti_content(content: Content, file: IO[bytes], gzip: bool) -> None:
-    # With no name and no time, so that the same content always gives the same bytes.
-    with igzip.IGzipFile("", "wb", fileobj=file, mtime=0) if gzip else nullcontext(file) as stream:
-        for part in content.parts():
-            for start in range(0, len(part), _PIECE):
-                stream.write(part[start : start + _PIECE])
+    pieces = (part[at : at + _PIECE] for part in content.parts() for at in range(0, len(part), _PIECE))
+    file.writelines(deflate_pieces(pieces) if gzip else pieces)
