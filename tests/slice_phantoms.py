@@ -1,5 +1,8 @@
 """Small synthetic slices: a head with a bright disc, a dark ring or neither."""
 
+import struct
+import zlib
+
 import numpy as np
 from PIL import Image
 
@@ -40,3 +43,13 @@ def write_dicom(path, pixels, patient="CANARY-1", photometric="MONOCHROME2"):
     dataset.PatientID = dataset.PatientName = patient
     dataset.set_pixel_data(pixels, photometric, 8 * pixels.itemsize)
     dataset.save_as(path, enforce_file_format=True)
+
+
+def png_of_16_bit_color():
+    chunks = [
+        b"IHDR" + struct.pack(">2I5B", 1, 1, 16, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(bytes(7)),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

@@ -1,12 +1,12 @@
 import gzip
 import struct
-import zlib
 
 import nibabel as nib
 import numpy as np
 import pytest
 from codec_phantoms import blob, nifti_bytes
 from PIL import Image
+from slice_phantoms import png_of_16_bit_color
 
 from softvox.codec import compress
 
@@ -104,16 +104,6 @@ def test_an_array_is_restored_as_npy(cli, tmp_path):
     np.testing.assert_array_equal(np.load("a.npy"), VOXELS[:3])
 
 
-def png_of_16_bit_color():
-    chunks = [
-        b"IHDR" + struct.pack(">2I5B", 1, 1, 16, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(bytes(7)),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
-
-
 def nifti_claiming(*shape):
     data = bytearray(nifti_bytes(VOXELS))
     struct.pack_into("<3h", data, 42, *shape)
@@ -185,3 +175,54 @@ def test_a_lossy_result_never_replaces_its_original(cli, tmp_path, lossy):
     assert cli("decompress", packed, "-o", original).status == 2
     assert original.read_bytes() == before
     assert [cli("decompress", packed, "-o", tmp_path / "b.nii.gz").status for _ in range(2)] == [0, 0]
+
+
+def test_another_scans_file_is_replaced_only_by_force(cli, tmp_path, scan):
+    (tmp_path / "other.nii").write_bytes(nifti_bytes(VOXELS[::-1]))
+    assert [cli("compress", scan, "-o", "a.svx").status for _ in range(2)] == [0, 0]
+    assert_refused(cli, tmp_path, "a.svx already exists", "compress", "other.nii", "-o", "a.svx")
+    assert_refused(cli, tmp_path, "other.nii already exists", "decompress", "a.svx", "-o", "other.nii")
+    assert cli("decompress", "a.svx", "-o", "other.nii", "--force").status == 0
+    assert (tmp_path / "other.nii").read_bytes() == scan.read_bytes()
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("lossy", [["--max-error", "4"], ["--block-ratio", "4"]])
+def test_lossy_replaces_lossless_only_by_force(cli, tmp_path, scan, lossy):
+    cli("compress", scan, "-o", "a.svx")
+    assert_refused(cli, tmp_path, "a.svx is lossless", "compress", scan, "-o", "a.svx", *lossy)
+    assert cli("compress", scan, "-o", "a.svx", *lossy, "--force").status == 0
+    (tmp_path / "other.nii").write_bytes(nifti_bytes(VOXELS[::-1]))
+    assert_refused(cli, tmp_path, "another input", "compress", "other.nii", "-o", "a.svx")
+    assert cli("compress", scan, "-o", "a.svx", "--max-error", 2).status == 0
+    cli("compress", "a.svx", "-o", "b.svx")
+    assert "Lossless" in cli("compress", scan, "-o", "a.svx").out
+    assert_refused(cli, tmp_path, "a.svx is lossless", "compress", "b.svx", "-o", "a.svx")
+
+
+def test_restoring_onto_the_original_leaves_it_as_it_is(cli, tmp_path):
+    Image.fromarray(GRAY).save("a.tif", dpi=(300, 300), description="left hippocampus")
+    before = (tmp_path / "a.tif").read_bytes()
+    assert "pixels only" in cli("compress", "a.tif", "-o", "a.svx").out
+    for name in ("a.tif", "b.tif"):
+        out = cli("decompress", "a.svx", "-o", name).out
+        assert "pixels only" in out and "restored exactly" not in out
+    assert (tmp_path / "a.tif").read_bytes() == before
+
+
+def test_a_private_scan_stays_private(cli, tmp_path, scan):
+    scan.chmod(0o600)
+    cli("compress", scan, "-o", "a.svx")
+    cli("decompress", "a.svx", "-o", "a.nii.gz")
+    assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("a.svx", "a.nii.gz")] == [0o600, 0o600]
+
+
+@pytest.mark.parametrize("slope", [1500, -1500])
+def test_errors_are_stated_in_both_units(cli, slope):
+    image = nib.Nifti1Image(VOXELS, np.eye(4))
+    image.header.set_slope_inter(slope, 0)
+    nib.save(image, "a.nii")
+    both = "2 stored units (3000 after scl_slope 1500)"
+    assert both in cli("compress", "a.nii", "-o", "a.svx", "--max-error", 2).out
+    assert both in cli("decompress", "a.svx", "-o", "b.nii").out
+    assert np.abs(nib.load("b.nii").get_fdata() - nib.load("a.nii").get_fdata()).max() == 3000

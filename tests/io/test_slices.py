@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from slice_phantoms import head, write_class_folders, write_dicom
+from slice_phantoms import head, png_of_16_bit_color, write_class_folders, write_dicom
 
 from softvox.errors import InputError
 from softvox.io.slices import read as slices
@@ -105,3 +105,20 @@ def test_a_compressed_picture_reads_as_its_original(cli, tmp_path):
     Image.fromarray(pixels).save(tmp_path / "a.png")
     assert cli("compress", tmp_path / "a.png", "-o", tmp_path / "a.svx").status == 0
     assert np.array_equal(read_slice(tmp_path / "a.svx").pixels, pixels)
+
+
+def test_16_bit_color_is_refused_and_not_cut_to_its_high_byte(tmp_path):
+    (tmp_path / "a.png").write_bytes(png_of_16_bit_color())
+    with pytest.raises(InputError, match="it has deeper color"):
+        read_slice(tmp_path / "a.png")
+
+
+def test_a_palette_dicom_is_read_through_its_palette(tmp_path):
+    shades = np.random.default_rng(0).permutation(256).astype("<u2") * 257
+    write_dicom(tmp_path / "a.dcm", GRAY, photometric="PALETTE COLOR")
+    dataset = pydicom.dcmread(tmp_path / "a.dcm")
+    for color in ("Red", "Green", "Blue"):
+        dataset.add_new(f"{color}PaletteColorLookupTableDescriptor", "US", [256, 0, 16])
+        dataset.add_new(f"{color}PaletteColorLookupTableData", "OW", shades.tobytes())
+    dataset.save_as(tmp_path / "a.dcm")
+    np.testing.assert_array_equal(read_slice(tmp_path / "a.dcm").pixels, shades[GRAY])

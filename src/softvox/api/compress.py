@@ -14,7 +14,7 @@ from softvox.errors import InputError
 from softvox.io.atomic import check_outputs
 from softvox.io.outputs import Outputs, fingerprint, refusal
 from softvox.io.picture import PICTURE_SUFFIXES, encode_picture, picture_suffixes, read_picture
-from softvox.io.svx.nifti import read_nifti_content, write_nifti_content
+from softvox.io.svx.nifti import nifti_slope, read_nifti_content, write_nifti_content
 from softvox.io.svx.read import KIND_NAMES, read_svx, read_svx_header
 
 _NIFTI_SUFFIXES = (".nii.gz", ".nii")
@@ -28,6 +28,19 @@ class Compression:
     voxels: int
     max_error: float  # the bound that the file states: 0 if lossless, infinite after the block mode
     loss: Loss | None  # what this run changed, if anything
+    slope: float  # a scan's scl_slope, which turns errors in stored units into errors in its values
+    is_picture: bool  # of which only the pixels are kept
+
+
+@dataclass(frozen=True)
+class Restoration:
+    max_error: float  # these three as for a Compression
+    slope: float
+    is_picture: bool
+
+
+def _slope(content: Content) -> float:
+    return nifti_slope(content) if content.kind == Kind.NIFTI else 1.0
 
 
 def _read(path: Path) -> Content:
@@ -106,6 +119,8 @@ def compress_file(
         content.array.size,
         result.max_error,
         result.loss,
+        _slope(content),
+        content.kind == Kind.PICTURE,
     )
 
 
@@ -124,6 +139,11 @@ def decompress_file(
     --------
     >>> max_error = decompress_file("T1w.svx", "restored.nii.gz")
     """
+    return restore(source, output, force=force).max_error
+
+
+def restore(source: str | os.PathLike[str], output: str | os.PathLike[str], *, force: bool) -> Restoration:
+    """`decompress_file`, with all that the command reports."""
     source, output = Path(source).expanduser(), Path(output).expanduser()
     check_outputs([output], [source])
     content, name = read_svx(source), output.name.lower()
@@ -149,4 +169,4 @@ def decompress_file(
                 file.write(encode_picture(content.array, suffix))
             else:
                 np.save(file, content.array)
-    return content.max_error
+    return Restoration(content.max_error, _slope(content), content.kind == Kind.PICTURE)

@@ -8,6 +8,14 @@ from softvox.threads import thread_limit
 
 app = typer.Typer()
 
+PIXELS_ONLY = "pixels only: a picture's resolution, description and color profile are not kept"
+
+
+def in_both_units(error: float, slope: float) -> str:
+    return f"{error:g}" + (
+        "" if slope == 1 else f" stored units ({error * slope:g} after scl_slope {slope:g})"
+    )
+
 
 @app.command()
 def compress(
@@ -46,8 +54,11 @@ def compress(
         f"ratio {result.raw_size / result.size:.2f} to raw"
     )
     if result.loss:
-        print(f"This is lossy: PSNR {result.loss.psnr:.2f} dB, largest error {result.loss.largest_error:g}.")
+        largest = in_both_units(result.loss.largest_error, result.slope)
+        print(f"This is lossy: PSNR {result.loss.psnr:.2f} dB, largest error {largest}.")
     elif result.max_error:
         print("Checked by decoding. Nothing more was lost, but the input was already lossy.")
     else:
         print("Lossless, checked by decoding.")
+    if result.is_picture:
+        print(f"It holds {PIXELS_ONLY}.")

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.compress import PIXELS_ONLY, in_both_units
 from softvox.cli.options import Force
 from softvox.threads import thread_limit
 
@@ -21,14 +22,16 @@ def decompress(
     force: Force = False,
 ) -> None:
     """Restore a scan or a picture from a .svx file."""
-    from softvox.api.compress import decompress_file
+    from softvox.api.compress import restore
 
     with thread_limit(threads):
-        max_error = decompress_file(source, output, force=force)
-    if max_error == inf:
+        result = restore(source, output, force=force)
+    if result.max_error == inf:
         fidelity = "lossy, from the block mode"
-    else:
+    elif result.max_error:
         fidelity = (
-            f"lossy, every voxel within {max_error:g} of the original" if max_error else "restored exactly"
+            f"lossy, every voxel within {in_both_units(result.max_error, result.slope)} of the original"
         )
-    print(f"{typer.format_filename(output)}: {fidelity}")
+    else:
+        fidelity = "every pixel is exact" if result.is_picture else "restored exactly"
+    print(f"{typer.format_filename(output)}: {fidelity}" + (f"; {PIXELS_ONLY}" if result.is_picture else ""))

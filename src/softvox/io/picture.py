@@ -2,10 +2,12 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
 from softvox.errors import InputError
@@ -14,7 +16,9 @@ _READ_FORMATS = ("PNG", "TIFF", "JPEG", "BMP")
 _WRITE_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
 _KEPT_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B")
 _TIFF_BITS_PER_SAMPLE = 258
+_TIFF_PHOTOMETRIC = 262
 _TIFF_SAMPLE_FORMAT = 339
+_WHITE_IS_ZERO = 0
 PICTURE_SUFFIXES = (*_WRITE_FORMATS, ".jpg", ".jpeg", ".bmp")
 
 
@@ -35,26 +39,44 @@ def _changes_sign(picture: Image.Image) -> bool:
     return picture.mode == "I" and not is_signed and np.asarray(picture).min() < 0
 
 
-def _pixels(picture: Image.Image, path: Path) -> np.ndarray:
-    if getattr(picture, "n_frames", 1) > 1:
-        raise InputError(f"expected one picture, but {path} has several frames", "convert it to NIfTI")
+@contextmanager
+def open_picture(path: Path, formats: tuple[str, ...] = _READ_FORMATS) -> Iterator[Image.Image]:
+    # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that lies on its side.
+    with path.open("rb") as file, Image.open(file, formats=formats) as picture:
+        yield picture
+
+
+def as_shown(picture: Image.Image, name: object) -> Image.Image:
+    """The picture as a viewer shows it, upright and with white high. One that Pillow alters is refused."""
     if _loses_depth(picture):
         raise InputError(
-            f"expected gray or 8-bit color, but {path} has deeper color", "save each channel apart"
+            f"expected gray or 8-bit color, but {name} has deeper color", "save each channel apart, as gray"
         )
     if _changes_sign(picture):
         raise InputError(
-            f"expected values that fit uint8, 16 bits or int32, but {path} holds negative 8-bit or very "
+            f"expected values that fit uint8, 16 bits or int32, but {name} holds negative 8-bit or very "
             "large 32-bit ones",
             "convert it to NIfTI",
         )
+    is_inverted = getattr(picture, "tag_v2", {}).get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO
+    upright = ImageOps.exif_transpose(picture)
+    if is_inverted and upright.mode not in ("1", "L"):  # Pillow inverts only those
+        pixels = np.asarray(upright)
+        return Image.fromarray(-pixels if upright.mode == "F" else ~pixels)
+    return upright
+
+
+def _pixels(picture: Image.Image, path: Path) -> np.ndarray:
+    if getattr(picture, "n_frames", 1) > 1:
+        raise InputError(f"expected one picture, but {path} has several frames", "convert it to NIfTI")
+    picture = as_shown(picture, path)
     if picture.mode in ("P", "PA", "L", "RGB") and picture.has_transparency_data:
         picture = picture.convert("LA" if picture.mode == "L" else "RGBA")
     elif picture.mode == "P":
         picture = picture.convert("RGB")
     if picture.mode not in _KEPT_MODES:
         raise InputError(f"expected a gray or RGB picture, but {path} is {picture.mode}", "convert it")
-    pixels = np.asarray(ImageOps.exif_transpose(picture))
+    pixels = np.asarray(picture)
     return pixels.view(np.uint8) != 0 if pixels.dtype == bool else pixels  # Pillow's True is the byte 255
 
 
@@ -62,12 +84,14 @@ def read_picture(path: Path) -> np.ndarray:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path, formats=_READ_FORMATS) as picture:
+            with open_picture(path) as picture:
                 return _pixels(picture, path)
     except InputError:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(f"{path} is too large: {error}") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"cannot read {path}: it is damaged, or not a picture that Pillow reads") from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
         raise InputError(f"cannot read {path}: it is damaged or not a picture ({error})") from error
 

@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from softvox.errors import InputError
+from softvox.io.dicom import is_dicom
+from softvox.io.picture import as_shown, open_picture
 
 MAX_PIXELS = 8192 * 8192
 
@@ -23,7 +25,7 @@ def read_slice(path: Path) -> Slice:
     try:
         if path.suffix.lower() == ".svx":
             return _read_compressed(path)
-        return _read_dicom(path) if _is_dicom(path) else _read_picture(path)
+        return _read_dicom(path) if is_dicom(path) else _read_picture(path)
     except (InputError, MemoryError):
         raise
     except PermissionError:
@@ -36,13 +38,6 @@ def read_slice(path: Path) -> Slice:
         raise InputError("cut off or damaged") from None
 
 
-def _is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(132)
-    # Older scanners write no preamble, and begin with the tags of group 8.
-    return head[128:] == b"DICM" or head[:2] == b"\x08\x00"
-
-
 def _check_shape(width: int, height: int, frames: int) -> None:
     if frames > 1:
         raise InputError(f"it holds {frames} frames", "save each slice as a file")
@@ -51,10 +46,9 @@ def _check_shape(width: int, height: int, frames: int) -> None:
 
 
 def _read_picture(path: Path) -> Slice:
-    with Image.open(path, formats=["PNG", "JPEG", "TIFF"]) as picture:
+    with open_picture(path, ("PNG", "JPEG", "TIFF")) as picture:
         _check_shape(*picture.size, getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1)
-        upright = ImageOps.exif_transpose(picture)
-    return _gray(upright)
+        return _gray(as_shown(picture, "it"))
 
 
 def _read_compressed(path: Path) -> Slice:
@@ -82,7 +76,10 @@ def _read_dicom(path: Path) -> Slice:
         raise InputError(
             f"cannot decode its {syntax.name}", "run pip install 'pylibjpeg[all]', or export it uncompressed"
         ) from None
-    pixels = pydicom.pixels.apply_modality_lut(stored, dataset).astype(np.float32)
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        pixels = pydicom.pixels.apply_color_lut(stored, dataset)[..., :3].astype(np.float32)
+    else:
+        pixels = pydicom.pixels.apply_modality_lut(stored, dataset).astype(np.float32)
     if dataset.PhotometricInterpretation == "MONOCHROME1":
         pixels = -pixels
     return Slice(pixels.mean(axis=2) if pixels.ndim == 3 else pixels, str(dataset.get("PatientID") or ""))
