@@ -6,6 +6,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import bias_field, dice
+from scipy import ndimage
 from study_datasets import contents, small_phantom
 
 from softvox import segment_tissue
@@ -207,3 +208,36 @@ def test_nipype_runs_it_and_finds_its_outputs(monkeypatch, inputs, files):
     outputs = fsl.FAST(command="softvox fast", **inputs).run().outputs.get()
     found = [path for value in outputs.values() if value for path in np.atleast_1d(value)]
     assert len(found) == files and all(nib.load(path).shape == PHANTOM.mask.shape for path in found)
+
+
+def test_a_rerun_replaces_its_base_name_and_leaves_nothing_stale(cli, monkeypatch):
+    assert cli("fast", "-n", 4, "-g", "-p", "-b", "-B", "-o", "x", "t1").status == 0
+    assert cli("fast", "-n", 2, "-t", 2, "-o", "x", "t2").err == ""
+    assert endings("x") == {"seg", *PARTIAL_VOLUMES} - {"pve_2"}
+    monkeypatch.setenv("FSLOUTPUTTYPE", "NIFTI_PAIR")
+    cli("fast", "--nopve", "-o", "x", "t1")
+    assert endings("x") == {"seg.hdr", "seg.img"}
+
+
+def test_stale_files_that_are_edited_or_anothers_go_only_by_force(cli, caplog):
+    cli("fast", "-B", "-o", "x", "t1")
+    for name in ("x_pve_2.nii.gz", "x_pve_7.nii", "x_notes.nii.gz"):
+        Path(name).write_text("mine")
+    cli("fast", "-n", 2, "--nopve", "-o", "x", "x_restore")
+    assert "x_pve_2.nii.gz" in caplog.text and "x_pve_7.nii" in caplog.text
+    assert endings("x") == {"seg", "restore", "pve_2", "pve_7.nii", "notes"}
+    cli("fast", "-n", 2, "--nopve", "-o", "x", "x_restore", "--force")
+    assert endings("x") == {"seg", "restore", "notes"}
+
+
+@pytest.mark.parametrize("move", ["12 mm", "6 mm under one mask", "turn"])
+def test_channels_that_lie_apart_on_one_grid_are_refused(cli, move):
+    t2 = read("t2")
+    moved = {
+        "12 mm": np.roll(t2, 4, 1),
+        "6 mm under one mask": np.roll(t2, 2, 2) * PHANTOM.mask,
+        "turn": ndimage.rotate(t2, 12, reshape=False, order=1),
+    }
+    nib.save(PHANTOM.image(moved[move]), "moved.nii")
+    run = cli("fast", "-S", 2, "-o", "x", "moved", "t1")
+    assert run.status == 2 and "expected aligned channels" in run.err and not endings("x")

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.classes.displacement import displacement_mm
 from softvox.segment.classes.find import Classes, find_classes
 from softvox.segment.tissue.classify import classify
 from softvox.space.scan import LabelImage, Scan
 from softvox.space.template import Template
 
 _PURE_FRACTION = 0.9
+_FARTHEST_APART_MM = 3.0  # about the cortex's thickness; coarser scans may be a voxel apart
 
 
 def shared_brain(
@@ -34,6 +36,14 @@ def shared_brain(
             raise InputError(
                 "expected the channels to show the same brain, but they hardly overlap", "register them"
             ) from error
+        apart = displacement_mm(brains[-1], brains[0])
+        if apart > max(_FARTHEST_APART_MM, scan.spacing.max()):
+            raise InputError(
+                f"expected aligned channels, but the brain in image {len(brains)} lies about {apart:.0f} mm "
+                "from that in the first",
+                "register one to the other first",
+                parameter="images",
+            )
     others = [brains[-1].window.take(other.window.put(other.scan.data)) for other in brains[:-1]]
     return brains, [*others, brains[-1].scan.data]
 
