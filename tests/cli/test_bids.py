@@ -71,7 +71,8 @@ def test_every_scan_gets_the_results_of_a_lone_run(finished, tmp_path):
     assert len(study.segmented) == len(NAMES) + 1
     assert "cut off" in study.failed.pop("sub-05/anat/sub-05_T1w.nii.gz") and not study.failed
     segment_tissue(dataset / "sub-01/anat/sub-01_T2w.nii.gz", contrast="t2").save(tmp_path)
-    assert contents(tmp_path).items() <= contents(output / "sub-01/anat").items()
+    lone = {name: content for name, content in contents(tmp_path).items() if not name.startswith(".")}
+    assert lone and lone.items() <= contents(output / "sub-01/anat").items()
     assert len(list(output.rglob("*_dseg.nii.gz"))) == len(study.segmented)
     assert not leftovers(output)
 
@@ -166,7 +167,7 @@ def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     (output / "sub-01/anat/sub-01_dseg.nii.gz").unlink()
     assert redone() == ["sub-01"]
     (output / "sub-01/anat/sub-01_label-GM_probseg.nii.gz").write_bytes(b"cut")
-    assert redone() == ["sub-01"]
+    assert (redone(), redone(force=True)) == ([], ["sub-01"])
     assert redone(method="kmeans", participants=["01"]) == ["sub-01"]
     assert "mix methods" in summarize_study(dataset, output).warnings[0]
     for module in ("study.participant", "study.job"):
@@ -259,3 +260,170 @@ def test_another_tools_masks_are_not_overwritten(pair, monkeypatch, tmp_path):
     with pytest.raises(InputError, match="choose another output"):
         segment_study("raw", "bet")
     assert [path.read_bytes() for path in Path("bet").rglob("*.*")] == [b"edited by hand"]
+
+
+@pytest.fixture
+def done(pair, runs):
+    segment_study(*pair)
+    summarize_study(*pair)
+    return pair
+
+
+def statuses(dataset, output, **options):
+    summarize_study(dataset, output, **options)
+    return [row["status"] for row in table(output).values()]
+
+
+def images(output):
+    return {name: content for name, content in contents(output).items() if name.endswith(".nii.gz")}
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda old: old + b"!", lambda old: old[:-1] + b"!"], ids=["longer", "as long"]
+)
+def test_a_corrected_mask_is_kept_and_named(done, cli, edit):
+    dataset, output = done
+    mask = output / "sub-01/anat/sub-01_desc-brain_mask.nii.gz"
+    original = mask.read_bytes()
+    mask.write_bytes(edit(original))
+    before = images(output)
+    assert statuses(*done) == ["done", "done"] and "edited" in table(output)["sub-01_T1w.nii.gz"]["notes"]
+    for _ in range(2):
+        run = cli("bids", *done, "participant")
+        assert run.status == 0 and f"Kept: sub-01/anat/{mask.name}" in run.err
+    run = cli("bids", *done, "participant", "--method", "kmeans", "--participant-label", "01")
+    assert run.status == 1 and f"{mask.name} has been edited" in run.err and "--force" in run.err
+    assert images(output) == before
+    assert segment_study(dataset, output, force=True).segmented == ["sub-01/anat/sub-01_T1w.nii.gz"]
+    assert mask.read_bytes() == original and not segment_study(dataset, output).edited
+
+
+def test_results_with_no_record_stand_and_are_replaced_only_by_force(done):
+    dataset, output = done
+    for record in output.rglob(".softvox-*"):
+        record.unlink()
+    for path in output.rglob("*_status.json"):
+        status = json.loads(path.read_text())
+        for field in ("dataset", "masks", "result_stamps", "edited"):  # as 0.1.0 wrote it
+            del status["record"][field]
+        path.write_text(json.dumps(status))
+    before = images(output)
+    add_scan(dataset, "sub-02_T1w.nii.gz", seed=9)
+    study = segment_study(dataset, output)
+    assert (len(study.up_to_date), study.edited, images(output)) == (1, [], before)
+    assert "--force" in study.failed["sub-02/anat/sub-02_T1w.nii.gz"]
+    with pytest.raises(InputError, match=r"group_volumes\.tsv already exists"):
+        summarize_study(dataset, output)
+    assert len(segment_study(dataset, output, force=True).segmented) == 1
+    assert statuses(dataset, output, force=True) == ["done", "done"]
+
+
+@pytest.mark.parametrize("is_mounted_alike", [False, True])
+def test_another_dataset_with_the_same_participant_is_refused(done, cli, tmp_path, is_mounted_alike):
+    dataset, output = done
+    other = dataset if is_mounted_alike else make_dataset(tmp_path / "other", ["sub-01_T1w.nii.gz"])
+    if is_mounted_alike:
+        (other / "dataset_description.json").write_text('{"Name": "Another"}')
+    add_scan(other, "sub-01_T1w.nii.gz", seed=9)
+    before = contents(output)
+    for level in ("participant", "group"):
+        run = cli("bids", other, output, level)
+        assert run.status == 2 and "sub-01_dseg.nii.gz is the result of another dataset" in run.err
+    assert contents(output) == before
+    assert cli("bids", other, output, "participant", "--force").out.startswith("1 segmented")
+
+
+def test_another_dataset_does_not_replace_the_group_table(done, tmp_path):
+    other = make_dataset(tmp_path / "other", ["sub-03_T1w.nii.gz"])
+    segment_study(other, done[1])
+    with pytest.raises(InputError, match="another input"):
+        summarize_study(other, done[1])
+    assert "sub-03" in summarize_study(*done).warnings[0] and len(table(done[1])) == 2
+
+
+def test_a_copied_study_is_still_the_same_one(done, tmp_path):
+    dataset, output = (shutil.copytree(folder, tmp_path / "copy" / folder.name) for folder in done)
+    study = segment_study(dataset, output)
+    assert (len(study.up_to_date), study.edited, statuses(dataset, output)) == (2, [], ["done", "done"])
+    add_scan(dataset, "sub-01_T1w.nii.gz", seed=9)
+    assert len(segment_study(dataset, output).segmented) == 1
+
+
+def test_a_group_of_some_keeps_the_whole_table(done, cli):
+    dataset, output = done
+    add_scan(dataset, "sub-03_T2w.nii.gz")
+    assert statuses(dataset, output, contrast="t1") == ["done", "done"]
+    assert statuses(dataset, output) == ["done", "done", "not run"]
+    before = table(output)
+    for words in (["--participant-label", "01"], ["--contrast", "t2"]):
+        assert cli("bids", *done, "group", *words).status == 0 and table(output) == before
+
+
+def test_an_edited_group_table_is_kept(done, cli):
+    (done[1] / "group_volumes.tsv").write_text("with ages added")
+    assert "has been edited" in cli("bids", *done, "group").err
+    assert cli("bids", *done, "group", "--force").status == 0 and len(table(done[1])) == 2
+
+
+@pytest.mark.parametrize("is_unlocked", [False, True])
+def test_results_outlive_dropped_scans(done, is_unlocked):
+    dataset, output = done
+    before, scan = table(output), scan_path(dataset, "sub-01_T1w.nii.gz")
+    key = f"/annex/objects/MD5E-s{scan.stat().st_size}--00.nii.gz"
+
+    def drop(key):
+        scan.unlink()
+        scan.write_text(key) if is_unlocked else scan.symlink_to(f"../../.git{key}")
+
+    drop(key)
+    assert len(segment_study(dataset, output).up_to_date) == 2
+    assert "datalad get" in str(segment_study(dataset, output, participants=["01"], method="kmeans").failed)
+    summarize_study(dataset, output)
+    assert table(output) == before
+    drop(key.replace("-s", "-s1"))
+    assert statuses(dataset, output) == ["out of date", "done"]
+
+
+def test_a_changed_mask_puts_the_result_out_of_date(pair, runs, tmp_path):
+    phantom, path = small_phantom(), scan_path(tmp_path / "other", "sub-01_acq-mprage_desc-brain_mask.nii.gz")
+    nib.save(phantom.image(phantom.mask.astype(np.uint8)), path)
+    segment_study(*pair, masks=tmp_path / "other", participants=["01"])
+    path.touch()
+    assert statuses(*pair) == ["done", "not run"]
+    nib.save(phantom.image((phantom.mask & (phantom.data > 200)).astype(np.uint8)), path)
+    assert statuses(*pair) == ["out of date", "not run"]
+    assert segment_study(*pair, masks=tmp_path / "other", participants=["01"]).segmented
+    shutil.rmtree(tmp_path / "other")
+    assert statuses(*pair) == ["done", "not run"]
+
+
+def test_no_cause_gives_away_where_the_study_lies(tmp_path, runs):
+    home = tmp_path / "home of Doe"
+    dataset = make_dataset(home / "raw", [f"sub-0{number}_T1w.nii.gz" for number in range(1, 5)])
+    for number in (1, 2, 3):
+        scan_path(home / "other", f"sub-0{number}_desc-brain_mask.nii.gz").write_text("no mask")
+    scan_path(dataset, "sub-01_T1w.nii.gz").write_text("no scan")
+    (link := scan_path(dataset, "sub-02_T1w.nii.gz")).unlink()
+    link.symlink_to("not-fetched")
+    assert len(segment_study(dataset, home / "out", masks=home / "other").failed) == 4
+    summarize_study(dataset, home / "out")
+    notes = [row["notes"] for row in table(home / "out").values()]
+    starts = [" sub-01_T1w", " sub-02/anat/", " other/sub-03/anat/", " other/sub-04/anat/"]
+    assert all(start in note for start, note in zip(starts, notes, strict=True))
+    written = b"".join(contents(home / "out").values())
+    assert b"Doe" not in written and tmp_path.name.encode() not in written
+
+
+def test_unused_images_are_named_at_both_levels(pair, cli, runs):
+    dataset, output = pair
+    for name in ("sub-01_UNIT1.nii.gz", "sub-01_t1w.nii.gz"):
+        shutil.copy(scan_path(dataset, "sub-01_T1w.nii.gz"), scan_path(dataset, name))
+    (dataset / "sub-01/func").mkdir()
+    for number in range(25):
+        (dataset / f"sub-01/func/sub-01_run-{number}_bold.nii").touch()
+    for level in ("participant", "group"):
+        run = cli("bids", *pair, level)
+        assert run.status == 0 and "sub-01_t1w.nii.gz: BIDS spells" in run.err and "5 more" in run.err
+    assert table(output)["sub-01_UNIT1.nii.gz"]["contrast"] == "UNIT1"
+    assert (output / "sub-01/anat/sub-01_acq-UNIT1_dseg.nii.gz").exists()
+    assert (output / "group_report.html").read_text().count("_bold.nii") == 25

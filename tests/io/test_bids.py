@@ -3,8 +3,10 @@ from study_datasets import scan_path
 
 from softvox.errors import InputError
 from softvox.io.atomic import Drafts
-from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
+from softvox.io.bids.dataset import BidsScan, find_scans
 from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
+from softvox.io.bids.masks import find_mask
+from softvox.io.names import SUFFIXES
 
 
 def touch(dataset, *names):
@@ -22,15 +24,64 @@ def test_finds_magnitude_scans_of_three_contrasts(tmp_path):
     touch(
         tmp_path,
         *wanted,
-        "sub-01_FLAIR.nii.gz",
         "sub-01_T1w.json",
         "sub-02_ses-a_run-1_part-phase_T1w.nii.gz",
     )
     (tmp_path / "sub-01/anat/._sub-01_T1w.nii.gz").touch()
     touch(tmp_path / "derivatives/other", "sub-01_desc-preproc_T1w.nii.gz")
-    assert [scan.name.rpartition("/")[2] for scan in find_scans(tmp_path)] == wanted
-    assert [scan.session for scan in find_scans(tmp_path, ["sub-02", "02"])] == ["ses-a", "ses-b"]
-    assert [scan.stem for scan in find_scans(tmp_path, contrast="t2")] == ["sub-01_acq-T2w"]
+    assert [scan.name.rpartition("/")[2] for scan in find_scans(tmp_path).scans] == wanted
+    assert [scan.session for scan in find_scans(tmp_path, ["sub-02", "02"]).scans] == ["ses-a", "ses-b"]
+    assert [scan.stem for scan in find_scans(tmp_path, contrast="t2").scans] == ["sub-01_acq-T2w"]
+
+
+def test_other_anatomical_suffixes_get_names_of_their_own(tmp_path):
+    touch(tmp_path, *(f"sub-01_run-1_{suffix}.nii" for suffix in ("T1w", "UNIT1", "PD", "PDw")))
+    assert {scan.stem: scan.contrast for scan in find_scans(tmp_path).scans} == {
+        "sub-01_run-1": "t1",
+        "sub-01_acq-UNIT1_run-1": "t1",
+        "sub-01_acq-PD_run-1": "pd",
+        "sub-01_acq-PDw_run-1": "pd",
+    }
+
+
+def test_a_flair_is_taken_if_segment_takes_it_and_is_otherwise_named(tmp_path):
+    touch(tmp_path, "sub-01_T1w.nii", "sub-01_FLAIR.nii")
+    scans, unused = find_scans(tmp_path)
+    assert (len(scans), list(unused)) == (
+        (2, []) if "flair" in SUFFIXES else (1, ["sub-01/anat/sub-01_FLAIR.nii"])
+    )
+
+
+UNUSED = {
+    "sub-01/anat/sub-01_t1w.nii.gz": "spells its suffix T1w",
+    "sub-01/anat/sub-01_inv-1_MP2RAGE.nii.gz": "not one that is segmented",
+    "sub-01/anat/sub-01_part-phase_T1w.nii": "not a magnitude",
+    "sub-01/anat/sub-01_T2w.mgz": "not a .nii",
+    "sub-01/anat/T1w.nii": "does not begin with sub-",
+    "sub-01/anat/old/sub-01_T1w.nii": "not in a sub-*/anat",
+    "sub-01/func/sub-01_task-rest_bold.nii.gz": "not one that is segmented",
+    "sub-02/sub-02_T1w.nii.gz": "not in a sub-*/anat",
+    "sub-03/anat/sub-02_T1w.nii.gz": "different participants",
+    "sub-03/ses-a/anat/sub-03_ses-b_T1w.nii.gz": "different sessions",
+    "sub-03/visit2/anat/sub-03_T1w.nii.gz": "not in a sub-*/anat",
+    "subject04/anat/sub-04_T1w.nii.gz": "not in a sub-*/anat",
+    "sub-05_T1w.nii.gz": "not in a sub-*/anat",
+}
+
+
+def test_every_other_image_is_named_with_its_reason(tmp_path):
+    touch(tmp_path, "sub-01_T1w.nii.gz")
+    not_raw = ["sourcedata/a.nii", ".git/a.nii", "out/dataset_description.json", "out/sub-01/a.nii", "README"]
+    for name in [*UNUSED, *not_raw]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    scans, unused = find_scans(tmp_path)
+    assert [scan.name for scan in scans] == [
+        "sub-01/anat/sub-01_T1w.nii.gz"
+    ] and unused.keys() == UNUSED.keys()
+    assert all(words in unused[name] for name, words in UNUSED.items())
+    with pytest.raises(InputError, match=r"found none.*sub-02/sub-02_T1w.nii.gz: it is not in"):
+        find_scans(tmp_path, ["02"])
 
 
 @pytest.mark.parametrize("label", ["1", "0*", "", "01/anat"])
@@ -51,13 +102,16 @@ def test_refuses_an_unknown_participant(tmp_path, label):
         (["ses-a_T1w", "ses-b_T1w"], ["desc-brain", "ses-b_desc-brain"], "found none"),
         (["T1w"], ["space-MNI152NLin2009cAsym_desc-brain"], "found none"),
         (["acq-x_run-1_T1w"], ["acq-x_desc-brain", "run-1_desc-brain"], "fit alike"),
+        (["acq-space_T2w"], ["acq-mprage_desc-brain", "space-MNI_desc-brain"], "acq-mprage_desc-brain"),
+        (["ses-a_run-2_T1w"], ["ses-a_run-1_desc-brain", "ses-b_desc-brain"], "ses-a_run-1_desc-brain"),
+        (["acq-space_T2w"], ["acq-a_desc-brain", "acq-b_desc-brain"], "fit alike"),
     ],
 )
 def test_picks_the_mask_that_belongs_to_the_scan(tmp_path, scans, masks, expected):
     dataset, derivatives = tmp_path / "raw", tmp_path / "other"
     touch(dataset, *(f"sub-01_{name}.nii.gz" for name in scans))
     touch(derivatives, *(f"sub-01_{name}_mask.nii.gz" for name in masks))
-    scan = find_scans(dataset)[0]
+    scan = find_scans(dataset).scans[0]
     if expected in masks:
         assert find_mask(derivatives, dataset, scan).name == f"sub-01_{expected}_mask.nii.gz"
     else:

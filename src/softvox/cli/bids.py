@@ -1,14 +1,18 @@
 import signal
 import sys
+from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from softvox.cli.options import Force
 from softvox.errors import InputError
 
 app = typer.Typer()
+
+_MOST_NAMED = 20
 
 
 class Level(StrEnum):
@@ -16,10 +20,27 @@ class Level(StrEnum):
     group = "group"
 
 
-def _summarize(bids_dir: Path, out_dir: Path, participants: list[str], contrast: str | None) -> None:
+def _name_unused(unused: dict[str, str]) -> None:
+    """Those in anat folders come first, or a study's functional scans would crowd them out."""
+    counts: Counter[str] = Counter()
+    for name in sorted(unused, key=lambda name: "/anat/" not in name):
+        counts[unused[name]] += 1
+        if counts[unused[name]] <= _MOST_NAMED:
+            print(f"Not used: {typer.format_filename(name)}: {unused[name]}", file=sys.stderr)
+    for reason, count in counts.items():
+        if count > _MOST_NAMED:
+            print(
+                f"Not used: {count - _MOST_NAMED} more, named on the group's page: {reason}", file=sys.stderr
+            )
+
+
+def _summarize(
+    bids_dir: Path, out_dir: Path, participants: list[str], contrast: str | None, force: bool
+) -> None:
     from softvox.api.study_group import summarize_study
 
-    summary = summarize_study(bids_dir, out_dir, participants=participants, contrast=contrast)
+    summary = summarize_study(bids_dir, out_dir, participants=participants, contrast=contrast, force=force)
+    _name_unused(summary.unused)
     for warning in summary.warnings:
         print("Warning:", warning, file=sys.stderr)
     for name, cause in summary.missing.items():
@@ -60,6 +81,7 @@ def bids(
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
     ] = None,
+    force: Force = False,
     # Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
     _skip: Annotated[
         bool, typer.Option("--skip-bids-validator", "--skip_bids_validator", hidden=True)
@@ -75,7 +97,7 @@ def bids(
     ]
     contrast = contrast and contrast.lower()
     if level is Level.group:
-        return _summarize(bids_dir, out_dir, participants, contrast)
+        return _summarize(bids_dir, out_dir, participants, contrast, force)
 
     from softvox.api.study import segment_study
 
@@ -91,9 +113,13 @@ def bids(
             method=method.lower(),
             nprocs=nprocs,
             scheduler=scheduler,
+            force=force,
         )
     finally:
         signal.signal(signal.SIGTERM, earlier_handler)
+    _name_unused(study.unused)
+    for name in study.edited:
+        print(f"Kept: {name} was edited; --force would replace it", file=sys.stderr)
     for name, cause in study.failed.items():
         print(f"Failed: {name}: {cause}", file=sys.stderr)
     print(f"{len(study.segmented)} segmented, {len(study.up_to_date)} up to date, {len(study.failed)} failed")

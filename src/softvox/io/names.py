@@ -26,12 +26,14 @@ def named_contrast(paths: Sequence[Path]) -> str | None:
 
 def contrast_stem(stem: str, contrast: str) -> str:
     """Marks T2 and PD results in `acq-`, so that they never overwrite those of the same subject's T1."""
-    if contrast == "t1":
-        return stem
+    return stem if contrast == "t1" else marked_stem(stem, SUFFIXES[contrast])
+
+
+def marked_stem(stem: str, mark: str) -> str:
     entities = stem.split("_")
     if not stem.startswith("sub-"):
-        return f"{stem}_acq-{SUFFIXES[contrast]}"
+        return f"{stem}_acq-{mark}"
     leading = [entity for entity in entities if entity.startswith(_BEFORE_ACQUISITION)]
     acquisition = next((entity for entity in entities if entity.startswith("acq-")), "acq-")
     rest = [entity for entity in entities if entity not in (*leading, acquisition)]
-    return "_".join([*leading, acquisition + SUFFIXES[contrast], *rest])
+    return "_".join([*leading, acquisition + mark, *rest])

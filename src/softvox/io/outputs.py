@@ -71,6 +71,7 @@ class Outputs:
     source: str  # the `fingerprint` of the input
     inputs: Sequence[Path] = ()  # never replaced, even by force; no output is more widely readable
     force: bool = False
+    any_source: bool = False  # for a caller that knows by other means whose results lie there
     writer: str = WRITER  # names the drafts
 
     @property
@@ -87,6 +88,10 @@ class Outputs:
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None, {}
 
+    @property
+    def has_record(self) -> bool:
+        return self._read_record()[0] is not None
+
     def objection(self, path: Path) -> str | None:
         """Why the file at `path` is not this run's own earlier result, or None if it is, or is not there."""
         if not os.path.lexists(path):
@@ -95,7 +100,7 @@ class Outputs:
         known = files.get(fingerprint(path.name))
         if known is None:
             return "already exists, and is not known as an earlier result of this input"
-        if source != self.source:
+        if source != self.source and not self.any_source:
             return "already holds the result of another input"
         try:
             return None if file_fingerprint(path) in known else "has been edited since softvox wrote it"
@@ -111,7 +116,7 @@ class Outputs:
 
     def _updated_record(self, drafts: Mapping[Path, Path]) -> bytes:
         source, files = self._read_record()
-        files = files if source == self.source else {}
+        files = files if source == self.source or self.any_source else {}
         for final, new in zip(drafts, thread_map(file_fingerprint, drafts.values()), strict=True):
             # The content being replaced stays known, in case the run is killed before its file's turn.
             name = fingerprint(final.name)

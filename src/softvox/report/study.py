@@ -51,10 +51,11 @@ def study_report(
     name: str,
     cards: Sequence[ScanCard],
     missing: Mapping[str, str],
+    unused: Mapping[str, str],
     warnings: Sequence[str],
     read_thumbnail: Callable[[Path], bytes],
 ) -> bytes:
-    """`cards` come in the order to show; `missing` gives the cause for each scan that has none."""
+    """`cards` come in the order to show. `missing` scans and `unused` files come with their causes."""
     distributions = []
     for contrast in dict.fromkeys(sorted((card.contrast for card in cards), key=lambda name: name != "T1w")):
         peers = [card for card in cards if card.contrast == contrast]
@@ -77,6 +78,7 @@ def study_report(
         name=name,
         warnings=warnings,
         missing=missing,
+        unused=list(unused.items()),
         distributions=distributions,
         suspects=[item for item, card in zip(shown, cards, strict=True) if card.doubts],
         others=[item for item, card in zip(shown, cards, strict=True) if not card.doubts],

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from softvox import __version__
 from softvox.errors import InputError, as_flag
-from softvox.io.bids.derivatives import DESCRIPTION, THUMBNAIL, Record, ScanResults, digest, stamp
+from softvox.io.bids.dataset import DESCRIPTION
+from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults
+from softvox.io.bids.stamps import placeholder, stamp
+from softvox.io.outputs import digest
 from softvox.threads import thread_limit
 
 
@@ -16,24 +19,28 @@ class Job:
     inputs: dict[str, Path]  # the "scan" and any "mask"
     results: ScanResults
     options: dict[str, str]  # the "method" and the softvox "version"
-
-    def stamps(self) -> dict[str, list[int]]:
-        return {role: stamp(path) for role, path in self.inputs.items()}
+    dataset: str  # these two as in a `Record`
+    masks: str
+    force: bool
 
     def earlier_record(self) -> Record | None:
-        """The record of a run with these options, if every file that it wrote is still there."""
+        """The record of a run with these options and kinds of input, if every file that it wrote is there."""
         record = self.results.read_record()
-        return (
-            record if record and record.options == self.options and self.results.are_whole(record) else None
-        )
+        if record and record.options == self.options and record.stamps.keys() == self.inputs.keys():
+            return record if self.results.are_there(record) else None
+        return None
 
     def standing_record(self) -> Record | None:
         """The earlier record, if running again could only repeat it."""
         record = self.earlier_record()
-        try:
-            return record if record and record.status != "failed" and record.stamps == self.stamps() else None
-        except OSError:
-            return None
+        stands = (
+            record
+            and (record.dataset, record.masks) == (self.dataset, self.masks)
+            and not (self.force and record.edited)
+            and all(record.looks_unchanged(role, path) for role, path in self.inputs.items())
+            and self.results.stamps(record.sizes) == record.result_stamps
+        )
+        return record if stands else None
 
 
 def failure(cause: object) -> Record:
@@ -52,16 +59,38 @@ def _check_worker(job: Job) -> None:
         raise InputError(
             f"expected the worker to see {job.results.output}, but it does not", "use a shared file system"
         )
-    for path in job.inputs.values():
-        if path.is_symlink() and not path.exists():
-            raise InputError(f"expected an image, but {path} is a broken link", "fetch it (datalad get)")
 
 
-def _segment(job: Job, fresh: Record) -> Record:
-    from softvox.api.tissue import segment_tissue
+def _confirmed(job: Job, stamps: dict[str, list[int]]) -> Record | None:
+    """The earlier record with fresh stamps, if it is of inputs with the same content."""
+    earlier = job.earlier_record()
+    if not earlier or earlier.status != "done":
+        return None
+    if not all(earlier.is_unchanged(role, path) for role, path in job.inputs.items()):
+        return None
+    result_stamps, edited = job.results.stamps(earlier.sizes), job.results.edited(earlier)
+    if edited and job.force:
+        return None
+    fresh = replace(earlier, stamps=earlier.stamps | stamps, result_stamps=result_stamps, edited=edited)
+    return replace(fresh, dataset=job.dataset, masks=job.masks)
+
+
+def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
+    from softvox.api.tissue import segment_tissue, tissue_files
     from softvox.report.thumbnail import thumbnail
 
-    scan = job.inputs["scan"]
+    scan, inputs = job.inputs["scan"], list(job.inputs.values())
+    if dropped := next(filter(placeholder, inputs), None):
+        earlier = job.results.read_record()
+        cause = f"expected an image, but {dropped} is a broken link or a pointer; fetch it (datalad get)"
+        return Record("blocked" if earlier and earlier.status == "done" else "failed", cause)
+    outputs = job.results.outputs([*tissue_files(job.results.scan.contrast), THUMBNAIL], inputs, job.force)
+    try:
+        outputs.check()
+    except InputError as error:
+        return replace(failure(error), status="blocked")
+    digests = {role: digest(path) for role, path in job.inputs.items()}
+    fresh = Record("done", "", job.options, stamps, digests, job.dataset, job.masks)
     try:
         result = segment_tissue(
             scan,
@@ -74,11 +103,14 @@ def _segment(job: Job, fresh: Record) -> Record:
             error = error.advising("correct the suffix of its name")
         cause = error.renamed(mask="masks").worded(as_flag)
         return replace(fresh, status="refused", cause=cause.replace(str(scan), scan.name))
+    result = replace(result, stem=job.results.scan.stem)
     contents = {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
-    sizes = job.results.publish(contents, job.inputs.values())
+    outputs.write({job.results.path(ending): content for ending, content in contents.items()})
+    written = job.results.stamps(contents)
     return replace(
         fresh,
-        sizes=sizes,
+        sizes={ending: size for ending, (size, *_) in written.items()},
+        result_stamps=written,
         volumes={name: float(volume) for name, volume in result.volumes.items()},
         quality={name: float(figure) for name, figure in result.quality.items()},
         mask_source=result.tissues.brain.mask_source,
@@ -95,14 +127,12 @@ def run_job(job: Job, threads: int = 1) -> tuple[Record, bool]:
     try:
         _check_worker(job)
         # Stamped before reading, so that a file that changes meanwhile is done again next time.
-        stamps = job.stamps()
-        digests = {role: digest(path) for role, path in job.inputs.items()}
-        earlier = job.earlier_record()
-        if earlier and earlier.status == "done" and earlier.digests == digests:
-            record, is_new = replace(earlier, stamps=stamps), False
+        stamps = {role: stamp(path) for role, path in job.inputs.items() if not placeholder(path)}
+        if confirmed := _confirmed(job, stamps):
+            record, is_new = confirmed, False
         else:
             with thread_limit(threads):
-                record, is_new = _segment(job, Record("done", "", job.options, stamps, digests)), True
+                record, is_new = _segment(job, stamps), True
         if record.status == "done":
             job.results.write_record(record)
         return record, is_new

@@ -3,23 +3,21 @@
 import logging
 import os
 import time
-from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
 from softvox import __version__
 from softvox.api.study.job import Job, failure
+from softvox.api.study.opening import Folder, Study, name_clashes, open_study
 from softvox.errors import InputError, Option, require_extra
-from softvox.io.atomic import check_outputs
-from softvox.io.bids.dataset import BidsScan, find_mask, find_scans
-from softvox.io.bids.derivatives import DESCRIPTION, Record, ScanResults, begin_derivatives
-from softvox.segment.tissue.contrast import check_contrast
+from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.derivatives import Record, begin_derivatives
+from softvox.io.bids.masks import find_mask
 from softvox.segment.tissue.levels import check_method
 
-Folder = str | os.PathLike[str]
 _log = logging.getLogger("softvox")
 
 
@@ -30,31 +28,15 @@ class StudyResult:
     segmented: list[str] = field(default_factory=list)
     up_to_date: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)  # with their causes
+    edited: list[str] = field(default_factory=list)  # results that were kept, by their paths in the output
+    unused: dict[str, str] = field(default_factory=dict)  # the dataset's other images, with the reasons
 
     def add(self, scan: BidsScan, record: Record, is_new: bool) -> None:
         if record.status != "done":
             self.failed[scan.name] = record.cause
         else:
             (self.segmented if is_new else self.up_to_date).append(scan.name)
-
-
-def open_study(
-    bids_dir: Folder, out_dir: Folder, participants: Sequence[str], contrast: str | None
-) -> tuple[Path, Path, list[BidsScan]]:
-    """The dataset's folder, the output's, and the chosen scans."""
-    check_contrast(contrast)
-    dataset, output = (Path(folder).expanduser().resolve() for folder in (bids_dir, out_dir))
-    scans = find_scans(dataset, [participants] if isinstance(participants, str) else participants, contrast)
-    if output == dataset or (
-        output.is_relative_to(dataset) and output.relative_to(dataset).parts[0].startswith("sub-")
-    ):
-        raise InputError(
-            f"the output {output} is part of the input",
-            f"choose another, such as {dataset / 'derivatives/softvox'}",
-            parameter="out_dir",
-        )
-    check_outputs([output / DESCRIPTION])
-    return dataset, output, scans
+            self.edited.extend(scan.result(ending).as_posix() for ending in record.edited)
 
 
 def _masks_folder(masks: Folder, output: Path) -> Path:
@@ -72,22 +54,6 @@ def _masks_folder(masks: Folder, output: Path) -> Path:
             parameter="masks",
         )
     return folder
-
-
-def name_clashes(scans: Sequence[BidsScan]) -> dict[BidsScan, Record]:
-    """The failures of scans whose results would overwrite each other's."""
-    by_result = defaultdict(list)
-    for scan in scans:
-        by_result[scan.result("")].append(scan)
-    return {
-        scan: failure(
-            f"expected one scan for the results named {scan.stem}, but there are "
-            f"{' and '.join(Path(rival.name).name for rival in rivals)}; remove or rename one"
-        )
-        for rivals in by_result.values()
-        for scan in rivals
-        if len(rivals) > 1
-    }
 
 
 def _run(
@@ -108,9 +74,12 @@ def _show_progress(job: Job, record: Record, finished: int, total: int, started:
     _log.info("[%d/%d, %s left] %s: %s", finished, total, left, Path(job.results.scan.name).name, outcome)
 
 
-def _record_failure(results: ScanResults, record: Record) -> None:
-    with suppress(OSError):  # the cause may be this very folder; it is still reported
-        results.write_record(record)
+def _record_failure(study: Study, scan: BidsScan, record: Record, masks: Path | None) -> Record:
+    record = replace(record, cause=study.without_places(record.cause, masks), dataset=study.identity)
+    if record.status != "blocked":
+        with suppress(OSError):  # the cause may be this very folder; it is still reported
+            study.results(scan).write_record(record)
+    return record
 
 
 def segment_study(
@@ -123,8 +92,9 @@ def segment_study(
     method: str = "fcm",
     nprocs: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
 ) -> StudyResult:
-    """Segment the T1w, T2w and PDw scans of a BIDS dataset into derivatives.
+    """Segment the anatomical scans of a BIDS dataset into derivatives.
 
     Only scans whose results are missing or out of date are run, and one that fails does not stop the rest.
 
@@ -136,6 +106,7 @@ def segment_study(
     method : as for `segment_tissue`.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
+    force : replace results that were edited, that have no record, or that are another dataset's.
 
     Examples
     --------
@@ -153,38 +124,48 @@ def segment_study(
                 "a cluster sets its own size",
                 parameter="nprocs",
             )
-    dataset, output, scans = open_study(bids_dir, out_dir, participants, contrast)
-    mask_folder = None if masks is None else _masks_folder(masks, output)
-    begin_derivatives(output)
+    study = open_study(bids_dir, out_dir, participants, contrast)
+    mask_folder = None if masks is None else _masks_folder(masks, study.output)
+    if not force:
+        study.check_is_own(study.scans)
+    begin_derivatives(study.output)
 
-    study, jobs, unfit = StudyResult(), [], name_clashes(scans)
-    for scan in (scan for scan in scans if scan not in unfit):
-        inputs = {"scan": dataset / scan.name}
+    options = {"method": method, "version": __version__}
+    to_masks = Path(os.path.relpath(mask_folder, study.output)).as_posix() if mask_folder else ""
+    outcome, jobs, unfit = StudyResult(), [], name_clashes(study.scans)
+    for scan in (scan for scan in study.scans if scan not in unfit):
+        inputs = {"scan": study.dataset / scan.name}
         try:
-            inputs |= {"mask": find_mask(mask_folder, dataset, scan)} if mask_folder else {}
+            inputs |= {"mask": find_mask(mask_folder, study.dataset, scan)} if mask_folder else {}
+            job = Job(inputs, study.results(scan), options, study.identity, to_masks, force)
+            record = job.standing_record()
         except (InputError, OSError) as error:
             unfit[scan] = failure(error)
             continue
-        job = Job(inputs, ScanResults(output, scan), {"method": method, "version": __version__})
-        if record := job.standing_record():
-            study.add(scan, record, is_new=False)
+        if record:
+            outcome.add(scan, record, is_new=False)
         else:
             jobs.append(job)
     for scan, record in unfit.items():
-        study.add(scan, record, is_new=True)
-        _record_failure(ScanResults(output, scan), record)
+        outcome.add(scan, _record_failure(study, scan, record, mask_folder), is_new=True)
 
-    _log.info("Scans to run: %d of %d.", len(jobs), len(scans))
+    _log.info("Scans to run: %d of %d.", len(jobs), len(study.scans))
     started = time.monotonic()
     try:
         if jobs:
             with closing(_run(jobs, nprocs, scheduler)) as finished:
                 for number, (job, record, is_new) in enumerate(finished, 1):
-                    study.add(job.results.scan, record, is_new)
                     if record.status != "done":
-                        _record_failure(job.results, record)
+                        record = _record_failure(study, job.results.scan, record, mask_folder)
+                    outcome.add(job.results.scan, record, is_new)
                     _show_progress(job, record, number, len(jobs), started)
     finally:
-        for scan in scans:
-            ScanResults(output, scan).sweep()
-    return StudyResult(sorted(study.segmented), sorted(study.up_to_date), dict(sorted(study.failed.items())))
+        for scan in study.scans:
+            study.results(scan).sweep()
+    return StudyResult(
+        sorted(outcome.segmented),
+        sorted(outcome.up_to_date),
+        dict(sorted(outcome.failed.items())),
+        sorted(outcome.edited),
+        study.unused,
+    )

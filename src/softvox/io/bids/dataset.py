@@ -1,14 +1,22 @@
-"""Finding the anatomical scans of a BIDS dataset, and their masks in another pipeline's derivatives."""
+"""Finding the anatomical scans of a BIDS dataset, and saying why each other image is passed over."""
 
-from collections.abc import Iterable, Sequence
+import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from softvox.errors import InputError, Option
-from softvox.io.names import SUFFIXES, contrast_stem, file_stem
+from softvox.errors import InputError
+from softvox.io.names import SUFFIXES, file_stem, marked_stem
 
-_CONTRASTS = {suffix: contrast for contrast, suffix in SUFFIXES.items()}
-_NATIVE_SPACES = (None, "orig", "native", "scanner", "anat", "T1w")
+DESCRIPTION = "dataset_description.json"
+_CONTRASTS = {suffix: contrast for contrast, suffix in SUFFIXES.items()} | {"UNIT1": "t1", "PD": "pd"}
+_IMAGE = re.compile(
+    r"\.(nii|img|mgh|mgz|mnc|svx|nrrd|mha|brik|rec|dcm|ima|zip)(\.(gz|bz2|zst))?$", re.IGNORECASE
+)
+_NOT_RAW = ("code", "derivatives", "sourcedata", "stimuli")
+_DEEPEST = 4  # folders below the dataset, which also ends a loop of links
 
 
 @dataclass(frozen=True)
@@ -29,34 +37,88 @@ class BidsScan:
         return self.folder.parts[1] if len(self.folder.parts) > 2 else None
 
     @property
+    def suffix(self) -> str:
+        return suffix_of(Path(self.name))
+
+    @property
     def stem(self) -> str:
         """What the names of its results begin with."""
-        return contrast_stem(file_stem(Path(self.name)), self.contrast)
+        stem = file_stem(Path(self.name)).removesuffix(f"_{self.suffix}")
+        return stem if self.suffix == "T1w" else marked_stem(stem, self.suffix)
 
     def result(self, ending: str) -> Path:
         """The path of one of its results within the derivatives."""
         return self.folder / f"{self.stem}_{ending}"
 
 
-def _entities(name: str) -> dict[str, str]:
+class Listing(NamedTuple):
+    scans: list[BidsScan]
+    unused: dict[str, str]  # every other image, by its path within the dataset, with the reason
+
+
+def entities_of(name: str) -> dict[str, str]:
     pairs = dict(part.split("-", 1) for part in name.split("_") if "-" in part)
     return {key: value.lstrip("0") if key in ("run", "echo") else value for key, value in pairs.items()}
 
 
-def _images(folder: Path) -> dict[Path, str]:
-    """The folder's NIfTI files, broken links included, with their BIDS suffixes."""
-    paths = sorted(folder.iterdir()) if folder.is_dir() else []
-    endings = {path: path.name.rpartition("_")[2].partition(".") for path in paths}
-    return {
-        path: suffix
-        for path, (suffix, _, extension) in endings.items()
-        if path.name.startswith("sub-") and extension.lower() in ("nii", "nii.gz")
-    }
+def suffix_of(path: Path) -> str:
+    return path.name.rpartition("_")[2].partition(".")[0]
+
+
+def is_nifti(path: Path) -> bool:
+    return path.name.rpartition("_")[2].partition(".")[2].lower() in ("nii", "nii.gz")
+
+
+def _images(dataset: Path, entry: Path) -> Iterator[Path]:
+    """The images at or below `entry`, broken links included, as paths within the dataset."""
+    if entry.name.startswith("."):
+        return
+    if not entry.is_dir():
+        if _IMAGE.search(entry.name):
+            yield entry.relative_to(dataset)
+    elif len(entry.relative_to(dataset).parts) <= _DEEPEST:
+        try:
+            inside = sorted(entry.iterdir())
+        except PermissionError:
+            yield entry.relative_to(dataset)
+            return
+        for each in inside:
+            yield from _images(dataset, each)
+
+
+def _objection(dataset: Path, path: Path) -> str | None:
+    """Why an image is not one to segment."""
+    place, suffix, entities = path.parent.as_posix(), suffix_of(path), entities_of(path.name)
+    if (dataset / path).is_dir():
+        return "there is no permission to read this folder"
+    if suffix not in _CONTRASTS:
+        if meant := next((known for known in _CONTRASTS if known.lower() == suffix.lower()), None):
+            return f"BIDS spells its suffix {meant}"
+        return f"its suffix is not one that is segmented ({', '.join(_CONTRASTS)})"
+    if not re.fullmatch(r"sub-[^/]*(/ses-[^/]*)?/anat", place):
+        return "it is not in a sub-*/anat or sub-*/ses-*/anat folder"
+    if not is_nifti(path):
+        return "it is not a .nii or .nii.gz file"
+    if not path.name.startswith("sub-"):
+        return "its name does not begin with sub-"
+    for folder, kind in zip(path.parts[:-2], ("participant", "session"), strict=False):
+        key, _, label = folder.partition("-")
+        if entities.get(key, label) != label:
+            return f"its name and its folder state different {kind}s"
+    if entities.get("part", "mag") != "mag":
+        return "it is not a magnitude image"
+    return None
 
 
 def _subjects(dataset: Path, labels: Sequence[str]) -> list[Path]:
+    """Their folders or, with no `labels`, whatever else may hold a misplaced scan too."""
     if not labels:
-        return sorted(path for path in dataset.glob("sub-*") if path.is_dir())
+        return sorted(
+            path
+            for path in dataset.iterdir()
+            if path.name.startswith("sub-")
+            or not (path.name in _NOT_RAW or os.path.lexists(path / DESCRIPTION))
+        )
     names = sorted({f"sub-{label.rstrip('/').removeprefix('sub-')}" for label in labels})
     missing = [name for name in names if Path(name).name != name or not (dataset / name).is_dir()]
     if missing:
@@ -68,62 +130,24 @@ def _subjects(dataset: Path, labels: Sequence[str]) -> list[Path]:
     return [dataset / name for name in names]
 
 
-def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None = None) -> list[BidsScan]:
-    """The T1w, T2w and PDw magnitude images of the participants with these `labels`, or of all."""
+def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None = None) -> Listing:
+    """The anatomical magnitude images of the participants with these `labels`, or of all."""
     if not dataset.is_dir():
         raise InputError(
             f"expected a BIDS dataset at {dataset}, but there is no such folder", parameter="bids_dir"
         )
-    scans = [
-        BidsScan(path.relative_to(dataset).as_posix(), _CONTRASTS[suffix])
-        for subject in _subjects(dataset, labels)
-        for visit in (subject, *sorted(subject.glob("ses-*")))
-        for path, suffix in _images(visit / "anat").items()
-        if suffix in _CONTRASTS
-        and contrast in (None, _CONTRASTS[suffix])
-        and _entities(path.name).get("part", "mag") == "mag"
-    ]
+    scans, unused = [], {}
+    for path in (path for entry in _subjects(dataset, labels) for path in _images(dataset, entry)):
+        if objection := _objection(dataset, path):
+            unused[path.as_posix()] = objection
+        elif contrast in (None, found := _CONTRASTS[suffix_of(path)]):
+            scans.append(BidsScan(path.as_posix(), found))
     if not scans:
-        suffixes = SUFFIXES[contrast] if contrast else ", ".join(SUFFIXES.values())
+        suffixes = ", ".join(suffix for suffix, kind in _CONTRASTS.items() if contrast in (None, kind))
+        example = next((f" ({name}: {reason})" for name, reason in unused.items()), "")
         raise InputError(
             f"expected scans ({suffixes}) in the sub-*/anat or sub-*/ses-*/anat folders of {dataset}, "
-            f"but found none{' for these participants' if labels else ''}",
-            "give a dataset's top folder",
+            f"but found none{' for these participants' if labels else ''}{example}",
+            "give a dataset's top folder, with its scans named as BIDS says",
         )
-    return scans
-
-
-def _brain_masks(folders: Iterable[Path]) -> dict[Path, dict[str, str]]:
-    """The brain masks in native space, with the entities that say which scans they belong to."""
-    masks = {}
-    for path, suffix in (image for folder in folders for image in _images(folder).items()):
-        entities = _entities(path.name)
-        kinds, space = (entities.pop("desc", None), entities.pop("label", None)), entities.pop("space", None)
-        if suffix == "mask" and "brain" in kinds and space in _NATIVE_SPACES:
-            masks[path] = entities
-    return masks
-
-
-def find_mask(derivatives: Path, dataset: Path, scan: BidsScan) -> Path:
-    """The brain mask whose name fits the scan's most closely."""
-    folders = {derivatives / scan.folder}
-    # The head lies differently in each session, so a subject's one mask cannot fit several.
-    if len(list((dataset / scan.subject).glob("ses-*/anat"))) == 1:
-        folders.add(derivatives / scan.subject / "anat")
-    own, marked = _entities(Path(scan.name).name), _entities(scan.stem)
-    fits = {
-        path: (entities == marked, len(entities))
-        for path, entities in _brain_masks(sorted(folders)).items()
-        if entities == marked or entities.items() <= own.items()
-    }
-    best = [path for path in fits if fits[path] == max(fits.values())]
-    if not best:
-        raise InputError(
-            f"expected a brain mask of this session in the scan's own space, such as "
-            f"{derivatives / scan.result('desc-brain_mask.nii.gz')}, but found none",
-            ("add it, or run this participant without ", Option("masks")),
-            parameter="masks",
-        )
-    if len(best) > 1:
-        raise InputError(f"expected one brain mask, but {' and '.join(map(str, best))} fit alike", "keep one")
-    return best[0]
+    return Listing(scans, unused)

@@ -1,8 +1,8 @@
 """A study's output folder: its description, and a record of how each scan fared."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,10 +10,11 @@ from typing import Any
 
 from softvox import __version__
 from softvox.errors import InputError
-from softvox.io.atomic import Content, publish, sweep
-from softvox.io.bids.dataset import BidsScan
+from softvox.io.atomic import publish, sweep
+from softvox.io.bids.dataset import DESCRIPTION, BidsScan
+from softvox.io.bids.stamps import is_dropped, stamp
+from softvox.io.outputs import Outputs, digest, fingerprint
 
-DESCRIPTION = "dataset_description.json"
 RECORD = "status.json"
 THUMBNAIL = "thumbnail.jpg"
 _IGNORED = ("*_volumes.tsv", "*_report.html", f"*_{RECORD}", f"*_{THUMBNAIL}")
@@ -68,32 +69,66 @@ def begin_derivatives(output: Path) -> None:
     sweep(output, spare_seconds=_LONGEST_WRITE_SECONDS)  # a job beside this one may be writing there
 
 
-def stamp(path: Path) -> list[int]:
-    """Changes whenever the file's content may have, and costs no reading."""
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def dataset_identity(dataset: Path) -> str:
+    """A hash of its place and its name, since containers mount every dataset at one place."""
+    name = ""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        name = json.loads((dataset / DESCRIPTION).read_bytes())["Name"]
+    return fingerprint(str(dataset), ascii(name))
 
 
 @dataclass(frozen=True)
 class Record:
-    """`status` is "done", "refused" (the same input would be again) or "failed" (worth another try)."""
+    """`status` is "done", "refused" (the same input would be again) or "failed" (worth another try).
+
+    It is "blocked" where earlier results can be neither used nor replaced. Their record then stays.
+    """
 
     status: str
     cause: str = ""
     options: dict[str, str] = field(default_factory=dict)
     stamps: dict[str, list[int]] = field(default_factory=dict)  # of the "scan" and any "mask"
     digests: dict[str, str] = field(default_factory=dict)
-    sizes: dict[str, int] = field(default_factory=dict)  # of the results, by their endings
+    dataset: str = ""  # its `dataset_identity`
+    masks: str = ""  # the folder that the mask came from, relative to the output
+    sizes: dict[str, int] = field(default_factory=dict)  # of the results as written, by their endings
+    result_stamps: dict[str, list[int]] = field(default_factory=dict)  # from when `edited` was found
+    edited: list[str] = field(default_factory=list)  # endings
     volumes: dict[str, float] = field(default_factory=dict)
     quality: dict[str, float] = field(default_factory=dict)
     mask_source: str = ""
     is_partial: bool = False
     warnings: list[str] = field(default_factory=list)
+
+    def looks_unchanged(self, role: str, path: Path) -> bool:
+        """Whether that input is as it was, so far as can be seen without reading it."""
+        with suppress(OSError, KeyError):
+            return is_dropped(path, self.stamps[role][0]) or stamp(path) == self.stamps[role]
+        return False
+
+    def is_unchanged(self, role: str, path: Path) -> bool:
+        with suppress(OSError, KeyError):
+            return self.looks_unchanged(role, path) or digest(path) == self.digests[role]
+        return False
+
+
+def _read_record(path: Path) -> Record | None:
+    try:
+        content = json.loads(path.read_bytes())
+        return Record(**content["record"]) if content["format"] == _RECORD_FORMAT else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def other_results(output: Path, scans: Iterable[BidsScan]) -> dict[str, Record]:
+    """The finished results that belong to none of `scans`, by the start of their names."""
+    known = {output / scan.result(RECORD) for scan in scans}
+    records = {path: _read_record(path) for path in sorted(set(output.glob(f"sub-*/**/*_{RECORD}")) - known)}
+    return {
+        path.name.removesuffix(f"_{RECORD}"): record
+        for path, record in records.items()
+        if record and record.status == "done"
+    }
 
 
 @dataclass(frozen=True)
@@ -107,28 +142,41 @@ class ScanResults:
         return self.output / self.scan.result(ending)
 
     def read_record(self) -> Record | None:
-        try:
-            content = json.loads(self.path(RECORD).read_bytes())
-            return Record(**content["record"]) if content["format"] == _RECORD_FORMAT else None
-        except (OSError, ValueError, LookupError, TypeError):
-            return None
+        return _read_record(self.path(RECORD))
 
-    def are_whole(self, record: Record) -> bool:
-        try:
-            return all(self.path(ending).stat().st_size == size for ending, size in record.sizes.items())
-        except OSError:
-            return False
+    def write_record(self, record: Record) -> None:
+        content = _json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})
+        publish({self.path(RECORD): content}, self.scan.stem)
 
-    def publish(self, contents: Mapping[str, Content], inputs: Iterable[Path] = ()) -> dict[str, int]:
-        """Write the files with these endings, and give their sizes.
+    def outputs(self, endings: Iterable[str], inputs: Sequence[Path] = (), force: bool = False) -> Outputs:
+        """Their source is the study, so a changed scan replaces its own results.
 
         The drafts bear the scan's name, so that `sweep` disturbs no other scan's writer.
         """
-        publish({self.path(ending): content for ending, content in contents.items()}, self.scan.stem)
-        return {ending: self.path(ending).stat().st_size for ending in contents}
+        return Outputs(
+            [self.path(ending) for ending in endings], "bids", inputs, force, writer=self.scan.stem
+        )
 
-    def write_record(self, record: Record) -> None:
-        self.publish({RECORD: _json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})})
+    def are_there(self, record: Record) -> bool:
+        return all(os.path.lexists(self.path(ending)) for ending in record.sizes)
+
+    def stamps(self, endings: Iterable[str]) -> dict[str, list[int]]:
+        return {ending: stamp(self.path(ending)) for ending in endings if self.path(ending).exists()}
+
+    def edited(self, record: Record) -> list[str]:
+        """The endings of the results that are not as they were written."""
+        stamps = self.stamps(record.sizes)
+        if stamps == record.result_stamps:
+            return record.edited
+        outputs = self.outputs(record.sizes)
+        return [
+            ending
+            for ending, (size, *_) in stamps.items()
+            if not is_dropped(self.path(ending), record.sizes[ending])
+            and (
+                size != record.sizes[ending] or (outputs.has_record and outputs.objection(self.path(ending)))
+            )
+        ]
 
     def sweep(self) -> None:
         sweep(self.output / self.scan.folder, self.scan.stem)
