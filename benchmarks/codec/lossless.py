@@ -23,8 +23,8 @@ def main(scratch):
         f"{'bytes':<36}{'.nii.gz':>11}{'JPEG XL':>11}{'softvox':>11}{'of .nii.gz':>12}{'below JPEG XL':>15}"
     )
     for name, path in scans:
-        size = compress_file(path, scratch / "scan.svx").size
-        decompress_file(scratch / "scan.svx", scratch / "scan.nii")
+        size = compress_file(path, scratch / "scan.svx", force=True).size
+        decompress_file(scratch / "scan.svx", scratch / "scan.nii", force=True)
         assert (scratch / "scan.nii").read_bytes() == gzip.decompress(path.read_bytes())
         gzipped, peer = path.stat().st_size, jpeg_xl_size(for_jpeg_xl(name, path))
         print(

@@ -67,7 +67,7 @@ def main():
         timed("segment", heads[0], "-o", scratch)  # compile first
         lone = {}
         for case in cases:
-            lone[case], run = timed("segment", case, "-o", scratch)
+            lone[case], run = timed("segment", case, "-o", scratch, "--force")
             run.check_returncode()
         lone_mean = np.mean([lone[case] for case in sound])
 

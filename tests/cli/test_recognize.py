@@ -10,6 +10,7 @@ from slice_phantoms import heads, write_class_folders, write_dicom
 
 pytest.importorskip("torch")
 
+from softvox import InputError
 from softvox.api import recognize
 
 
@@ -134,3 +135,29 @@ def test_without_torch_there_is_help_and_an_install_command():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 1 and "[recognize]" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_label_table_is_replaced_only_by_force(cli, data, model, tmp_path):
+    table = tmp_path / "groups.csv"
+    table.write_text("path,label\n")
+    for arguments in (["train", data, "-o", table], ["group", data, "-k", 2, "-o", tmp_path]):
+        result = cli("recognize", *arguments)
+        assert result.status == 2 and f"{table} already exists" in result.err and "epoch" not in result.err
+    predict = ["recognize", "predict", model, data, "-o", table]
+    assert cli(*predict).status == 2
+    assert list(tmp_path.iterdir()) == [table] and table.read_text() == "path,label\n"
+    assert [cli(*predict, "--force").status, cli(*predict).status] == [0, 0]
+    assert "another input" in cli("recognize", "predict", model, data / "disc", "-o", table).err
+
+
+def test_a_model_of_other_slices_is_kept(model, tmp_path):
+    before = model.read_bytes()
+    with pytest.raises(InputError, match="another input"):
+        recognize.train(write_class_folders(tmp_path / "other", 8, seed=1), model)
+    classifier, path = recognize.load_classifier(model, "cpu"), tmp_path / "mine"
+    path.write_text("notes")
+    with pytest.raises(InputError, match="already exists"):
+        recognize.save_classifier(classifier, path)
+    recognize.save_classifier(classifier, path, force=True)
+    recognize.save_classifier(classifier, path)
+    assert path.read_bytes() == model.read_bytes() == before

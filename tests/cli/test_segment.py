@@ -10,6 +10,11 @@ import nibabel as nib
 import numpy as np
 import pytest
 from phantoms import brain_phantom, template_phantom
+from study_datasets import small_phantom
+
+from softvox import InputError, segment_tissue
+from softvox.api import tissue as tissue_api
+from softvox.io.scans import read_scan
 
 ENDINGS = {
     "dseg.nii.gz",
@@ -176,3 +181,56 @@ def test_demo(cli, tmp_path):
         labels[98 + 13, 134 + 15, 72 + 8],
         labels[98 + 5, 134 + 8, 72 + 14],
     ) == (2, 1, 3)
+
+
+def patients(folder, name):
+    paths = [folder / patient / name for patient in "ab"]
+    for seed, path in enumerate(paths):
+        path.parent.mkdir()
+        nib.save(small_phantom(seed=seed).image(), path)
+    return paths
+
+
+@pytest.mark.parametrize("name", ["T1.nii.gz", "scan.nii"])
+def test_another_patients_results_are_replaced_only_by_force(cli, tmp_path, watch, name):
+    (first, second), out = patients(tmp_path, name), tmp_path / "out"
+    cli("segment", first, "-o", out)
+    before, work = contents(out), watch(tissue_api, "find_brain")
+    run = cli("segment", second, "-o", out)
+    assert (run.status, run.err.count("\n"), contents(out)) == (2, 1, before)
+    assert "_report.html already holds the result of another input" in run.err and "--force" in run.err
+    assert name == "scan.nii" or not work.called
+    with pytest.raises(InputError, match="force=True"):
+        segment_tissue(second).save(out)
+    assert cli("segment", second, "-o", out, "--force").status == 0 and contents(out) != before
+    segment_tissue(first).save(out, force=True)
+    assert contents(out) == before
+
+
+def test_a_scan_is_known_by_its_content(cli, tmp_path):
+    (scan, other), out = patients(tmp_path, "T1.nii.gz"), tmp_path / "out"
+    cli("segment", scan, "-o", out)
+    nib.save(nib.load(scan), tmp_path / "T1.nii")
+    assert cli("segment", tmp_path / "T1.nii", "-o", out, "--method", "kmeans").status == 0
+    other.replace(scan)
+    assert cli("segment", scan, "-o", out).status == 2
+
+
+def test_images_in_memory_do_not_replace_each_other(tmp_path):
+    first, second = (segment_tissue(small_phantom(seed=seed).image()) for seed in (0, 1))
+    assert first.save(tmp_path) == first.save(tmp_path)
+    with pytest.raises(InputError, match="another input"):
+        second.save(tmp_path)
+
+
+def test_one_name_with_two_contrasts_is_no_clash(cli, tmp_path):
+    t1, t2 = patients(tmp_path, "s01.nii")
+    nib.save(small_phantom("t2").image(), t2)
+    assert [cli("segment", path, "-o", tmp_path / "out").status for path in (t1, t2)] == [0, 0]
+
+
+def test_an_afni_scale_factor_is_applied():
+    path = Path(nib.__file__).parent / "tests/data/scaled+tlrc.HEAD"
+    image = nib.load(path)
+    assert image.dataobj.scaling[0] != 1
+    np.testing.assert_allclose(read_scan(path).scan.data, image.get_fdata()[..., 0], rtol=1e-6)

@@ -4,6 +4,8 @@ import pytest
 from phantoms import dice, template_phantom
 from tumor_phantoms import tumor_phantom
 
+from softvox.api import tumor as tumor_api
+
 
 @pytest.fixture(scope="module")
 def head():
@@ -65,3 +67,13 @@ def test_an_input_is_never_overwritten(cli, head, tmp_path):
     before = mask.read_bytes()
     run = cli("tumor", saved(head.image(), tmp_path / "a.nii"), "--mask", mask, "-o", tmp_path)
     assert (run.status, mask.read_bytes()) == (2, before)
+
+
+def test_another_patients_outline_is_refused_before_the_work(cli, head, tmp_path, watch):
+    flair, out = saved(head.image(), tmp_path / "flair.nii"), tmp_path / "out"
+    assert cli("tumor", flair, "-o", out, "--method", "fcm").status == 0
+    saved(head.image(head.flair[::-1]), flair)
+    work = watch(tumor_api, "find_brain")
+    run = cli("tumor", flair, "-o", out)
+    assert run.status == 2 and "another input" in run.err and not work.called
+    assert cli("tumor", flair, "-o", out, "--method", "fcm", "--force").status == 0
