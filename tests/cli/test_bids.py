@@ -304,7 +304,7 @@ def test_results_with_no_record_stand_and_are_replaced_only_by_force(done):
         record.unlink()
     for path in output.rglob("*_status.json"):
         status = json.loads(path.read_text())
-        for field in ("dataset", "masks", "result_stamps", "edited"):  # as 0.1.0 wrote it
+        for field in ("dataset", "masks", "edited"):  # as 0.1.0 wrote it
             del status["record"][field]
         path.write_text(json.dumps(status))
     before = images(output)

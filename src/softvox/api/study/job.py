@@ -38,7 +38,7 @@ class Job:
             and (record.dataset, record.masks) == (self.dataset, self.masks)
             and not (self.force and record.edited)
             and all(record.looks_unchanged(role, path) for role, path in self.inputs.items())
-            and self.results.stamps(record.sizes) == record.result_stamps
+            and not self.results.touched(record)
         )
         return record if stands else None
 
@@ -68,11 +68,12 @@ def _confirmed(job: Job, stamps: dict[str, list[int]]) -> Record | None:
         return None
     if not all(earlier.is_unchanged(role, path) for role, path in job.inputs.items()):
         return None
-    result_stamps, edited = job.results.stamps(earlier.sizes), job.results.edited(earlier)
+    edited = job.results.edited(earlier)
     if edited and job.force:
         return None
-    fresh = replace(earlier, stamps=earlier.stamps | stamps, result_stamps=result_stamps, edited=edited)
-    return replace(fresh, dataset=job.dataset, masks=job.masks)
+    return replace(
+        earlier, stamps=earlier.stamps | stamps, edited=edited, dataset=job.dataset, masks=job.masks
+    )
 
 
 def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
@@ -106,11 +107,9 @@ def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
     result = replace(result, stem=job.results.scan.stem)
     contents = {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
     outputs.write({job.results.path(ending): content for ending, content in contents.items()})
-    written = job.results.stamps(contents)
     return replace(
         fresh,
-        sizes={ending: size for ending, (size, *_) in written.items()},
-        result_stamps=written,
+        sizes={ending: job.results.path(ending).stat().st_size for ending in contents},
         volumes={name: float(volume) for name, volume in result.volumes.items()},
         quality={name: float(figure) for name, figure in result.quality.items()},
         mask_source=result.tissues.brain.mask_source,

@@ -92,8 +92,7 @@ class Record:
     dataset: str = ""  # its `dataset_identity`
     masks: str = ""  # the folder that the mask came from, relative to the output
     sizes: dict[str, int] = field(default_factory=dict)  # of the results as written, by their endings
-    result_stamps: dict[str, list[int]] = field(default_factory=dict)  # from when `edited` was found
-    edited: list[str] = field(default_factory=list)  # endings
+    edited: list[str] = field(default_factory=list)  # the endings of those that have changed since
     volumes: dict[str, float] = field(default_factory=dict)
     quality: dict[str, float] = field(default_factory=dict)
     mask_source: str = ""
@@ -160,23 +159,28 @@ class ScanResults:
     def are_there(self, record: Record) -> bool:
         return all(os.path.lexists(self.path(ending)) for ending in record.sizes)
 
-    def stamps(self, endings: Iterable[str]) -> dict[str, list[int]]:
-        return {ending: stamp(self.path(ending)) for ending in endings if self.path(ending).exists()}
+    def touched(self, record: Record) -> list[str]:
+        """The endings of the results that may have changed since the record was written. Reads none."""
+        recorded = self.path(RECORD).stat().st_mtime_ns
+        found = {ending: self.path(ending).stat() for ending in record.sizes if self.path(ending).exists()}
+        return [
+            ending
+            for ending, status in found.items()
+            if max(status.st_mtime_ns, status.st_ctime_ns) > recorded
+            or (status.st_size != record.sizes[ending] and ending not in record.edited)
+        ]
 
     def edited(self, record: Record) -> list[str]:
         """The endings of the results that are not as they were written."""
-        stamps = self.stamps(record.sizes)
-        if stamps == record.result_stamps:
-            return record.edited
-        outputs = self.outputs(record.sizes)
-        return [
-            ending
-            for ending, (size, *_) in stamps.items()
-            if not is_dropped(self.path(ending), record.sizes[ending])
-            and (
-                size != record.sizes[ending] or (outputs.has_record and outputs.objection(self.path(ending)))
-            )
-        ]
+        outputs, touched = self.outputs(record.sizes), self.touched(record)
+
+        def is_edited(ending: str) -> bool:
+            path, size = self.path(ending), record.sizes[ending]
+            if ending not in touched or is_dropped(path, size):
+                return ending in record.edited
+            return path.stat().st_size != size or (outputs.has_record and bool(outputs.objection(path)))
+
+        return list(filter(is_edited, record.sizes))
 
     def sweep(self) -> None:
         sweep(self.output / self.scan.folder, self.scan.stem)
