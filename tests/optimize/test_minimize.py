@@ -134,3 +134,12 @@ def test_bad_arguments_are_named(arguments, cause):
 def test_importing_the_package_leaves_scipy_out():
     code = "import sys, softvox.optimize; sys.exit('scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_gsa_is_not_hindered_by_bounds_of_unlike_widths():
+    widths = np.array([1e-4, 1, 1e5])
+    bounds = [*zip(-widths, widths, strict=True), (2, 2)]
+    result = minimize(
+        lambda x: np.square(x[:, :3] / widths - 0.3).sum(axis=1), bounds, "gsa", seed=0, vectorized=True
+    )
+    assert result.fun < 1e-13

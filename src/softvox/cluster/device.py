@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from softvox.cluster.cpu.points import Points
+from softvox.cluster.cpu.points import Points, unmasked
 from softvox.errors import InputError, require_extra
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def is_tensor(X: object) -> bool:
 
 
 def on_host(values: Any) -> Any:
-    return values.numpy(force=True) if is_tensor(values) else values
+    return values.numpy(force=True) if is_tensor(values) else unmasked(values)
 
 
 def make_points(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from softvox.cluster.coincidence import warn_if_coincident
 from softvox.cluster.cpu.kernels import given_pass
-from softvox.cluster.cpu.points import Points, check_fuzzifier
+from softvox.cluster.cpu.points import Points, check_fuzzifier, unmasked
 from softvox.cluster.fitting import memberships_from_losses
 from softvox.errors import InputError
 
@@ -100,7 +100,7 @@ def _points(data: ArrayLike, maxiter: int) -> Points:
         raise InputError(f"expected maxiter to be 1 or more, got {maxiter}", parameter="maxiter")
     if np.ndim(data) != 2:
         raise InputError(f"expected data of shape (features, n), got {np.shape(data)}")
-    return Points(np.asarray(data, np.float64).T)
+    return Points(np.asarray(unmasked(data), np.float64).T)
 
 
 def _first_memberships(init: ArrayLike | None, c: int, n: int, seed: int | None) -> np.ndarray:
@@ -109,7 +109,7 @@ def _first_memberships(init: ArrayLike | None, c: int, n: int, seed: int | None)
         u0 = (np.random if seed is None else np.random.RandomState(seed)).rand(c, n)
         u0 /= u0.sum(axis=0)
         return u0
-    u0 = np.asarray(init, np.float64)
+    u0 = np.asarray(unmasked(init), np.float64)
     if u0.shape != (c, n) or not u0.min() >= 0:
         raise InputError(
             f"expected init as memberships of 0 or more, of shape {(c, n)}; got shape {u0.shape}",

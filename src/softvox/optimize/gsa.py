@@ -9,11 +9,13 @@ from softvox.optimize.box import Box, Seed, whole_number
 class GSA:
     """Agents that fall toward the heaviest, which are the best, under a fading gravity G.
 
+    They move in the box made into a cube, so a variable's unit does not matter.
+
     Parameters
     ----------
     bounds, size, x0, seed : as for `SGA`.
-    generations, decay : G = b·exp(−decay·t/generations), a length in the units of the variables.
-    gravity : b's first and last value; by default, half the box's diagonal.
+    generations, decay : G = b·exp(−decay·t/generations), a length in the unit of the widest variable.
+    gravity : b's first and last value; by default, half the cube's diagonal.
 
     Examples
     --------
@@ -35,7 +37,9 @@ class GSA:
     ) -> None:
         self.box, self.rng = Box(bounds), np.random.default_rng(seed)
         self.generation, self.generations = 0, whole_number("generations", generations, 1)
-        self.gravity = (float(np.linalg.norm(self.box.width)) / 2,) * 2 if gravity is None else gravity
+        width = self.box.width
+        self.stretch = np.divide(width.max(), width, out=np.ones_like(width), where=width > 0)
+        self.gravity = (float(np.linalg.norm(width * self.stretch)) / 2,) * 2 if gravity is None else gravity
         self.decay = decay
         self.points = self.box.first_points(whole_number("size", size, 2), x0, self.rng)
         self.velocities = np.zeros_like(self.points)
@@ -50,7 +54,7 @@ class GSA:
         k_best = np.argsort(values, kind="stable")[: round(len(x) - (len(x) - 1) * elapsed)]
 
         # aᵢ = Σⱼ rand·G·Mⱼ·(xⱼ − xᵢ)/(Rᵢⱼ + ε), by matrix products on centered points.
-        centered = x - x[k_best[0]]
+        centered = (x - x[k_best[0]]) * self.stretch
         norms = np.einsum("iv,iv->i", centered, centered)
         both = norms[:, None] + norms[k_best]
         R = np.sqrt(np.maximum(both - 2 * centered @ centered[k_best].T, 0))
@@ -58,7 +62,7 @@ class GSA:
         pull = self.rng.random(R.shape) * G * masses(values)[k_best] / (R + epsilon)
         a = pull @ centered[k_best] - pull.sum(axis=1, keepdims=True) * centered
 
-        self.points = self.box.clip(x + self.rng.random(x.shape) * self.velocities + a)
+        self.points = self.box.clip(x + self.rng.random(x.shape) * self.velocities + a / self.stretch)
         self.velocities = self.points - x
         self.generation += 1
 

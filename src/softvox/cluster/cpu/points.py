@@ -25,9 +25,19 @@ class Step(NamedTuple):
     objective: float
 
 
+def unmasked(values: ArrayLike) -> ArrayLike:
+    """Refuse masked entries, since converting the array would bring back the numbers below them."""
+    if hasattr(values, "mask") and isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise InputError(
+            f"expected no masked entries, got a masked array with {np.ma.count_masked(values)}",
+            "drop those rows with np.ma.compress_rows, or fill them",
+        )
+    return values
+
+
 def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
     """A 2-D float array, copied only if it is neither float32 nor float64."""
-    matrix = np.asarray(values)
+    matrix = np.asarray(unmasked(values))
     if matrix.ndim != 2 or 0 in matrix.shape or matrix.dtype.kind == "c":
         raise InputError(
             f"expected {name} as real numbers of shape (rows, features), got shape {matrix.shape}"
@@ -36,7 +46,7 @@ def as_matrix(values: ArrayLike, name: str) -> np.ndarray:
 
 
 def as_weights(weights: ArrayLike, rows: int) -> np.ndarray:
-    checked = np.asarray(weights, np.float64)
+    checked = np.asarray(unmasked(weights), np.float64)
     if checked.shape != (rows,):
         raise InputError(f"expected one weight for each of {rows} rows, got shape {checked.shape}")
     if not (checked.min() >= 0 and 0 < checked.max() < math.inf):
