@@ -5,6 +5,8 @@ from cluster_reference import blobs, center_error, with_outliers
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
+from softvox import InputError
+from softvox.api import cluster as api
 from softvox.api.cluster import METHODS
 
 X, TRUTH, CENTERS = blobs(size=30)
@@ -25,7 +27,7 @@ def run(cli, tmp_path):
         if isinstance(table, pd.DataFrame):
             table.to_csv(tmp_path / "in.csv", index=False)
             table = tmp_path / "in.csv"
-        result = cli("cluster", table, "-k", k, "-o", tmp_path / "out.csv", *options)
+        result = cli("cluster", table, "-k", k, "-o", tmp_path / "out.csv", "--force", *options)
         result.table = None if result.status else pd.read_csv(tmp_path / "out.csv")
         return result
 
@@ -64,6 +66,72 @@ def test_auto_finds_the_number_of_clusters(run, frame):
     result = run(frame, "--ignore", "group,batch", k="auto")
     assert "chose 3 clusters" in result.err
     assert adjusted_rand_score(TRUTH, result.table.cluster) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_auto_can_answer_that_there_are_none(run, tmp_path, method):
+    noise = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"])
+    result = run(noise, "--method", method, k="auto")
+    assert "no clusters" in result.out
+    assert set(result.table.cluster.astype(str)) <= {"1", "noise"}
+    assert len(pd.read_csv(tmp_path / "out_centers.csv")) == 1
+
+
+def test_columns_are_chosen_by_name(run, frame):
+    frame["id"] = range(len(frame))
+    result = run(frame, "--columns", "height", "ID", "batch", "--ignore", "batch", "name")
+    assert "Columns used: height, id\n" in result.out
+    assert "group (not named), batch (ignored)" in result.out
+
+
+def test_the_table_may_follow_one_named_column(cli, frame, tmp_path):
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    result = cli("cluster", "-k", 3, "-o", tmp_path / "out.csv", "--ignore", "group", tmp_path / "in.csv")
+    assert "group (ignored)" in result.out
+
+
+@pytest.mark.parametrize("codes", [[0, 1], [1, 2], [1, 2, 3], [1.5, 3]])
+def test_a_column_of_codes_does_not_decide_the_clusters(run, tmp_path, codes):
+    random = np.random.default_rng(0)
+    group = random.integers(0, 3, 150)
+    clean = pd.DataFrame(
+        {"gm": random.normal(600 + 80 * group, 15), "age": random.normal(70 - 15 * group, 4)}
+    )
+    expected, centers = run(clean).table.cluster, pd.read_csv(tmp_path / "out_centers.csv")
+    coded = clean.assign(sex=random.choice(codes, 150))
+    result = run(coded)
+    assert "less weight to 'sex'" in result.err
+    assert result.table.cluster.tolist() == expected.tolist()
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out_centers.csv")[centers.columns], centers, rtol=0.01)
+    assert adjusted_rand_score(run(coded, "--as-is").table.cluster, expected) < 0.8
+
+
+def test_what_is_set_aside_is_said_and_kept_in_the_output(run, frame):
+    frame = frame[["name", "height"]].astype(object)
+    frame.loc[4, "height"] = -999
+    frame.loc[len(frame)] = ["Mean (n=90)", "3.1 ± 2"]
+    result = run(frame)
+    assert "took -999 in column 'height' for a missing value, in row 6" in result.err
+    assert "summary in row 92" in result.err
+    assert "Kept 1 row with gaps" in result.out
+    assert result.table.height[result.table.cluster.isna()].tolist() == ["-999", "3.1 ± 2"]
+
+
+def test_only_its_own_result_is_replaced(cli, frame, tmp_path, watch):
+    def cluster(*options):
+        return cli("cluster", tmp_path / "in.csv", "-k", 3, "-o", tmp_path / "s.csv", *options)
+
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    (tmp_path / "s_centers.csv").write_text("hospitals")
+    reading = watch(api, "read_table")
+    assert "s_centers.csv already exists" in cluster().err
+    assert (tmp_path / "s_centers.csv").read_text() == "hospitals"
+    assert not reading.called
+    assert cluster("--force").status == cluster("--ignore", "group").status == 0
+    frame[1:].to_csv(tmp_path / "in.csv", index=False)
+    assert "another input" in cluster().err
+    with pytest.raises(InputError, match="another input"):
+        api.cluster_table(tmp_path / "in.csv", 3).save(tmp_path / "s.csv")
 
 
 def test_rows_with_gaps_are_kept_unassigned_and_counted(run, frame):
@@ -110,6 +178,8 @@ def test_formulas_stay_text(run, frame):
         (["--ignore", "weight"], 3, "no column 'weight'"),
         (["--fuzzifier", "1"], 3, "above 1"),
         (["--seed", "-1"], 3, "seed"),
+        (["--columns", "weight"], 3, "no column 'weight'"),
+        (["--columns", "height", "name"], 3, "'name', but it is text"),
         (["other.csv"], 3, "one table"),
     ],
 )

@@ -33,6 +33,32 @@ def test_the_search_goes_past_twenty_when_the_data_asks_for_it():
     assert choose_k(blobs(k=23, size=26)[0], estimator=KMeans(n_init=3, random_state=0)).k == 23
 
 
+NO_CLUSTERS = {
+    "flat": lambda random: random.random((300, 2)),
+    "one feature": lambda random: random.random((200, 1)),
+    "a slanted bell": lambda random: random.normal(size=(200, 1)) + random.normal(0, 0.5, (200, 4)),
+    "a long tail": lambda random: random.lognormal(0, 0.7, (200, 2)),
+    "ratings": lambda random: random.integers(1, 5, (300, 2)),
+}
+
+
+@pytest.mark.parametrize("kind", NO_CLUSTERS)
+def test_structureless_data_have_one_cluster(kind):
+    choice = choose_k(NO_CLUSTERS[kind](np.random.default_rng(0)))
+    assert choice.k == len(choice.model.cluster_centers_) == 1
+
+
+def test_given_candidates_allow_one_cluster_only_if_they_list_it():
+    noise = np.random.default_rng(0).random((100, 2))
+    assert (choose_k(noise, [1, 2]).k, choose_k(noise, [2]).k) == (1, 2)
+
+
+@pytest.mark.parametrize(("rows", "k", "gap"), [(6, 2, 9), (12, 2, 9), (150, 2, 4), (210, 3, 3.5)])
+def test_small_and_overlapping_clusters_are_still_found(rows, k, gap):
+    centers = gap * (np.arange(rows) % k)[:, None] * [1, 1]
+    assert choose_k(np.random.default_rng(0).normal(centers)).k == k
+
+
 def test_transposed_memberships_are_refused():
     with pytest.raises(ValueError, match="shape"):
         fuzzy_silhouette(X, U.T)

@@ -35,7 +35,10 @@ def column(*cells, delimiter=",", decimal=None):
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ",\t"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", ";").replace(".", ","),
@@ -62,6 +65,8 @@ def test_the_ways_a_table_is_saved_read_alike(read, text):
     [
         ("x\n1,5\n2,5\n", ["x"], [["1,5"], ["2,5"]]),
         ("x;y\n1,5;2,5\n3,5;4,5\n", ["x", "y"], [["1,5", "2,5"], ["3,5", "4,5"]]),
+        ("GM, mL\tage, y\n1,5\t2,5\n", ["GM, mL", "age, y"], [["1,5", "2,5"]]),
+        ("a, b, c\td, e\n1\t2\n3\t4\n", ["a, b, c", "d, e"], [["1", "2"], ["3", "4"]]),
         (",x\n0,5\n1,6\n", ["column 1", "x"], [["0", "5"], ["1", "6"]]),
         ("a,,c\n1,2,3\n4,5,6\n", ["a", "column 2", "c"], [["1", "2", "3"], ["4", "5", "6"]]),
         ("Scans\npath,label\na.png,x\n", ["path", "label"], [["a.png", "x"]]),
@@ -80,13 +85,27 @@ def test_headers_and_delimiters(read, text, columns, rows):
         ("a,b\n", "no data"),
         ("a,b\n1,2\n3,4\n5,6\n7,8\n1,2,3\n", "2 cells in row 6"),
         ('a,b\n1,2\n"3,4\n5,6\n', "row 3.*quotes"),
-        (CLEAN.encode("cp1252"), "line 2.*CSV UTF-8"),
-        (CLEAN.encode("utf-16"), "CSV UTF-8"),
+        (b"a,b\n\x81\x8d,2\n", "CSV UTF-8"),
+        (b"a,b\n\0\0,2\n", "CSV UTF-8"),
     ],
 )
 def test_unreadable_text_is_refused_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@given(st.text("aZ ëÅß±µ³€—Łи张😀", min_size=1), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, name, encoding):
+    path = tmp_path_factory.getbasetemp() / "unicode.csv"
+    path.write_text(f"name,x\na{name}a,1\n", encoding)
+    assert read_table(path).rows == [[f"a{name}a", "1"]]
+
+
+def test_western_names_keep_their_letters(read):
+    names = ["José", "Muñoz", "Hélène", "Søren", "Åsa"]
+    table = read("".join(f"{name};1\n" for name in ["name", *names]).encode("cp1252"), header=False)
+    assert [row[0] for row in table.rows[1:]] == names
+    assert "Windows-1252" in table.notes[0]
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
@@ -126,6 +145,11 @@ def test_workbooks(tmp_path):
         (["1.234,5", "1.000", "2,5E-1"], {}, [1234.5, 1000, 0.25]),
         (["$1,200.50", "-$3", "0"], {}, [1200.5, -3, 0]),
         (["5%", "7.5 %"], {}, [5, 7.5]),
+        (["768.6 mL", "700mL", "1,200 ml", "5"], {}, [768.6, 700, 1200, 5]),
+        (["1.5-", "2-", "７５．６", "#DIV/0!"], {}, [-1.5, -2, 75.6, np.nan]),
+        (["1 year", "30 years"], {}, [1, 30]),
+        (["2,5 mm3", "3 mm3"], {}, [2.5, 3]),
+        (["12 Jahre", "-3 Jahre"], {}, [12, -3]),
         (["1", "NA", "", "-", "nan", "?"], {}, [1, *[np.nan] * 5]),
         (["1,234", "5"], {"delimiter": ";"}, [1.234, 5]),
         (["1,234", "5"], {"decimal": "."}, [1234, 5]),
@@ -152,6 +176,8 @@ def test_any_float_survives_either_decimal_mark(values):
         (["5", "1,234"], {}, "row 3.*decimal="),
         (["5", "1.234"], {"delimiter": ";"}, "row 3.*decimal="),
         (["5%", "0.07"], {}, "one unit"),
+        (["700 mL", "0.8 L", "750 mL"], {}, "unit of the others in row 3"),
+        (["700", "750", "0.8 L"], {}, "row 4"),
     ],
 )
 def test_a_stray_or_ambiguous_cell_is_named(cells, options, message):
@@ -192,6 +218,13 @@ def test_a_total_row_is_not_data_but_an_average_rating_is(read):
         2,
         3,
     ]
+
+
+@pytest.mark.parametrize("units", [",mL,", "text,Größe,Jahre"])
+def test_a_row_of_units_is_dropped(read, units):
+    features = select_features(read(CLEAN.replace("\n", f"\n{units}\n", 1)))
+    assert features.values.tolist() == VALUES
+    assert "dropped row 2" in features.table.notes[0]
 
 
 def test_a_first_row_of_data_is_not_taken_for_names(read):

@@ -11,12 +11,13 @@ import numpy as np
 from softvox import cluster
 from softvox.api.result import Result
 from softvox.cluster.device import check_device
-from softvox.cluster.untuned import FUZZIFIERS, feature_units, fit_distinct, number_by_size
+from softvox.cluster.untuned import FUZZIFIERS, code_weights, feature_units, fit_distinct, number_by_size
 from softvox.errors import InputError, Option, Wording
-from softvox.io.atomic import Content, check_outputs
+from softvox.io.atomic import Content
 from softvox.io.delimited import delimited_bytes
+from softvox.io.outputs import Outputs, file_fingerprint
 from softvox.io.table.features import Features, check_header, select_features
-from softvox.io.table.read import read_table
+from softvox.io.table.read import check_table_file, read_table
 from softvox.report.cluster_plot import plot_clusters
 
 METHODS = {
@@ -54,7 +55,7 @@ class TableClusters(Result):
         return np.bincount(self.labels[self.labels >= 0], minlength=len(self.centers))
 
     def path(self, output: Path, ending: str) -> Path:
-        return output_paths(output, self.inputs[0])[ending]
+        return _output_paths(output)[ending]
 
     def contents(self, output: Path) -> dict[str, Content]:
         """The table with its new columns and, beside it, the centers and a plot."""
@@ -85,17 +86,14 @@ class TableClusters(Result):
                 yield row + [""] * (1 + len(self.centers))
 
 
-def output_paths(output: Path, source: Path) -> dict[str, Path]:
-    """The table, the centers and the plot, checked to be safe to write."""
+def _output_paths(output: Path) -> dict[str, Path]:
     if output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"expected an output that ends in .csv or .tsv, got {output}", parameter="output")
-    paths = {
+    return {
         "table": output,
         "centers": output.with_stem(f"{output.stem}_centers"),
         "plot": output.with_name(f"{output.stem}_plot.png"),
     }
-    check_outputs(paths.values(), [source])
-    return paths
 
 
 def cluster_table(
@@ -103,7 +101,9 @@ def cluster_table(
     k: int | str,
     *,
     method: str = "dmga",
+    columns: Collection[str] = (),
     ignore: Collection[str] = (),
+    as_is: bool = False,
     seed: int = 0,
     m: float | None = None,
     scale: str = "range",
@@ -111,15 +111,17 @@ def cluster_table(
     header: bool | None = None,
     sheet: str | None = None,
     device: str = "cpu",
+    check_output: str | Path | None = None,
 ) -> TableClusters:
     """Cluster a CSV, TSV or workbook by its numeric columns.
 
     Parameters
     ----------
     path : the table.
-    k : the number of clusters, or "auto".
+    k : the number of clusters, or "auto", which gives one cluster of all rows if there are none.
     m : the fuzzifier. Unless given it is 2, lowered if centers coincide.
-    method, ignore, seed, scale, decimal, header, sheet, device : the options of `softvox cluster`.
+    method, columns, ignore, as_is, seed, scale, decimal, header, sheet, device : as in `softvox cluster`.
+    check_output : where the result will be saved, to refuse before the work what `save` would refuse.
 
     Examples
     --------
@@ -134,19 +136,28 @@ def cluster_table(
             parameter="method",
         )
     check_device(device)
+    path = Path(path).expanduser()
+    check_table_file(path)
+    source = file_fingerprint(path)
+    if check_output is not None:
+        Outputs(list(_output_paths(Path(check_output).expanduser()).values()), source, [path]).check()
     table = read_table(path, header=header is not False, sheet=sheet)
     if header is None:
         check_header(table)
-    features = select_features(table, [ignore] if isinstance(ignore, str) else ignore, decimal)
+    features = select_features(table, _as_names(ignore), decimal, columns=_as_names(columns), as_is=as_is)
     complete = ~np.isnan(features.values).any(axis=1)
     values = features.values[complete]
     _check_rows(features, values, k)
     offset, units = values.min(axis=0), feature_units(values, scale)
+    weights = np.ones_like(units) if as_is or scale == "none" else code_weights((values - offset) / units)
+    units = units / weights
     scaled = (values - offset) / units
     model, notes = _fit(scaled, k, method, seed, m, device)
     centers, labels = model.cluster_centers_ * units + offset, model.labels_
     memberships = np.eye(len(centers))[labels] if method == "kmeans" else model.predict_proba(scaled)
     order, labels = number_by_size(labels, len(centers))
+    if codes := [repr(name) for name, weight in zip(features.names, weights, strict=True) if weight < 1]:
+        notes.insert(0, f"gave less weight to {', '.join(codes)}, whose few values would decide the clusters")
     notes = features.table.notes + notes
     return TableClusters(
         features,
@@ -157,8 +168,13 @@ def cluster_table(
         memberships[:, order],
         model,
         notes,
-        inputs=(Path(path),),
+        inputs=(path,),
+        source=source,
     )
+
+
+def _as_names(names: Collection[str]) -> Collection[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _check_options(
@@ -223,7 +239,12 @@ def _fit(
         estimator.set_params(n_init=10)
     model, scores, is_lowered, warnings = fit_distinct(estimator.set_params(max_iter=1000), X, k, m)
     notes = []
-    if scores:
+    if model.n_clusters == 1:
+        notes.append(
+            f"found no clusters: splitting the rows into {min(scores)} to {max(scores)} groups "
+            "does no better than it does on structureless data"
+        )
+    elif scores:
         notes.append(
             f"chose {model.n_clusters} clusters out of {min(scores)} to {max(scores)}, "
             f"by a fuzzy silhouette of {scores[model.n_clusters]:.2f}"

@@ -8,6 +8,7 @@ import numpy as np
 from softvox import cluster  # lazy, so that a bad table is refused before scikit-learn loads
 
 FUZZIFIERS = (2.0, 1.5, 1.25, 1.1)
+_MAX_LEVELS = 5  # of a column of codes
 
 
 class Outcome(NamedTuple):
@@ -23,6 +24,21 @@ def feature_units(X: np.ndarray, scale: str) -> np.ndarray:
         return np.ones(X.shape[1])
     spread = np.ptp(X, axis=0) if scale == "range" else X.std(axis=0)
     return np.where(spread > 0, spread, 1)
+
+
+def code_weights(scaled: np.ndarray) -> np.ndarray:
+    """A weight for each feature, below 1 for the few that hold codes such as sex or site.
+
+    Nothing lies between two codes, so scaled like a measurement they would decide the clusters. Their step
+    counts as half of a measurement's standard deviation. Where most features are codes, they are the data.
+    """
+    counts = np.array([len(np.unique(column)) for column in scaled.T])
+    is_code = (counts > 1) & (counts <= min(_MAX_LEVELS, len(scaled) // 4))
+    is_measured = (counts > 1) & ~is_code
+    if not is_measured.any() or is_code.sum() > max(3, is_measured.sum()):
+        return np.ones(len(counts))
+    steps = np.where(is_code, np.ptp(scaled, axis=0), 1) / np.maximum(counts - 1, 1)
+    return np.where(is_code, np.minimum(1, np.median(scaled.std(axis=0)[is_measured]) / 2 / steps), 1)
 
 
 def fit_distinct(estimator: Any, X: np.ndarray, k: int | str, m: float | None) -> Outcome:

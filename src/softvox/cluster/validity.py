@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,13 @@ from softvox.cluster.coincidence import CoincidentCentersWarning, count_distinct
 from softvox.cluster.cpu.points import Points, as_matrix
 from softvox.cluster.device import on_host
 from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.structure import MIN_ROWS, is_clustered
 from softvox.errors import InputError
 
 _SILHOUETTE_ROWS = 3000  # it takes time in the square of this
 _SEARCH_ROWS = 20_000
+_TEST_ROWS = 1500
+_TESTED = 3  # the best numbers of clusters, which are compared with structureless data
 _INDICES = ("fuzzy_silhouette", "xie_beni", "partition_coefficient")
 
 
@@ -105,6 +109,9 @@ def choose_k(
     By default the numbers run from 2 to 20, and on while the best is among the last ten, but never past √n.
     Beyond 20,000 rows the search runs on a sample. A fit whose centers coincide wins only if all do.
 
+    `k` is 1 if there are no clusters: the three best fits are no better than fits to structureless data.
+    Given `candidates`, that is asked only if 1 is among them.
+
     Parameters
     ----------
     X : the (n, d) data.
@@ -127,27 +134,45 @@ def choose_k(
     base = FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator
     most = max(2, min(math.isqrt(len(sample)), len(np.unique(sample, axis=0))))
     numbers = list(range(2, most + 1) if candidates is None else candidates)
-    if min(numbers, default=0) < 2:
-        raise InputError(f"expected candidates of 2 or more clusters, got {numbers}")
-    scores, best, best_rank = {}, numbers[0], (False, -math.inf)
-    for k in numbers:
-        if candidates is None and k > max(20, best + 10):
+    if min(numbers, default=0) < 1 or max(numbers) < 2:
+        raise InputError(f"expected positive candidates, with one of 2 or more clusters, got {numbers}")
+    scores: dict[int, float] = {}
+    ranks: dict[int, tuple[bool, float]] = {}
+    for k in (k for k in numbers if k > 1):
+        if candidates is None and k > max(20, max(ranks, key=ranks.__getitem__, default=0) + 10):
             break
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", CoincidentCentersWarning)
+        with warnings.catch_warnings(action="ignore", category=CoincidentCentersWarning):
             model = clone(base).set_params(n_clusters=k).fit(sample)
         scores[k] = _score(index, model, sample)
-        rank = (
+        ranks[k] = (
             count_distinct(sample, model.cluster_centers_) == k,
             scores[k] * (-1 if index == "xie_beni" else 1),
         )
-        if rank > best_rank:
-            best, best_rank = k, rank
+    ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
+    best = ranked[0]
+    # Where all centers coincide, the fuzzifier is at fault and not the data, as the last fit will warn.
+    if (candidates is None or 1 in numbers) and len(data) >= MIN_ROWS and ranks[best][0]:
+        rows = data[_sample_rows(len(data), _TEST_ROWS)].astype(np.float64)
+        tested = (k for k in ranked[:_TESTED] if ranks[k][0])
+        best = next((k for k in tested if is_clustered(rows, partial(_split, base, k))), 1)
     return Choice(best, clone(base).set_params(n_clusters=best).fit(X), scores)
 
 
+def _split(estimator: Any, k: int, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    with warnings.catch_warnings(action="ignore"):  # about data that are not the user's
+        model = clone(estimator).set_params(n_clusters=k).fit(X)
+    u = _memberships(model, X)
+    return model.cluster_centers_, u.argmax(axis=1), fuzzy_silhouette(X, u)
+
+
+def _memberships(model: Any, X: np.ndarray) -> np.ndarray:
+    return (
+        model.predict_proba(X) if hasattr(model, "predict_proba") else np.eye(model.n_clusters)[model.labels_]
+    )
+
+
 def _score(index: str, model: Any, X: np.ndarray) -> float:
-    u = model.predict_proba(X) if hasattr(model, "predict_proba") else np.eye(model.n_clusters)[model.labels_]
+    u = _memberships(model, X)
     if index == "xie_beni":
         return xie_beni(X, model.cluster_centers_, u, getattr(model, "m", 2.0))
     return fuzzy_silhouette(X, u) if index == "fuzzy_silhouette" else partition_coefficient(u)

@@ -1,4 +1,4 @@
-"""Numbers as people write them in tables: decimal commas, grouped thousands, percent signs and gaps."""
+"""Numbers as people write them: decimal commas, grouped thousands, percent signs, units and gaps."""
 
 import math
 import re
@@ -13,7 +13,8 @@ import numpy as np
 from softvox.errors import InputError, Option
 from softvox.io.table.read import Table
 
-_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "nd", "n.d.", "--", *"?.-–—"}
+_GAPS = {"", "na", "n/a", "n.a.", "<na>", "nan", "null", "none", "nd", "n.d.", "--", *"?.-–—"}
+_GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
 _WRAPPED = re.compile(
     r"'?(?P<open>\()?(?P<sign>[+-]?)(?P<before>[$€£¥]?) ?"
     r"(?P<body>[+-]?[\d.,].{0,400}?) ?(?P<after>[$€£¥%]?)(?(open)\))"
@@ -24,7 +25,14 @@ _BODY = {
     )
     for mark, group in (".,", ",.")
 }
-_LOOK_ALIKES = str.maketrans("−–\xa0\u202f\u2009", "--   ")
+_WITH_UNIT = re.compile(
+    r"(?P<number>[^A-Za-z]*\d)(?P<space> ?)(?P<unit>(?![eE][+-]?\d)(?:[^\W\d_]|°).{0,20})"
+)
+_UNIT = re.compile(
+    r"[mgshydlLY]|(?i:[mcdµμunk][mlgs]|cc|[mc]m\^?[23²³]|mmhg|bpm|k?hz|°[cf]|lbs?|(year|yr|month|mo|week|day|min)s?"
+    r"|\w{1,4}/\w{1,4})"
+)
+_LOOK_ALIKES = str.maketrans("−–－\xa0\u202f\u2009．，", "---   .,")
 
 
 class NumericColumn(NamedTuple):
@@ -35,7 +43,8 @@ class NumericColumn(NamedTuple):
 @lru_cache(maxsize=1 << 16)
 def _parse(cell: str, mark: str) -> tuple[float, str] | None:
     """The value and unit sign of a cell, if it is a number when `mark` is the decimal mark."""
-    parts = _WRAPPED.fullmatch(cell.translate(_LOOK_ALIKES))
+    cell = cell.translate(_LOOK_ALIKES)
+    parts = _WRAPPED.fullmatch(f"-{cell[:-1]}" if cell.endswith("-") else cell)  # as accounts write it
     if not parts or not _BODY[mark].fullmatch(parts["body"]):
         return None
     try:
@@ -49,15 +58,32 @@ def _parse(cell: str, mark: str) -> tuple[float, str] | None:
     )
 
 
+def is_gap(cell: str) -> bool:
+    return cell.lower() in _GAPS
+
+
 def is_number(cell: str) -> bool:
     return bool(_parse(cell, ".") or _parse(cell, ","))
+
+
+def has_units_row(table: Table) -> bool:
+    """Whether the first row holds no number, but a word such as mL above columns of numbers."""
+    first, below = table.rows[0], table.rows[1:200]
+    if len(below) < 3 or any(map(is_number, first)):
+        return False
+    above = [
+        cell
+        for i, cell in enumerate(first)
+        if not is_gap(cell) and _mostly_numbers([row[i] for row in below])
+    ]
+    return len(above) > 1 or any(_UNIT.fullmatch(cell.strip("()[]")) or cell == "%" for cell in above)
 
 
 def numeric_columns(
     table: Table, indices: Sequence[int], decimal: str | None = None
 ) -> dict[int, NumericColumn]:
     """Those of the columns in which at least half of the filled cells are numbers. The rest must be gaps."""
-    cells = {i: [row[i] for row in table.rows] for i in indices}
+    cells = {i: _without_unit([row[i] for row in table.rows]) for i in indices}
     cells = {i: column for i, column in cells.items() if _mostly_numbers(column)}
     shown = {i: _mark_shown(column) for i, column in cells.items()}
     marks = set(shown.values()) - {None}
@@ -69,9 +95,43 @@ def numeric_columns(
     return found
 
 
-def _mostly_numbers(column: list[str]) -> bool:
+def _sample(column: list[str]) -> list[str]:
     filled = [cell for cell in column if cell.lower() not in _GAPS]
-    sample = filled[:: len(filled) // 1000 + 1]
+    return filled[:: len(filled) // 1000 + 1]
+
+
+def _split_unit(cell: str) -> re.Match[str] | None:
+    parts = _WITH_UNIT.fullmatch(cell.translate(_LOOK_ALIKES)) if len(cell) < 60 else None
+    return parts if parts and is_number(parts["number"]) else None
+
+
+def _unit_key(unit: str) -> str:
+    return re.sub(r"(?<=\w{2})s$", "", unit.casefold().rstrip("."))
+
+
+def _without_unit(column: list[str]) -> list[str]:
+    """Take the commonest unit off the cells. Any in another unit are then refused, as words among numbers."""
+    sample = _sample(column)
+    split = [
+        parts for cell in sample if not cell[-1].isdecimal() or "m" in cell if (parts := _split_unit(cell))
+    ]
+    if not split:
+        return column
+    units = Counter(_unit_key(parts["unit"]) for parts in split)
+    is_known = 2 * sum(bool(_UNIT.fullmatch(parts["unit"].rstrip("."))) for parts in split) > len(split)
+    # An unknown word is a unit if all cells share it. Without a space, it is part of a code such as 12A.
+    is_shared = len(units) == 1 and 2 * len(split) > len(sample) and all(parts["space"] for parts in split)
+    if not (is_known or is_shared) or (len(units) == 1 and 2 * len(split) < len(sample)):
+        return column
+    unit = units.most_common(1)[0][0]
+    return [
+        parts["number"] if (parts := _split_unit(cell)) and _unit_key(parts["unit"]) == unit else cell
+        for cell in column
+    ]
+
+
+def _mostly_numbers(column: list[str]) -> bool:
+    sample = _sample(column)
     return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
 
 
@@ -112,6 +172,7 @@ def _values(table: Table, index: int, column: list[str], mark: str) -> np.ndarra
             parsed = _parse(cell, mark)
         if parsed is None:
             expected = f"a number with the decimal mark {mark!r}" if is_number(cell) else "a number"
+            expected += " in the unit of the others" if _split_unit(cell) else ""
             raise InputError(
                 f"expected {expected} in {_name_cell(table, index, row)}, got {cell[:40]!r}",
                 ("correct or empty the cell, or leave out the column with ", Option("ignore")),

@@ -1,23 +1,21 @@
 """Reading CSV, TSV and workbooks as rows of text."""
 
 import csv
-import datetime
 import io
+import math
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import charset_normalizer
 import clevercsv
-import python_calamine
 
 from softvox.errors import InputError
+from softvox.io.table import workbook
+from softvox.io.table.limits import MAX_BYTES, MAX_CELLS, check_size
 
-MAX_BYTES = 1 << 30
-MAX_CELLS = 100_000_000
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DELIMITERS = [",", ";", "\t", "|"]
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
 
@@ -31,24 +29,34 @@ class Table:
     row_numbers: list[int]  # as a spreadsheet or an editor shows them
     delimiter: str | None  # None for a workbook
     notes: list[str]  # what was passed over, for the user to see
+    hidden: frozenset[int] = frozenset()  # the columns that a workbook does not show
+    formulas: dict[int, list[int]] = field(default_factory=dict)  # by column, the rows with no stored value
+
+
+def check_table_file(path: Path) -> None:
+    if not path.is_file():
+        found = "a folder" if path.is_dir() else "nothing"
+        raise InputError(f"expected a CSV, TSV or xlsx file at {path}, found {found}", "check the path")
+    check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
 
 
 def read_table(path: str | Path, *, header: bool = True, sheet: str | None = None) -> Table:
     """Read a table, dropping a title above its header, and rows and unnamed columns that are wholly empty."""
     path = Path(path)
-    if not path.is_file():
-        found = "a folder" if path.is_dir() else "nothing"
-        raise InputError(f"expected a CSV, TSV or xlsx file at {path}, found {found}", "check the path")
-    _check_size(path, path.stat().st_size, MAX_BYTES, "bytes")
+    check_table_file(path)
     notes: list[str] = []
-    if path.suffix.lower() in _WORKBOOKS:
-        delimiter, records = None, _workbook_records(path, sheet, notes)
+    hidden: set[int] = set()
+    formulas: workbook.Formulas = {}
+    records: Iterable[tuple[int, list[str]]]
+    if path.suffix.lower() in workbook.SUFFIXES:
+        grid, hidden, formulas, notes = workbook.read_sheet(path, sheet)
+        delimiter, records = None, enumerate(grid, 1)
     elif sheet is not None:
         raise InputError(
             f"expected a workbook, since a sheet is named, but {path} is a text file", parameter="sheet"
         )
     else:
-        delimiter, records = _text_records(path)
+        delimiter, records = _text_records(path, notes)
     numbers, rows = [], []
     for number, record in records:
         if any(cells := [cell.strip() for cell in record]):
@@ -61,7 +69,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         notes.append(f"dropped the title above row {numbers[start]}")
     names = rows[start] if header else [""] * Counter(map(len, rows)).most_common(1)[0][0]
     numbers, rows = numbers[start + header :], rows[start + header :]
-    _check_size(path, len(rows) * len(names), MAX_CELLS, "cells")
+    check_size(path, len(rows) * len(names), MAX_CELLS, "cells")
     for number, row in zip(numbers, rows, strict=True):
         if len(row) != len(names):
             if any(row[len(names) :]):
@@ -73,12 +81,16 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
     kept = [i for i, name in enumerate(names) if name or any(row[i] for row in rows)]
     if len(kept) < len(names):
         rows = [[row[i] for i in kept] for row in rows]
-    return Table([names[i] or f"column {i + 1}" for i in kept], rows, numbers, delimiter, notes)
-
-
-def _check_size(path: Path, size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise InputError(f"expected a table of at most {limit:,} {unit}, but {path} has {size:,}", "split it")
+    columns, places = (
+        [names[i] or f"column {i + 1}" for i in kept],
+        {old: new for new, old in enumerate(kept)},
+    )
+    unworked: dict[int, list[int]] = {}
+    for row_index, column in formulas:
+        if row_index + 1 >= numbers[0]:
+            unworked.setdefault(places[column], []).append(row_index + 1)
+    hidden_places = frozenset(places[i] for i in hidden if i in places)
+    return Table(columns, rows, numbers, delimiter, notes, hidden_places, unworked)
 
 
 def _count_title_rows(rows: list[list[str]]) -> int:
@@ -100,16 +112,30 @@ def _count_title_rows(rows: list[list[str]]) -> int:
     return 0
 
 
-def _text_records(path: Path) -> tuple[str, list[tuple[int, list[str]]]]:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+def _decode(path: Path, notes: list[str]) -> str:
+    # The first of these encodings that fits. Judging by letter frequencies is switched off, since a table has
+    # too few letters: it took Western names for Czech or Korean, and short UTF-8 for Chinese.
+    found = charset_normalizer.from_bytes(
+        path.read_bytes(),
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        language_threshold=1,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None or "\0" in str(found):
         raise InputError(
-            f"expected UTF-8 text, but line {line} of {path} is not", "save it as CSV UTF-8 or .xlsx"
-        ) from None
-    if "\0" in text:
-        raise InputError(f"expected UTF-8 text, but {path} holds NUL bytes", "save it as CSV UTF-8 or .xlsx")
+            f"expected UTF-8, UTF-16 or Windows-1252 text, but {path} is none of these",
+            "save it as CSV UTF-8 or .xlsx",
+        )
+    if found.encoding == "cp1252":
+        notes.append("read the text as Windows-1252; if letters come out wrong, save it as CSV UTF-8")
+    return str(found)
+
+
+def _text_records(path: Path, notes: list[str]) -> tuple[str, Iterable[tuple[int, list[str]]]]:
+    text = _decode(path, notes)
     delimiter = _delimiter(text)
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -128,6 +154,14 @@ def _delimiter(text: str) -> str:
     if stated := re.match(r"sep=(.)\s", text):  # Excel's convention
         return stated[1]
     lines = [line[:2000] for line in text[:200_000].splitlines() if line.strip()][:40]
+    # Nobody types a tab into a cell, let alone into every row.
+    is_padding = re.search(r"[,;|]\t|\t[,;|]", "".join(lines[-1:]))
+    if (
+        len(lines) > 1
+        and not is_padding
+        and all("\t" in line.strip() for line in lines[len(lines) // 2 - 1 :])
+    ):
+        return "\t"
     # A delimiter occurs in the header too. That rules out decimal commas, which occur only below it.
     candidates = [mark for mark in _DELIMITERS if mark in "".join(lines)]
     worded = [line for line in lines if re.search(r"[^\W\deE]", line)] or lines
@@ -139,52 +173,3 @@ def _delimiter(text: str) -> str:
         if dialect and dialect.delimiter:
             return dialect.delimiter
     return candidates[0] if candidates else ","
-
-
-def _workbook_records(path: Path, sheet: str | None, notes: list[str]) -> Iterable[tuple[int, list[str]]]:
-    try:
-        _check_workbook_size(path)
-        with python_calamine.CalamineWorkbook.from_path(path) as book:
-            visible = python_calamine.SheetVisibleEnum.Visible
-            names = [entry.name for entry in book.sheets_metadata if entry.visible == visible]
-            if sheet is not None and sheet not in book.sheet_names:
-                raise InputError(
-                    f"{path} has no sheet {sheet!r}", f"its sheets are {', '.join(names)}", parameter="sheet"
-                )
-            wanted = [sheet] if sheet else names
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
-            sheets = [found for found in sheets if found.height > 1 and found.width]
-            if not sheets:
-                return []
-            chosen = max(sheets, key=lambda found: found.height * found.width)
-            if len(sheets) > 1:
-                notes.append(f"read the sheet {chosen.name!r}, the largest of {len(sheets)}")
-            rows = chosen.to_python(skip_empty_area=False)
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"cannot read the workbook {path} ({error})", "save it again as .xlsx or CSV"
-        ) from None
-    return ((number, [_cell_text(cell) for cell in row]) for number, row in enumerate(rows, 1))
-
-
-def _check_workbook_size(path: Path) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far from the table can exhaust memory."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        _check_size(path, sum(entry.file_size for entry in archive.infolist()), 4 * MAX_BYTES, "bytes")
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as part:
-                    corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
-                if corner:
-                    columns = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
-                    _check_size(path, columns * int(corner[2]), MAX_CELLS, "cells")
-
-
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return cell.isoformat() if isinstance(cell, datetime.date) else str(cell)
