@@ -7,10 +7,9 @@ from typing import Any
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+
+# What a Numba with other internals raises, and a module that has no source file.
+_UNSUPPORTED = (ImportError, AttributeError, TypeError, OSError, IndexError)
 
 
 class _CompileNotice(event.Listener):
@@ -30,23 +29,12 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
-class _QuickCache(FunctionCache):
-    """`cache=True`, less its import of the whole compiler before it loads code that is already compiled.
-
-    That import is a quarter of a segmentation's time. Skipping it rests on Numba's internals,
-    which is why pyproject.toml caps Numba's version.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-
 def start_runtime() -> None:
     """Do now what the first kernel call would; most of it releases the GIL, so it can overlap other work."""
-    with global_compiler_lock:
-        rtsys.initialize(cpu_target.target_context)
+    with suppress(*_UNSUPPORTED):
+        from softvox import kernel_cache
+
+        kernel_cache.start_runtime()
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -56,7 +44,12 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def compile_lazily(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(**options)(function)
         with suppress(RuntimeError):  # a read-only install with no writable home has nowhere to cache
-            dispatcher._cache = _QuickCache(function)
+            try:
+                from softvox import kernel_cache
+
+                kernel_cache.attach(dispatcher)
+            except _UNSUPPORTED:
+                return numba.njit(cache=True, **options)(function)
         return dispatcher
 
     return compile_lazily

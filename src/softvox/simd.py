@@ -3,8 +3,6 @@
 LLVM vectorizes plain loops, but will not keep a block of sums in registers, and has no vector `pow`.
 A `Vector` is `GROUP` registers wide, and LLVM lowers it for whatever CPU it runs on. Arithmetic, `min` and
 `max` work on it, with a scalar on either side. Nothing here checks bounds.
-
-Numba does not notice edits to this file: delete the cached kernels in __pycache__ after one.
 """
 
 import math

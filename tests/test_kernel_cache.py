@@ -1,0 +1,136 @@
+"""Each run is a fresh process on a tiny package, with a cache folder of its own."""
+
+import os
+import subprocess
+import sys
+
+import nibabel as nib
+import pytest
+from phantoms import brain_phantom
+
+from softvox import kernel_cache
+
+SOURCES = {
+    "__init__": "",
+    "constants": "STEP = 1",
+    "intrinsics": """
+from numba.extending import intrinsic
+
+@intrinsic
+def hundreds(typing_context):
+    from numba import int64
+    return int64(), lambda context, builder, signature, arguments: context.get_constant(int64, 100)
+""",
+    "inner": """
+from softvox.jit import kernel
+from . import constants
+from demo.intrinsics import (
+    hundreds,
+)
+
+@kernel()
+def inner(x):
+    return x + constants.STEP + hundreds() + 10
+""",
+    "outer": """
+from softvox.jit import kernel
+from demo.inner import inner
+
+@kernel()
+def outer(x):
+    return inner(x)
+""",
+    "unrelated": "STEP = 1",
+}
+CALL = "from demo.outer import outer; print(outer({}), sum(outer.stats.cache_misses.values()))"
+
+
+class Package:
+    def __init__(self, root):
+        self.root = root
+        (root / "demo").mkdir()
+        for name, source in SOURCES.items():
+            (root / f"demo/{name}.py").write_text(source)
+
+    def edit(self, name, old, new):
+        (self.root / f"demo/{name}.py").write_text(SOURCES[name].replace(old, new))
+
+    def start(self, argument=0, first="", **environment):
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(self.root / "cache"), **environment}
+        command = [sys.executable, "-B", "-c", first + CALL.format(argument)]
+        return subprocess.Popen(command, cwd=self.root, env=environment, stdout=subprocess.PIPE, text=True)
+
+    def run(self, *given, **named):
+        """The kernel's result, and how many times it was compiled."""
+        return self.start(*given, **named).communicate()[0].split()
+
+    def files(self, pattern="outer*"):
+        return list((self.root / "cache").rglob(pattern))
+
+
+@pytest.fixture
+def package(tmp_path):
+    return Package(tmp_path)
+
+
+def test_a_change_to_anything_that_a_kernel_uses_is_noticed(package):
+    assert package.run() == ["111", "1"]
+    package.edit("unrelated", "1", "2")
+    assert package.run() == ["111", "0"]
+    for name, old, new, result in [
+        ("inner", "10", "20", "121"),
+        ("constants", "1", "2", "122"),
+        ("intrinsics", "100", "200", "222"),
+    ]:
+        package.edit(name, old, new)
+        assert package.run() == [result, "1"]
+    assert len(package.files()) == 1
+
+
+def test_first_runs_on_unlike_processors_share_a_folder(package):
+    runs = [(0, {}), (0.5, {}), (0, {"NUMBA_CPU_NAME": "generic"})]
+    for process in [package.start(argument, **environment) for argument, environment in runs]:
+        assert process.communicate()[0].split()[1] == "1"
+    assert len(package.files()) == len(runs)
+    assert not package.files("*.nbi")  # an index is what they could race for
+    for argument, environment in runs:
+        assert package.run(argument, **environment) == [str(111 + argument), "0"]
+
+
+def test_a_damaged_or_misplaced_file_is_a_miss(tmp_path):
+    files = kernel_cache._Files(str(tmp_path), "module.kernel-1.py3", "stamp")
+    files.save("a", "code of a")
+    assert files.load("a") == "code of a"
+    files._path("b").write_bytes(files._path("a").read_bytes())
+    files._path("a").write_bytes(files._path("a").read_bytes()[:-5])
+    assert files.load("a") is files.load("b") is None
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import sys; sys.modules['softvox.kernel_cache'] = None;",
+        "import softvox.kernel_cache as cache; cache.rtsys = None;",
+    ],
+)
+def test_without_the_internals_the_plain_cache_serves(package, change):
+    first = change + "import softvox.jit; softvox.jit.start_runtime();"
+    assert package.run(first=first) == ["111", "1"]
+    assert package.files("outer*.nbi")
+
+
+def test_a_second_run_of_the_commands_compiles_nothing(tmp_path):
+    nib.save(brain_phantom().image(), tmp_path / "t1.nii")
+    (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.5\n" for i in range(40)))
+    script = """
+from numba.core import event
+from softvox.cli.main import main
+
+with event.install_recorder("numba:compile") as compiled:
+    for command in "segment t1.nii -o out", "cluster t.csv -k 2 -o c.csv", "compress t1.nii -o t1.svx":
+        assert main([*command.split(), "--force"]) == 0
+print(len(compiled.buffer))
+"""
+    for _ in range(2):
+        run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.split()[-1] == "0", run.stderr
