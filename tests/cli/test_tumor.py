@@ -4,7 +4,9 @@ import pytest
 from phantoms import dice, template_phantom
 from tumor_phantoms import tumor_phantom
 
+from softvox import InputError
 from softvox.api import tumor as tumor_api
+from softvox.io.scans import read_scan
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +79,19 @@ def test_another_patients_outline_is_refused_before_the_work(cli, head, tmp_path
     run = cli("tumor", flair, "-o", out)
     assert run.status == 2 and "another input" in run.err and not work.called
     assert cli("tumor", flair, "-o", out, "--method", "fcm", "--force").status == 0
+
+
+def test_each_command_asks_for_its_series_and_contrast(cli, head, tmp_path, monkeypatch):
+    flair, asked = read_scan(head.image()), []
+
+    def read(source, *choice):
+        asked.append(choice)
+        if choice[-1] != "flair":
+            raise InputError("far enough")
+        return flair
+
+    for module in ("tissue", "tumor"):
+        monkeypatch.setattr(f"softvox.api.{module}.read_scan", read)
+    cli("tumor", "dicom", "--series", "4", "--t2", "dicom", "--t2-series", "5.2", "-o", tmp_path)
+    cli("segment", "dicom", "--series", "5.10", "--contrast", "PD", "-o", tmp_path)
+    assert asked == [("4", "flair"), ("5.2", "t2"), ("5.10", "pd")]

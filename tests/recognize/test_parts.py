@@ -106,3 +106,8 @@ def test_interval_widens_when_errors_share_a_patient():
         return high - low
 
     assert width(patients == 0) > 3 * width(np.arange(200) % 11 == 0)
+
+
+def test_masked_images_are_refused():
+    with pytest.raises(ValueError, match="masked"):
+        prepare_all(np.ma.masked_greater(IMAGE[None], 200))

@@ -41,7 +41,7 @@ def check_scan_outputs(
 @dataclass(frozen=True, eq=False)
 class Result(ABC):
     inputs: tuple[Path, ...] = field(repr=False, kw_only=True)  # the files that no output may replace
-    source: str = field(repr=False, kw_only=True, default="")  # the fingerprint of what it was made from
+    source: str = field(repr=False, kw_only=True)  # the fingerprint of what it was made from
 
     @abstractmethod
     def contents(self, output: Path) -> Mapping[str, Content]:

@@ -2,7 +2,7 @@
 
 from softvox.errors import require_extra
 
-require_extra("recognize", "torch", "safetensors", "pydicom")
+require_extra("recognize", "torch", "pydicom")
 
 from softvox.recognize.classifier import KMeansCNNClassifier  # noqa: E402
 

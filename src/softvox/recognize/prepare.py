@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from scipy import ndimage
 
+from softvox.cluster.cpu.points import unmasked
 from softvox.errors import InputError
 
 SIDE = 128
@@ -19,7 +20,7 @@ def prepare(image: ArrayLike) -> NDArray[np.uint8]:
 
     Stored models were trained on this form, so a change here needs a new model format.
     """
-    pixels = np.asarray(image, dtype=np.float32)
+    pixels = np.asarray(unmasked(image), dtype=np.float32)
     if pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4):
         pixels = pixels[..., :3].mean(axis=2)
     if pixels.ndim != 2 or pixels.size == 0:
