@@ -3,7 +3,7 @@ import pytest
 from cluster_reference import blobs
 from sklearn.metrics import silhouette_score
 
-from softvox.cluster import KMeans, choose_k, fuzzy_silhouette, partition_coefficient, xie_beni
+from softvox.cluster import FuzzyCMeans, KMeans, choose_k, fuzzy_silhouette, partition_coefficient, xie_beni
 
 X = np.array([[0.0], [2], [10]])
 U = np.array([[1, 0], [0.75, 0.25], [0, 1]])
@@ -46,6 +46,12 @@ NO_CLUSTERS = {
 def test_structureless_data_have_one_cluster(kind):
     choice = choose_k(NO_CLUSTERS[kind](np.random.default_rng(0)))
     assert choice.k == len(choice.model.cluster_centers_) == 1
+
+
+def test_many_features_neither_make_nor_hide_clusters():
+    noise, estimator = np.random.default_rng(0).normal(size=(200, 12)), FuzzyCMeans(m=1.25, random_state=0)
+    assert choose_k(noise, [1, 4], estimator=estimator).k == 1
+    assert choose_k(noise + 3 * np.eye(12)[np.arange(200) % 4], [1, 4], estimator=estimator).k == 4
 
 
 def test_given_candidates_allow_one_cluster_only_if_they_list_it():

@@ -67,7 +67,7 @@ class TableClusters(Result):
             for i, (size, center) in enumerate(zip(self.sizes, self.centers, strict=True))
         )
         values, certainty = self.features.values[self.complete], self.memberships.max(axis=1)
-        title = self.inputs[0].name
+        title = self.inputs[0].name + (": no clusters" if len(self.centers) == 1 else "")
         return {
             "table": delimited_bytes([*columns, *_unused_names(added, columns)], self._rows(), delimiter),
             "centers": delimited_bytes(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 MIN_ROWS = 10  # fewer cannot tell
 _REFERENCES = 16
@@ -26,12 +26,13 @@ def is_clustered(X: np.ndarray, split: Split) -> bool:
 
     def measure(data: np.ndarray) -> tuple[float, float]:
         centers, labels, silhouette = split(data)
-        return _valley_depth(data, centers, labels), -math.log(max(1 - silhouette, 1e-9))
+        # As log odds, it varies about as much near 0, where many features put it, as near 1.
+        return _valley_depth(data, centers, labels), special.logit(np.clip(silhouette, 0.01, 1 - 1e-9))
 
     def lead(make: Callable[[np.ndarray, np.random.Generator], np.ndarray]) -> np.ndarray:
         found = np.array([measure(_on_levels_of(X, make(X, random))) for _ in range(_REFERENCES)])
         # So few references can understate their spread, so it has a floor: about its usual size.
-        return (observed - found.mean(axis=0)) / np.maximum(found.std(axis=0, ddof=1), (0.8, 0.02))
+        return (observed - found.mean(axis=0)) / np.maximum(found.std(axis=0, ddof=1), (0.8, 0.04))
 
     observed = np.array(measure(X))
     by_valleys, by_silhouette = lead(_flat)

@@ -110,7 +110,7 @@ def choose_k(
     Beyond 20,000 rows the search runs on a sample. A fit whose centers coincide wins only if all do.
 
     `k` is 1 if there are no clusters: the three best fits are no better than fits to structureless data.
-    Given `candidates`, that is asked only if 1 is among them.
+    Given `candidates` or another `index`, that is asked only if 1 is a candidate.
 
     Parameters
     ----------
@@ -150,8 +150,9 @@ def choose_k(
         )
     ranked = sorted(ranks, key=ranks.__getitem__, reverse=True)
     best = ranked[0]
+    may_be_none = 1 in numbers or (candidates is None and index == "fuzzy_silhouette")
     # Where all centers coincide, the fuzzifier is at fault and not the data, as the last fit will warn.
-    if (candidates is None or 1 in numbers) and len(data) >= MIN_ROWS and ranks[best][0]:
+    if may_be_none and len(data) >= MIN_ROWS and ranks[best][0]:
         rows = data[_sample_rows(len(data), _TEST_ROWS)].astype(np.float64)
         tested = (k for k in ranked[:_TESTED] if ranks[k][0])
         best = next((k for k in tested if is_clustered(rows, partial(_split, base, k))), 1)
@@ -159,8 +160,12 @@ def choose_k(
 
 
 def _split(estimator: Any, k: int, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    model = clone(estimator).set_params(n_clusters=k)
+    if hasattr(model, "m"):
+        # Above 1 + 2/(d − 2), the centers of structureless data can coincide, and then nothing compares.
+        model.set_params(m=min(model.m, max(1 + 2 / X.shape[1], 1.05)))
     with warnings.catch_warnings(action="ignore"):  # about data that are not the user's
-        model = clone(estimator).set_params(n_clusters=k).fit(X)
+        model.fit(X)
     u = _memberships(model, X)
     return model.cluster_centers_, u.argmax(axis=1), fuzzy_silhouette(X, u)
 
