@@ -23,8 +23,8 @@ class Muon(torch.optim.Optimizer):
             for kernel in group["params"]:
                 velocity = self.state[kernel].setdefault("velocity", torch.zeros_like(kernel))
                 velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
-                ahead = kernel.grad.lerp(velocity, _MOMENTUM).permute(0, 2, 3, 1)
-                step = orthogonalize(ahead.flatten(1)).view(ahead.shape).permute(0, 3, 1, 2)
+                ahead = kernel.grad.lerp(velocity, _MOMENTUM).movedim(1, -1)
+                step = orthogonalize(ahead.flatten(1)).view(ahead.shape).movedim(-1, 1)
                 kernel.mul_(1 - group["lr"] * group["weight_decay"]).add_(step, alpha=-group["lr"])
 
 

@@ -1,0 +1,216 @@
+"""Turning a public label map into a head of substances, once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+from edt import edt
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from softvox.anatomy.layout import GRID_CENTER, GRID_SHAPE, GRID_VOXEL, LEFT, RIGHT, centered_grid
+from training.atlas import Atlas, carry
+from training.synthesis.fields import smooth_noise
+from training.synthesis.substances import Substance as S
+
+DISTANCE_STEP = 0.25  # millimeters to one unit of a stored distance
+SWELLING_STEP = 4
+RIGHT_SIDE = 8  # added to the lobe in a voxel's place
+FORAMEN_MAGNUM = -73.0  # in MNI space; the fluid below it is not intracranial
+
+_OF_NUMBER = {
+    **dict.fromkeys((2, 41), S.WHITE),
+    **dict.fromkeys((3, 42), S.CORTEX),
+    **dict.fromkeys((4, 43), S.VENTRICLE),
+    **dict.fromkeys((5, 44), S.HORN),
+    **dict.fromkeys((7, 46), S.ARBOR),
+    **dict.fromkeys((8, 47), S.FOLIA),
+    **dict.fromkeys((10, 49), S.THALAMUS_MEDIAL),
+    **dict.fromkeys((11, 50), S.CAUDATE),
+    **dict.fromkeys((12, 51), S.PUTAMEN),
+    **dict.fromkeys((13, 52), S.PALLIDUM),
+    **dict.fromkeys((17, 53), S.HIPPOCAMPUS),
+    **dict.fromkeys((18, 54), S.AMYGDALA),
+    **dict.fromkeys((25, 57), S.OLD_LESION),
+    **dict.fromkeys((26, 58), S.ACCUMBENS),
+    **dict.fromkeys((28, 60), S.VENTRAL),
+    **dict.fromkeys((30, 62), S.PERIVASCULAR),
+    **dict.fromkeys((136, 163), S.PLEXUS),
+    **dict.fromkeys((137, 164), S.HORN_PLEXUS),
+    **dict.fromkeys((24, 72), S.FLUID),
+    **dict.fromkeys((507, 508), S.MUSCLE),
+    **dict.fromkeys((512, 530), S.NERVE),
+    **{14: S.THIRD, 15: S.FOURTH, 16: S.STEM, 85: S.CHIASM, 502: S.OUTER_ARTERY, 506: S.EYE},
+    **{509: S.MUCOSA, 511: S.SKIN, 514: S.OUTER_VEIN, 515: S.BONE, 516: S.MARROW},
+}
+
+
+@dataclass(frozen=True)
+class Head:
+    # For each voxel: its substance, its lobe and side, and its distances to the ventricles and the brain.
+    voxels: NDArray
+    to_mni: NDArray
+    swelling: NDArray  # a coarse field of voxel steps towards the ventricles, the longest of length 1
+
+    def save(self, path: Path) -> None:
+        np.savez(path, voxels=self.voxels, to_mni=self.to_mni, swelling=self.swelling)
+
+    @classmethod
+    def load(cls, path: Path) -> "Head":
+        with np.load(path) as arrays:
+            return cls(**arrays)
+
+
+class _Sculptor:
+    """Adds what real scans show and the maps leave out. A network misreads whatever it never saw."""
+
+    def __init__(self, numbers: NDArray, to_mni: NDArray, seed: int) -> None:
+        table = np.zeros(numbers.max() + 600, np.uint8)
+        table[list(_OF_NUMBER)] = list(_OF_NUMBER.values())
+        self.codes, self.random = table[numbers], np.random.default_rng(seed)
+        indices = np.ogrid[tuple(map(slice, numbers.shape))]
+        self.x, self.y, self.z = (
+            np.float32(row[3]) + sum(np.float32(s * i) for s, i in zip(row, indices, strict=False))
+            for row in to_mni[:3]
+        )
+        self.brain = self.codes >= S.WHITE
+        self.to_brain = _distance(self.brain)
+
+    def having(self, *substances: int) -> NDArray:
+        return np.isin(np.arange(len(S)), substances)[self.codes]
+
+    def change(self, old: int, new: int, where: NDArray) -> None:
+        self.codes[(self.codes == old) & where] = new
+
+    def noise(self, grain: float) -> NDArray:
+        return smooth_noise(self.random, self.codes.shape, 1.7 * grain)
+
+    def line_the_skull(self) -> None:
+        wet = self.having(S.FLUID, S.CHIASM, S.OUTER_VEIN, S.OUTER_ARTERY)
+        near = (self.to_brain < 16) & (self.z > FORAMEN_MAGNUM)
+        inside = ndimage.binary_fill_holes((_blur(self.brain | (wet & near), 2) > 0.5) | self.brain)
+        self.change(S.FLUID, S.OUTER_FLUID, ~inside)
+        self.change(S.OUTER_VEIN, S.SINUS, inside)
+        self.change(S.OUTER_ARTERY, S.ARTERY, inside)
+        self.codes[inside & (self.codes < S.DURA)] = S.DURA
+        depth = _distance(~inside)
+        self.change(S.FLUID, S.DURA, (depth < 1.2) & (self.z > FORAMEN_MAGNUM + 4))
+        self.change(S.FLUID, S.UNDER_DURA, (depth < 2.3) & (self.z > FORAMEN_MAGNUM + 4))
+
+    def fatten(self) -> None:
+        depth = _distance(self.having(S.AIR))
+        thickness = self.random.uniform(4, 7) + self.noise(8) + 3 * (self.z < -30)
+        for flesh in (S.SKIN, S.MUSCLE):
+            self.change(flesh, S.FAT, (depth > 1.8) & (depth < thickness))
+        behind_eye = (_distance(self.having(S.EYE)) < 17) & (self.y < 58) & (abs(abs(self.x) - 30) < 17)
+        self.change(S.MUSCLE, S.ORBIT_FAT, behind_eye & (self.noise(2) < 0.8))
+        self.change(S.MUSCLE, S.FAT_STREAK, abs(self.noise(4)) < 0.35)
+        self.change(S.BONE, S.DIPLOE, _distance(~self.having(S.BONE, S.MARROW)) > 2 + 0.5 * self.noise(5))
+
+    def fill_the_fluid(self, numbers: NDArray) -> None:
+        left, right = _distance(np.isin(numbers, (2, 3))), _distance(np.isin(numbers, (41, 42)))
+        cerebrum, hindbrain = np.minimum(left, right), _distance(self.having(S.FOLIA))
+        falx = (abs(left - right) < 1.1) & ((self.z > 35) | (self.y < -55) | (self.y > 42))
+        tentorium = (abs(cerebrum - hindbrain) < 1.1) & (self.y < -30)
+        self.change(S.FLUID, S.FALX, (falx & (cerebrum < hindbrain)) | tentorium)
+        first, second = self.noise(3), self.noise(3)
+        self.change(S.FLUID, S.VESSEL, np.hypot(first, second) < 0.4)
+        self.change(S.FLUID, S.NARROW_FLUID, _blur(self.brain, 1) > 0.5)
+        self.change(S.FLUID, S.STRAND, (abs(first) < 0.25) & (second > 0))
+
+    def fold_the_cortex(self) -> None:
+        to_white = _distance(self.having(S.WHITE, S.OLD_LESION))
+        pial = ndimage.binary_dilation(~self.brain)
+        # Where two banks touch, the distance to white matter has a ridge.
+        self.change(S.CORTEX, S.CLOSED_SULCUS, (to_white - _blur(to_white, 1) > 0.5) & (to_white > 2) & ~pial)
+        self.change(S.CORTEX, S.CORTEX_CREST, pial & (to_white > 3.1))
+        self.change(S.CORTEX, S.CORTEX_RIM, pial & (to_white > 2.1))
+        # Folia are leaves stacked around the peduncles.
+        angle = np.arctan2(self.z + 36, -46 - self.y + 0.2 * abs(self.x))
+        leaves = np.sin(22 * angle + 1.5 * self.noise(4))
+        self.change(S.FOLIA, S.FOLIA_GAP, (leaves > 0.7) & (_distance(self.having(S.ARBOR)) > 3))
+        self.change(S.FOLIA, S.FOLIA_TWIG, (leaves < -0.6) & (self.to_fluid() > 2.5))
+
+    def to_fluid(self) -> NDArray:
+        return _distance(~self.brain | self.having(S.VENTRICLE, S.HORN, S.THIRD, S.PLEXUS, S.HORN_PLEXUS))
+
+    def shade_the_nuclei(self, lobes: NDArray, to_ventricle: NDArray) -> None:
+        to_fluid, to_white = self.to_fluid(), _distance(self.having(S.WHITE, S.VENTRAL))
+        outwards = to_fluid / (to_fluid + to_white + 1e-6)
+        self.change(S.THALAMUS_MEDIAL, S.THALAMUS_LATERAL, outwards > 0.77)
+        self.change(S.THALAMUS_MEDIAL, S.THALAMUS_OUTER, outwards > 0.58)
+        self.change(S.THALAMUS_MEDIAL, S.THALAMUS_INNER, outwards > 0.38)
+
+        to_putamen, to_insula = _distance(self.having(S.PUTAMEN)), _distance(self.having(S.CORTEX) & (lobes == 6))
+        across = abs(to_putamen / (to_putamen + to_insula + 1e-6) - 0.47)
+        between = (to_putamen + to_insula < 10) & (to_putamen > 1.3) & (to_insula > 1.3)
+        self.change(S.WHITE, S.CLAUSTRUM, between & (across < 0.1))
+        self.change(S.WHITE, S.CLAUSTRUM_EDGE, between & (across < 0.19))
+        self.change(S.WHITE, S.LINING, to_ventricle < 1.5)
+
+        roof = self.having(S.AMYGDALA, S.HORN, S.HORN_PLEXUS, S.VENTRICLE, S.PLEXUS)
+        depth = _distance(~self.having(S.HIPPOCAMPUS))
+        self.change(S.HIPPOCAMPUS, S.ALVEUS, ndimage.binary_dilation(roof))
+        self.change(S.HIPPOCAMPUS, S.HIPPOCAMPUS_BAND, (depth > 1.9) & (abs(self.noise(2)) < 0.4))
+
+
+def _blur(volume: NDArray, sigma: float) -> NDArray:
+    return ndimage.gaussian_filter(volume.astype(np.float32), sigma, truncate=3)
+
+
+def _distance(mask: NDArray) -> NDArray:
+    """Voxels to the mask, as far as a stored distance reaches."""
+    return np.minimum(edt(~mask), 255 * DISTANCE_STEP)
+
+
+def sculpt(numbers: NDArray, lobes: NDArray, to_mni: NDArray, seed: int) -> Head:
+    """A head from a 1 mm map of FreeSurfer's numbers, with 502 to 530 outside the brain."""
+    head = _Sculptor(numbers, to_mni, seed)
+    to_ventricle = _distance(head.having(S.VENTRICLE, S.PLEXUS))
+    to_hull = np.maximum(6 - _distance(head.to_brain > 6), 0) + np.maximum(head.to_brain - 6, 0)
+    fluid = _blur(head.having(S.VENTRICLE, S.PLEXUS, S.HORN, S.THIRD), 2)[(slice(0, None, SWELLING_STEP),) * 3]
+    swelling = np.stack(np.gradient(_blur(fluid, 8 / SWELLING_STEP)))
+    on_right = _blur(np.isin(numbers, RIGHT), 2) > _blur(np.isin(numbers, LEFT), 2)
+    on_right = (on_right | np.isin(numbers, RIGHT)) & ~np.isin(numbers, LEFT)
+
+    head.line_the_skull()
+    head.fatten()
+    head.fill_the_fluid(numbers)
+    head.shade_the_nuclei(lobes, to_ventricle)
+    head.fold_the_cortex()
+    layers = head.codes, lobes + RIGHT_SIDE * on_right, to_ventricle / DISTANCE_STEP, to_hull / DISTANCE_STEP
+    voxels = np.stack([layer.astype(np.uint8) for layer in layers], -1)
+    return Head(voxels, to_mni, swelling / np.linalg.norm(swelling, axis=0).max())
+
+
+def read_map(path: Path) -> NDArray:
+    numbers = np.asarray(nib.as_closest_canonical(nib.load(path)).dataobj).astype(np.int16)
+    (box,) = ndimage.find_objects((numbers > 0).view(np.uint8))
+    return np.pad(numbers[box], 2)
+
+
+def prepare_heads(data: Path, cache: Path) -> list[Head]:
+    """The heads of DATA/heads, which are made once and kept in the cache."""
+    cache.mkdir(parents=True, exist_ok=True)
+    heads, atlas = [], None
+    for seed, path in enumerate(sorted((data / "heads").glob("*.nii.gz"))):
+        kept = cache / path.name.replace(".nii.gz", ".npz")
+        if not kept.exists():
+            print(f"preparing head {kept.stem}", flush=True)
+            atlas, numbers = atlas or Atlas.read(data), read_map(path)
+            sculpt(numbers, *carry(atlas, numbers), seed).save(cache / "partial.npz")
+            (cache / "partial.npz").replace(kept)
+        heads.append(Head.load(kept))
+    return heads
+
+
+def read_plaques(data: Path) -> list[NDArray]:
+    """The multiple sclerosis masks on the labeller's grid, blurred, from 0 to 255."""
+    grid, plaques = centered_grid(GRID_SHAPE, GRID_VOXEL, GRID_CENTER), []
+    for path in sorted((data / "ms").glob("*.nii.gz")):
+        image = nib.load(path)
+        mask = np.float32(np.asarray(image.dataobj) > 0.5)
+        placed = ndimage.affine_transform(mask, np.linalg.solve(image.affine, grid), 0, GRID_SHAPE, order=0)
+        plaques.append((255 * _blur(placed, 0.7)).astype(np.uint8))
+    return plaques

@@ -1,0 +1,103 @@
+"""Training one network, with checkpoints to resume from."""
+
+import copy
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from threadpoolctl import threadpool_limits
+from torch import Tensor, nn
+
+from softvox.recognize.muon import Muon
+from softvox.threads import available_cores
+
+_WARMUP = 100
+_AVERAGING = 0.005  # the share of the newest weights in the running average, which is what gets shipped
+_CHECKPOINT_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a network is shown, and how it is judged."""
+
+    draw: Callable[[int, Generator], Any]  # a scan for this step
+    loss: Callable[[Any, Any], tuple[Tensor, Tensor]]  # also gives two rows, whose ratio is worth printing
+    steps: int
+    rate: float
+    batch: int = 2
+    seed: int = 0
+
+    def rate_at(self, step: int) -> float:
+        return self.rate * min((step + 1) / _WARMUP, 1, 1.25 * (1 - step / self.steps))
+
+
+class Trainer:
+    def __init__(self, network: nn.Module, checkpoint: Path, device: torch.device) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last_3d)
+        self.average, self.checkpoint, self.step = copy.deepcopy(self.network), checkpoint, 0
+        self.weights = list(self.network.parameters())
+        self.muon = Muon([each for each in self.weights if each.ndim == 5], lr=0, weight_decay=0.02)
+        self.adam = torch.optim.Adam([each for each in self.weights if each.ndim < 5], betas=(0.9, 0.99))
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, map_location=device)
+            self.step = saved["step"]
+            for name, part in self._parts().items():
+                part.load_state_dict(saved[name])
+
+    def _parts(self) -> dict[str, Any]:
+        return {"network": self.network, "average": self.average, "muon": self.muon, "adam": self.adam}
+
+    def save(self) -> None:
+        partial = self.checkpoint.with_suffix(".partial")
+        torch.save({name: part.state_dict() for name, part in self._parts().items()} | {"step": self.step}, partial)
+        partial.replace(self.checkpoint)
+
+    @torch.no_grad()
+    def _update(self, gradients: list[tuple[Tensor, ...]], rate: float) -> None:
+        for weight, parts in zip(self.weights, zip(*gradients, strict=True), strict=True):
+            weight.grad = sum(parts[1:], parts[0])
+        nn.utils.clip_grad_norm_(self.weights, len(gradients), error_if_nonfinite=True)
+        for optimizer, share in ((self.muon, 1), (self.adam, 0.2)):
+            optimizer.param_groups[0]["lr"] = share * rate
+            optimizer.step()
+        self.step += 1
+        for mean, weight in zip(self.average.parameters(), self.weights, strict=True):
+            mean.lerp_(weight, max(_AVERAGING, 10 / (self.step + 9)))
+
+    def train(self, course: Course) -> nn.Module:
+        """Go on to the course's last step. A step's scans depend only on its number, so a pause changes nothing."""
+
+        def draw(step: int, member: int) -> Any:
+            return course.draw(step, np.random.default_rng([course.seed, step, member]))
+
+        def learn(scan: Any) -> tuple[tuple[Tensor, ...], Tensor]:
+            loss, tally = course.loss(self.network, scan.result())
+            return torch.autograd.grad(loss, self.weights), tally
+
+        # A thread to a scan keeps the cores busier than all of them on each small layer in turn.
+        threads, before = min(available_cores(), course.batch), torch.get_num_threads()
+        inner = (max(available_cores() // threads, 1),)
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, "learn", torch.set_num_threads, inner) as pool:
+            torch.set_num_threads(*inner)
+            scans = [pool.submit(draw, self.step, member) for member in range(course.batch)]
+            tallies, saved = [], time.monotonic()
+            while self.step < course.steps:
+                lessons = [pool.submit(learn, scan) for scan in scans]
+                scans = [pool.submit(draw, self.step + 1, member) for member in range(course.batch)]
+                gradients, counts = zip(*(lesson.result() for lesson in lessons), strict=True)
+                self._update(list(gradients), course.rate_at(self.step))
+                tallies += counts
+                if time.monotonic() - saved > _CHECKPOINT_SECONDS or self.step == course.steps:
+                    self.save()
+                    above, below = torch.stack(tallies).sum(0)
+                    figures = " ".join(f"{ratio:.2f}" for ratio in (above / below).tolist())
+                    print(f"{self.checkpoint.stem}, step {self.step} of {course.steps}: {figures}", flush=True)
+                    tallies, saved = [], time.monotonic()
+        torch.set_num_threads(before)
+        return self.average
