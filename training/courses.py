@@ -1,13 +1,16 @@
 """The recipe: what each network is shown, and how the clustering layer gets its first centers."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import numpy as np
 import torch
 from numpy.random import Generator
 from sklearn.cluster import KMeans
 
-from softvox.anatomy.layout import CENTERS_PER_KIND, KINDS
+from softvox.anatomy.layout import CENTERS_PER_KIND, KINDS, place_features
 from training.losses import asked, finder_loss, labeller_loss, patch_features
-from training.networks import Labeller
+from training.networks import Finder, Labeller
 from training.synthesis.scans import Overview, Patch, Studio
 from training.trainer import Course
 
@@ -28,6 +31,18 @@ def finder_course(studio: Studio, steps: int, rate: float, batch: int, seed: int
         return studio.overview(WIDE_OVERVIEW if step % 5 == 4 else OVERVIEW, random)
 
     return Course(draw, finder_loss, steps, rate, batch, seed)
+
+
+def example_runs(network: Finder | Labeller, studio: Studio, count: int = 12) -> Iterator[Callable[[], object]]:
+    """Calls of the network on made-up scans, by which its integers are scaled."""
+    random, like = np.random.default_rng(0), next(network.parameters())
+    for _ in range(count):
+        if isinstance(network, Finder):
+            inputs = [studio.overview(OVERVIEW, random).image]
+        else:
+            patch = studio.patch(PATCH, random)
+            inputs = [patch.image, place_features(patch.corner, PATCH)]
+        yield partial(network, *(torch.from_numpy(each).to(like) for each in inputs))
 
 
 @torch.no_grad()

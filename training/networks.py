@@ -59,7 +59,8 @@ class Body(nn.Module):
         edges = self.stem(voxels).relu_()
         skips = [self.entry(edges).add_(edges)]
         for level, (down, encode) in enumerate(zip(self.down, self.encode, strict=True)):
-            skips.append(encode(down(skips[-1]) + position if level == 0 else down(skips[-1])))
+            stream = down(skips[-1])
+            skips.append(encode(stream.add_(position) if level == 0 else stream))
         stream = self.bottom(skips.pop())
         for up, decode in zip(reversed(self.up), reversed(self.decode), strict=True):
             stream = decode(up(stream).add_(skips.pop()))
@@ -125,3 +126,9 @@ class Labeller(nn.Module):
         weight, bias = (each.unflatten(0, (8, HIDDEN)) for each in (self.spread.weight, self.spread.bias))
         hidden = torch.baddbmm(bias[:, None], features, weight.mT).relu_()
         return (self.embed.weight @ hidden.flatten(0, 1).T).float()
+
+    def forward(self, image: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+        """Every voxel's scores, as (kinds, cells, 8), and every cell's sides and lobes."""
+        features = self.features(image, places)
+        points = self.embed(self.spread(features).relu_().view(-1, HIDDEN))
+        return self.last(points.T).unflatten(1, (-1, 8)), self.regions(CALM * features)

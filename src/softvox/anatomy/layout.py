@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-OUTSIDE, FLUID, LESION, MASS = 0, 24, 77, 99
-LEFT = (2, 3, 4, 5, 7, 8, 10, 11, 12, 13, 17, 18, 26, 28)
-RIGHT = (41, 42, 43, 44, 46, 47, 49, 50, 51, 52, 53, 54, 58, 60)
+from softvox.anatomy import labels
+
+OUTSIDE, CORTEX = 0, 3
+FLUID, LESION, MASS = labels.OUTER_FLUID.number, labels.WHITE_MATTER_LESION.number, labels.MASS_OR_CAVITY.number
+LEFT = tuple(region.number for region in labels.LEFT_REGIONS)
+RIGHT = tuple(region.number for region in labels.RIGHT_REGIONS)
 # The clustering layer tells these apart. A structure's side is a separate output, so both sides teach it.
-KINDS = (OUTSIDE, FLUID, 14, 15, 16, LESION, MASS, *LEFT)
-CORTEX = 3
-LOBE_COUNT = 6
+KINDS = (OUTSIDE, *(region.number for region in labels.MIDLINE_REGIONS), *LEFT)
+NUMBER_OF = np.array([KINDS, KINDS[: -len(RIGHT)] + RIGHT], np.uint8)  # by side and kind
+LOBE_COUNT = len(labels.LOBES) // 2
 CENTERS_PER_KIND = 2
 
 # The labeller's grid, in MNI space. The template is a tenth larger than most heads, so a voxel is near 1 mm.

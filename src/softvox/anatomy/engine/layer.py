@@ -1,0 +1,87 @@
+"""One linear layer in 16-bit integers. Convolutions of every kind differ only in which rows they read."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.engine.tile import BLOCK, TILE_CELLS, WIDEST, run_tile
+from softvox.jit import kernel
+from softvox.threads import thread_map
+
+_CHUNK = 256  # cells whose inputs stay in cache while the blocks of weights pass by
+_TASK_PRODUCTS = 1 << 27  # about half a millisecond of work
+_NOWHERE = np.zeros((0, BLOCK), np.int16)
+
+
+@dataclass(frozen=True)
+class Layer:
+    weights: NDArray  # int16: (blocks, pairs of inputs, BLOCK outputs, 2)
+    gain: NDArray  # from each output's sum to its integer
+    bias: NDArray
+    carry: float  # from the stream's earlier integers to this layer's
+    unit: float  # the output's integer for 1.0
+
+    @property
+    def width(self) -> int:
+        return len(self.gain)
+
+    def part(self, index: int, count: int) -> "Layer":
+        """The layer that gives only one of `count` equal groups of the outputs."""
+        weights, gain, bias = (np.split(each, count)[index] for each in (self.weights, self.gain, self.bias))
+        return Layer(weights, gain, bias, self.carry, self.unit)
+
+
+def blank(rows: int, width: int) -> NDArray:
+    """Zeroed rows that start on a cache line, and a spare last one for a tile's unused cells to write to."""
+    memory = np.zeros((rows + 1) * width + 32, np.int16)
+    start = -memory.ctypes.data % 64 // 2
+    return memory[start : start + (rows + 1) * width].reshape(-1, width)
+
+
+@kernel()
+def _run(arrays: tuple, carry: float, start: int, stop: int) -> None:
+    blocks = len(arrays[3])
+    for chunk in range(start, stop, _CHUNK):
+        cells = range(chunk, min(chunk + _CHUNK, stop), TILE_CELLS)
+        for block in range(0, blocks - WIDEST + 1, WIDEST):
+            for cell in cells:
+                run_tile(arrays, carry, cell, block, WIDEST)
+        if blocks % WIDEST:
+            for cell in cells:
+                run_tile(arrays, carry, cell, blocks - 1, 1)
+
+
+def apply(
+    layer: Layer,
+    source: NDArray,
+    rows: NDArray,
+    targets: NDArray,
+    reach: NDArray | tuple[int, ...] = (0,),
+    *,
+    stream: NDArray = _NOWHERE,
+    rectified: NDArray = _NOWHERE,
+) -> None:
+    """Add the layer's output to `stream`, and put the positive part of the result in `rectified`.
+
+    Output row `targets[i]` is made from the source's rows `rows[i] + reach`. Both outputs come from `blank`.
+    """
+    width = source.shape[1]
+    taps = (np.array(reach, np.int64)[:, None] * width + np.arange(0, width, 2)).ravel()
+    outputs = [each for each in (stream, rectified) if len(each)]
+    if len(taps) != layer.weights.shape[1] or any(each.shape[1] != layer.width for each in outputs):
+        raise ValueError("the layer does not fit these arrays")
+    if spare := -len(rows) % TILE_CELLS:
+        rows = np.concatenate([rows, np.full(spare, rows[0])])
+        targets = np.concatenate([targets, np.full(spare, len(outputs[0]) - 1)])
+    arrays = source, rows, taps, layer.weights, layer.gain, layer.bias, targets, stream, rectified
+    step = _CHUNK * max(_TASK_PRODUCTS // (_CHUNK * layer.weights.size), 1)
+    carry = np.float32(layer.carry)
+    thread_map(lambda start: _run(arrays, carry, start, min(start + step, len(rows))), range(0, len(rows), step))
+
+
+def on_rows(layer: Layer, source: NDArray, *, rectify: bool = False) -> NDArray:
+    """The layer applied to each row by itself."""
+    rows, output = np.arange(len(source)), blank(len(source), layer.width)
+    apply(layer, source, rows, rows, **{"rectified" if rectify else "stream": output})
+    return output[:-1]

@@ -1,0 +1,94 @@
+"""Where the brain is in a field of view, how large, and how it is turned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.engine.body import run_body
+from softvox.anatomy.engine.layer import Layer, on_rows
+from softvox.anatomy.layout import (
+    FINDER_VOXEL,
+    GRID_CENTER,
+    GRID_VOXEL,
+    PLACE_UNIT,
+    TYPICAL_LEVEL,
+    centered_grid,
+    head_level,
+)
+from softvox.errors import InputError
+from softvox.space.resample import coarsen, resample
+from softvox.space.scan import Scan
+from softvox.space.transform import SCAN, TEMPLATE, Transform
+
+_SECOND_LOOK = (64, 80, 64)
+_WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
+_ANTIALIAS_MM = 2.2
+_FEWEST_CELLS = 100  # about 20 mL
+_OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts half
+_STRAY_MM = 25.0  # and one this far belongs to something else
+_SHAPE_PRIOR_MM = 10.0  # along an axis on which the data spread less than this, the brain keeps its usual shape
+
+
+@dataclass(frozen=True)
+class Pose:
+    to_template: Transform  # affine, from the scan's millimeters to MNI152's
+    inside: Scan  # for each 6 mm cell, the chance that it lies within the skull; in the scan's millimeters
+    misfit_mm: float  # the median distance from where the finder saw a cell to where the pose puts it
+
+    @property
+    def size(self) -> float:
+        """The brain's length over the template's."""
+        return float(np.linalg.det(self.to_template.matrix) ** (-1 / 3))
+
+
+def run_finder(layers: Mapping[str, Layer], image: NDArray) -> NDArray:
+    """For each cell: the log odds of lying in the skull, and its place in units of `PLACE_UNIT`."""
+    cells = tuple(side // 2 for side in image.shape)
+    features = run_body(layers, image, TYPICAL_LEVEL / head_level(image), np.ones(cells, bool))
+    answers = on_rows(layers["answer"], features.deep[features.level.rows])[:, :4]
+    return answers.reshape(*cells, 4) / layers["answer"].unit
+
+
+def _fit(places: NDArray, seen: NDArray, weights: NDArray) -> NDArray:
+    """The affine from `places` to `seen`, drawn towards a rotation and one scale, and never a mirror."""
+    weights = weights / weights.sum()
+    middle, seen_middle = (np.einsum("n,ni", weights, each) for each in (places, seen))
+    spread, shared = (np.einsum("n,ni,nj", weights, each, places - middle) for each in (places - middle, seen))
+    left, sizes, right = np.linalg.svd(shared)
+    signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
+    similar = left * signs @ right * (sizes @ signs) / np.trace(spread)
+    prior = _SHAPE_PRIOR_MM**2
+    affine = np.eye(4)
+    affine[:3, :3] = (shared + prior * similar) @ np.linalg.inv(spread + prior * np.eye(3))
+    affine[:3, 3] = seen_middle - affine[:3, :3] @ middle
+    return affine
+
+
+def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid: NDArray) -> Pose:
+    answers = run_finder(layers, resample(scan, shape, grid))
+    inside = Scan(1 / (1 + np.exp(-answers[..., 0])), grid @ centered_grid((1, 1, 1), 2, np.full(3, 0.5)))
+    found = inside.data > 0.5
+    if np.count_nonzero(found) < _FEWEST_CELLS:
+        raise InputError("expected an MRI of a human brain, but found no brain in it")
+    seen, places = inside.world_points(found), answers[found, 1:] * PLACE_UNIT + GRID_CENTER
+    misses = np.zeros(len(seen))
+    for _ in range(5):
+        weights = inside.data[found] / (1 + (misses / _OUTLIER_MM) ** 2) ** 2
+        pose = Transform(TEMPLATE, SCAN, _fit(places, seen, weights)).inverse()
+        misses = np.linalg.norm(pose.apply(seen) - places, axis=1)
+    inside.data[found] *= misses < _STRAY_MM
+    return Pose(pose, inside, float(np.median(misses)))
+
+
+def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
+    """Look at all of a scan whose air is 0, and then again at the head set straight."""
+    coarse = coarsen(scan, _ANTIALIAS_MM)
+    corners = scan.to_world(np.array(list(np.ndindex(2, 2, 2))) * scan.data.shape - 0.5)
+    extent = np.ptp(corners, axis=0)
+    voxel = max(FINDER_VOXEL, extent.max() / _WIDEST)
+    shape = tuple(16 * max(int(side), 3) for side in np.ceil(extent / voxel / 16 - 1e-6))
+    rough = _look(layers, coarse, shape, centered_grid(shape, voxel, corners.mean(0)))
+    straight = centered_grid(_SECOND_LOOK, FINDER_VOXEL * GRID_VOXEL, GRID_CENTER)
+    return _look(layers, coarse, _SECOND_LOOK, rough.to_template.affine_in(SCAN, straight))

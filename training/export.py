@@ -1,0 +1,142 @@
+"""Between torch's weights and the 16-bit integers that `softvox.anatomy` runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from softvox.anatomy.engine.body import INPUT_UNIT, LEVELS
+from softvox.anatomy.engine.tile import BLOCK
+from training.networks import CALM, Body, Finder, Labeller
+
+_LARGEST_OUTPUT = 4096  # the integer for the largest value seen, which leaves room for eight times as much
+_LARGEST_WEIGHT = 1023
+_LARGEST_SUM = 2**28  # the same room in 32 bits
+_FIXED_UNITS = {"answer": 4096.0, "regions": 128.0, "centers": 64.0}  # these may saturate, but need detail
+
+
+@dataclass(frozen=True)
+class _Step:
+    """One of the engine's layers, as a view of torch's weights with the outputs first and the channels last."""
+
+    name: str
+    weight: Tensor
+    bias: Tensor | None
+    reads: tuple[str, ...]  # the layers whose outputs it takes, side by side
+    adds_to: str | None = None
+    factor: float = 1.0
+    output_axes: int = 1
+
+
+def _body_steps(body: Body, position: nn.Linear | None) -> Iterator[_Step]:
+    def convolution(name: str, reads: str, adds_to: str | None = None) -> _Step:
+        layer = body.get_submodule(name)
+        return _Step(name, layer.weight.movedim(1, -1), layer.bias, (reads,), adds_to)
+
+    def residual(name: str, stream: str) -> Iterator[_Step]:
+        yield convolution(f"{name}.first", stream)
+        yield convolution(f"{name}.second", f"{name}.first", stream)
+
+    yield convolution("stem", "input")
+    yield convolution("entry", "stem")
+    if position:
+        yield _Step("position", position.weight, None, ("input",))
+    skips = ["entry"]
+    for depth in range(LEVELS - 1):
+        yield convolution(f"down.{depth}", skips[-1], "position" if position and depth == 0 else None)
+        yield from residual(f"encode.{depth}", f"down.{depth}")
+        skips.append(f"encode.{depth}.second")
+    yield from residual("bottom", skips.pop())
+    coarser = "bottom.second"
+    for depth in reversed(range(LEVELS - 1)):
+        weight = body.up[depth].weight.permute(2, 3, 4, 1, 0)
+        yield _Step(f"up.{depth}", weight, None, (coarser,), skips.pop(), output_axes=4)
+        yield from residual(f"decode.{depth}", f"up.{depth}")
+        coarser = f"decode.{depth}.second"
+
+
+def _steps(network: Finder | Labeller) -> Iterator[_Step]:
+    deep = "decode.0.second"
+    if isinstance(network, Finder):
+        yield from _body_steps(network.body, None)
+        yield _Step("answer", network.answer.weight, network.answer.bias, (deep,), factor=CALM)
+        return
+    yield from _body_steps(network.body, network.position)
+    features, centers = (deep, "stem", "input"), network.last.centers
+    yield _Step("spread", network.spread.weight, network.spread.bias, features)
+    yield _Step("regions", network.regions.weight, network.regions.bias, features, factor=CALM)
+    yield _Step("embed", network.embed.weight, None, ("spread",))
+    yield _Step("centers", centers, -0.5 * centers.square().sum(-1).flatten(), ("embed",), output_axes=2)
+
+
+def _shortcut(step: _Step) -> NDArray | float:
+    """The first block's shortcut is folded into its weights."""
+    if step.name != "entry":
+        return 0.0
+    identity = np.zeros(step.weight.shape)
+    identity[:, 1, 1, 1] = np.eye(len(identity))
+    return identity.reshape(len(identity), -1)
+
+
+@torch.no_grad()
+def measure_peaks(network: Finder | Labeller, runs: Iterable[Callable[[], object]]) -> dict[str, float]:
+    """The largest magnitude that each layer gives, its stream included, while these are called."""
+    peaks: dict[str, float] = {}
+    outputs: dict[str, Tensor] = {}
+
+    def keep(name: str, _layer: nn.Module, _inputs: object, output: Tensor) -> None:
+        outputs[name] = output  # read after the run, when the shortcuts have been added in place
+
+    layers = {name.removeprefix("body."): each for name, each in network.named_modules()}
+    hooks = [each.register_forward_hook(partial(keep, name)) for name, each in layers.items() if hasattr(each, "weight")]
+    for run in runs:
+        run()
+        for name, output in outputs.items():
+            peaks[name] = max(peaks.get(name, 1e-3), output.abs().max().item())
+    for hook in hooks:
+        hook.remove()
+    return peaks
+
+
+@torch.no_grad()
+def to_integers(network: Finder | Labeller, peaks: Mapping[str, float]) -> dict[str, NDArray]:
+    units = {name: _LARGEST_OUTPUT / peak for name, peak in peaks.items()} | _FIXED_UNITS | {"input": INPUT_UNIT}
+    widths, arrays = {"input": 8}, {}
+    for step in _steps(network):
+        matrix = step.weight.flatten(0, step.output_axes - 1).flatten(1).double().cpu().numpy()
+        widths[step.name], unit = len(matrix), units[step.name]
+        columns = np.repeat([units[name] for name in step.reads], [widths[name] for name in step.reads])
+        columns = np.resize(columns, matrix.shape[1]) / step.factor
+        matrix = (matrix + _shortcut(step)) / columns
+        finest = peaks.get(step.name, 32768 / 8 / unit) / _LARGEST_SUM
+        rows = np.maximum(np.abs(matrix).max(1) / _LARGEST_WEIGHT, finest)
+        spare = -len(matrix) % BLOCK
+        integers = np.pad(np.rint(matrix / rows[:, None]).astype(np.int16), ((0, spare), (0, 0)))
+        bias = np.zeros(len(matrix)) if step.bias is None else step.bias.cpu().numpy()
+        parts = {
+            "weights": integers.reshape(-1, BLOCK, matrix.shape[1] // 2, 2).swapaxes(1, 2),
+            "gain": np.float32(np.pad(rows * unit, (0, spare))),
+            "bias": np.float32(np.pad(bias * unit, (0, spare))),
+            "scale": np.array([unit / units[step.adds_to] if step.adds_to else 0, unit]),
+            "columns": np.float32(columns),  # only `from_integers` needs these
+        }
+        arrays |= {f"{step.name}/{part}": np.ascontiguousarray(array) for part, array in parts.items()}
+    return arrays
+
+
+@torch.no_grad()
+def from_integers(network: Finder | Labeller, arrays: Mapping[str, NDArray]) -> None:
+    """Set a network's weights to exported ones, so that training can go on from a release."""
+    for step in _steps(network):
+        weights, gain, bias, (_, unit), columns = (
+            arrays[f"{step.name}/{part}"] for part in ("weights", "gain", "bias", "scale", "columns")
+        )
+        matrix = weights.swapaxes(1, 2).reshape(len(gain), -1) * gain[:, None] / unit * columns
+        count = step.weight.numel() // len(columns)
+        step.weight.copy_(torch.from_numpy(matrix[:count] - _shortcut(step)).reshape(step.weight.shape))
+        if step.bias is not None:
+            step.bias.copy_(torch.from_numpy(bias[:count] / unit))
