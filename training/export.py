@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from softvox.anatomy.engine.body import INPUT_UNIT, LEVELS
 from softvox.anatomy.engine.tile import BLOCK
-from training.networks import CALM, Body, Finder, Labeller
+from training.networks import CALM, LOUD, Body, Finder, Labeller
 
 _LARGEST_OUTPUT = 4096  # the integer for the largest value seen, which leaves room for eight times as much
 _LARGEST_WEIGHT = 1023
@@ -44,7 +44,7 @@ def _body_steps(body: Body, position: nn.Linear | None) -> Iterator[_Step]:
     yield convolution("stem", "input")
     yield convolution("entry", "stem")
     if position:
-        yield _Step("position", position.weight, None, ("input",))
+        yield _Step("position", position.weight, None, ("input",), factor=LOUD)
     skips = ["entry"]
     for depth in range(LEVELS - 1):
         yield convolution(f"down.{depth}", skips[-1], "position" if position and depth == 0 else None)

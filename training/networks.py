@@ -10,7 +10,8 @@ from softvox.anatomy.layout import CENTERS_PER_KIND, KINDS, LOBE_COUNT
 
 HIDDEN = 32
 EMBEDDED = 16
-CALM = 1 / 16  # the body's outputs are large, so a linear layer straight on them would learn by fits
+# The body's values are large. These gains let the small layers around it learn at its pace.
+CALM, LOUD = 1 / 4, 8
 
 
 def to_cells(volumes: Tensor) -> Tensor:
@@ -119,7 +120,7 @@ class Labeller(nn.Module):
         nn.init.zeros_(self.position.weight)
 
     def features(self, image: Tensor, places: Tensor) -> Tensor:
-        return torch.cat(self.body(image, _as_batch(self.position(places))), 1)
+        return torch.cat(self.body(image, _as_batch(self.position(LOUD * places))), 1)
 
     def points(self, features: Tensor) -> Tensor:
         """(embedded, 8 · n) from (8, n, features), whose group i is asked about voxel i of its cells."""

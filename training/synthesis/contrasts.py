@@ -16,6 +16,13 @@ from training.synthesis.substances import Substance as S
 
 SHARES = {"t1": 0.36, "flat t1": 0.1, "t2": 0.14, "flair": 0.28, "pd": 0.04, "any": 0.08}
 WHITE_MATTER = (S.WHITE, S.LINING, S.OLD_LESION)
+_RIMS = {
+    S.VENTRICLE_SLIT: S.VENTRICLE,
+    S.CAUDATE_RIM: S.CAUDATE,
+    S.PUTAMEN_RIM: S.PUTAMEN,
+    S.HIPPOCAMPUS_RIM: S.HIPPOCAMPUS,
+    S.AMYGDALA_RIM: S.AMYGDALA,
+}
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ def _tissues(name: str, random: Generator) -> tuple[float, float, float, float]:
         return 1, gray, gray * u(0.55, 0.9), min(1, gray * u(1.1, 2))
     if name == "flair":
         white = u(0.62, 0.9) if u() < 0.5 else u(0.86, 1.08)
-        return u(0.02, 0.45), 1, white, max(white, 0.92) * u(1.2, 1.9)
+        return u(0.02, 0.45), 1, white, max(white * 1.22, 1.02) * (1 + 0.6 * u() ** 2)
     if name == "pd":
         return u(0.8, 1.25), 1, u(0.7, 0.9), u(1.05, 1.4)
     while True:
@@ -61,7 +68,7 @@ def _brain(name: str, fluid: float, gray: float, white: float, random: Generator
 
     # Iron darkens the nuclei with age, and the limbic cortex is the brightest, where T2 counts.
     iron, limbic = (u(0, 1), u(1, 1.13)) if name in ("t2", "flair") else (0, 1)
-    medial, lateral, claustrum = myelinated(0.05, 0.55), myelinated(0.65, 1), myelinated(0.1, 0.8)
+    medial, lateral, claustrum = myelinated(0.05, 0.55), myelinated(0.72, 1.02), myelinated(0.2, 0.85)
     hippocampus, caudate = myelinated(-0.12, 0.2) * limbic, myelinated(0, 0.4)
     thalamus = np.linspace(medial, lateral, 4) * (1 - u(0, 0.1) * iron)
     ventricle, plexus, folia = fluid * u(0.9, 1.1), wet(-0.15, 0.9), myelinated(-0.12, 0.3) * u(1, limbic)
@@ -73,6 +80,7 @@ def _brain(name: str, fluid: float, gray: float, white: float, random: Generator
         **dict(zip(map(S, range(S.THALAMUS_MEDIAL, S.THALAMUS_LATERAL + 1)), thalamus, strict=True)),
         S.CLAUSTRUM: claustrum,
         S.CLAUSTRUM_EDGE: claustrum + (white - claustrum) * u(0.4, 1),
+        S.BASAL_FOREBRAIN: myelinated(0.15, 0.9),
         S.CLOSED_SULCUS: wet(0, 0.5),
         S.ARBOR: myelinated(0.7, 1.05),
         S.FOLIA: folia,
@@ -132,6 +140,7 @@ def draw_contrast(random: Generator, name: str | None = None) -> Contrast:
     name = name or str(random.choice(list(SHARES), p=list(SHARES.values())))
     fluid, gray, white, lesion = _tissues(name, random)
     named = _brain(name, fluid, gray, white, random) | _surroundings(name, fluid, gray, random)
+    named |= {rim: named[whole] for rim, whole in _RIMS.items()}
     levels, kinds = np.array([named[substance] for substance in S], np.float32), KIND_OF.copy()
     if name == "any":
         levels[S.SKIN : S.OUTER_FLUID] = u(0, 1.2, S.OUTER_FLUID - S.SKIN)
@@ -139,11 +148,14 @@ def draw_contrast(random: Generator, name: str | None = None) -> Contrast:
         levels[S.LINING] += (max(gray, white) * 1.15 - white) * u(0, 1)
     if named[S.VESSEL] > 0.9 and name.endswith("t1"):
         levels[[S.PLEXUS, S.HORN_PLEXUS]] = u(0.8, 1.8)
-    if u() < 0.35:
+    if u() < 0.2:
         levels[S.OLD_LESION], kinds[S.OLD_LESION] = lesion, KINDS.index(LESION)
     for worn in (S.CORTEX_CREST, S.CORTEX_RIM)[: random.choice(3, p=[0.6, 0.25, 0.15])]:
         levels[worn], kinds[worn] = levels[S.NARROW_FLUID], KINDS.index(FLUID)
         levels[S.FOLIA_GAP] = (levels[S.FOLIA_GAP] + fluid) / 2
+    for rim in _RIMS:  # so that an edge is learned from the image, and not from the maps' generous outlines
+        if u() < 0.6:
+            levels[rim], kinds[rim] = white + (gray - white) * u(0, 0.3), kinds[S.WHITE]
     if u() < 0.12:  # the horn widens at the hippocampus's cost
         levels[S.ALVEUS], kinds[S.ALVEUS] = levels[S.HORN], kinds[S.HORN]
 
@@ -151,7 +163,7 @@ def draw_contrast(random: Generator, name: str | None = None) -> Contrast:
     swings[S.DURA : S.WHITE] = np.abs(levels[S.DURA : S.WHITE]) * u(0, 0.15)
     swings[S.WHITE :] = abs(white - gray) * u(0.02, 0.13) + gray * u(0, 0.025)
     swings[list(WHITE_MATTER)] *= u(0.3, 1)
-    swings[[S.STEM, S.VENTRAL, S.CLAUSTRUM, S.PLEXUS, S.HORN_PLEXUS]] *= 1.7
+    swings[[S.STEM, S.VENTRAL, S.CLAUSTRUM, S.BASAL_FOREBRAIN, S.PLEXUS, S.HORN_PLEXUS]] *= 1.7
     swings[[S.VENTRICLE, S.HORN]] = fluid * u(0, 0.06)
     swings[[S.THIRD, S.FOURTH]] = u(0, 0.15) * abs(gray - fluid)  # flow
     return Contrast(name, levels.clip(0), swings, kinds, lesion)

@@ -18,6 +18,7 @@ DISTANCE_STEP = 0.25  # millimeters to one unit of a stored distance
 SWELLING_STEP = 4
 RIGHT_SIDE = 8  # added to the lobe in a voxel's place
 FORAMEN_MAGNUM = -73.0  # in MNI space; the fluid below it is not intracranial
+_CAPSULES_MM = 3.5  # the least room that they and the claustrum take between the putamen and the insula
 
 _OF_NUMBER = {
     **dict.fromkeys((2, 41), S.WHITE),
@@ -135,21 +136,36 @@ class _Sculptor:
     def to_fluid(self) -> NDArray:
         return _distance(~self.brain | self.having(S.VENTRICLE, S.HORN, S.THIRD, S.PLEXUS, S.HORN_PLEXUS))
 
-    def shade_the_nuclei(self, lobes: NDArray, to_ventricle: NDArray) -> None:
+    def shade_the_nuclei(self, numbers: NDArray, lobes: NDArray, to_ventricle: NDArray) -> None:
         to_fluid, to_white = self.to_fluid(), _distance(self.having(S.WHITE, S.VENTRAL))
         outwards = to_fluid / (to_fluid + to_white + 1e-6)
         self.change(S.THALAMUS_MEDIAL, S.THALAMUS_LATERAL, outwards > 0.77)
         self.change(S.THALAMUS_MEDIAL, S.THALAMUS_OUTER, outwards > 0.58)
         self.change(S.THALAMUS_MEDIAL, S.THALAMUS_INNER, outwards > 0.38)
 
-        to_putamen, to_insula = _distance(self.having(S.PUTAMEN)), _distance(self.having(S.CORTEX) & (lobes == 6))
+        # FreeSurfer's putamen is known to spill over the external capsule and the claustrum.
+        to_insula = _distance(self.having(S.CORTEX) & (lobes == 6))
+        self.change(S.PUTAMEN, S.WHITE, to_insula < _CAPSULES_MM)
+        self.change(S.PUTAMEN, S.PUTAMEN_RIM, (to_white < 1.1) & (to_insula < 2 * _CAPSULES_MM))
+        to_putamen = _distance(self.having(S.PUTAMEN, S.PUTAMEN_RIM))
         across = abs(to_putamen / (to_putamen + to_insula + 1e-6) - 0.47)
-        between = (to_putamen + to_insula < 10) & (to_putamen > 1.3) & (to_insula > 1.3)
+        between = (to_putamen + to_insula < 11) & (to_putamen > 1.3) & (to_insula > 1.3)
         self.change(S.WHITE, S.CLAUSTRUM, between & (across < 0.1))
         self.change(S.WHITE, S.CLAUSTRUM_EDGE, between & (across < 0.19))
+        nuclei = _distance(self.having(S.PALLIDUM, S.ACCUMBENS))
+        below = _distance(self.having(S.AMYGDALA)) + np.minimum(nuclei, to_putamen) < 7
+        self.change(S.WHITE, S.BASAL_FOREBRAIN, below & (self.y > -12))
         self.change(S.WHITE, S.LINING, to_ventricle < 1.5)
 
-        roof = self.having(S.AMYGDALA, S.HORN, S.HORN_PLEXUS, S.VENTRICLE, S.PLEXUS)
+        left, right = (ndimage.binary_dilation(numbers == number) for number in (4, 43))
+        self.change(S.VENTRICLE, S.LINING, left & right & (numbers == 4))  # the septum
+        narrow = _blur(self.having(S.VENTRICLE, S.PLEXUS), 1.3) < 0.55
+        self.change(S.VENTRICLE, S.VENTRICLE_SLIT, narrow & (to_white < 1.1))
+        self.change(S.CAUDATE, S.CAUDATE_RIM, (to_white < 1.1) & (self.noise(2) > -0.4))
+        self.change(S.HIPPOCAMPUS, S.HIPPOCAMPUS_RIM, to_white < 1.1)
+        self.change(S.AMYGDALA, S.AMYGDALA_RIM, to_white < 1.5)
+
+        roof = self.having(S.AMYGDALA, S.AMYGDALA_RIM, S.HORN, S.HORN_PLEXUS, S.VENTRICLE, S.PLEXUS)
         depth = _distance(~self.having(S.HIPPOCAMPUS))
         self.change(S.HIPPOCAMPUS, S.ALVEUS, ndimage.binary_dilation(roof))
         self.change(S.HIPPOCAMPUS, S.HIPPOCAMPUS_BAND, (depth > 1.9) & (abs(self.noise(2)) < 0.4))
@@ -177,7 +193,7 @@ def sculpt(numbers: NDArray, lobes: NDArray, to_mni: NDArray, seed: int) -> Head
     head.line_the_skull()
     head.fatten()
     head.fill_the_fluid(numbers)
-    head.shade_the_nuclei(lobes, to_ventricle)
+    head.shade_the_nuclei(numbers, lobes, to_ventricle)
     head.fold_the_cortex()
     layers = head.codes, lobes + RIGHT_SIDE * on_right, to_ventricle / DISTANCE_STEP, to_hull / DISTANCE_STEP
     voxels = np.stack([layer.astype(np.uint8) for layer in layers], -1)

@@ -106,7 +106,7 @@ class Studio:
         room = np.array(GRID_SHAPE) - shape
         # The small deep structures need more than their share of the patches.
         deep = room / 2 + (0, 4, -12) + random.normal(0, (10, 8, 6))
-        corner = (deep if u() < 0.35 else room * u(-0.1, 1.1, 3)).clip(0, room).astype(int)
+        corner = (deep if u() < 0.4 else room * u(-0.1, 1.1, 3)).clip(0, room).astype(int)
         center, knots = (np.array(GRID_SHAPE) - 1) / 2 - corner, _knots(shape)
 
         mass = None
