@@ -26,15 +26,21 @@ from training.trainer import Trainer
 
 
 def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python -m training", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        "python -m training", None, __doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
     parser.add_argument("--finder-steps", type=int, default=4500)
     parser.add_argument("--labeller-steps", type=int, default=10000)
-    parser.add_argument("--rate", type=float, default=0.005, help="the labeller's highest; the finder's is twice it")
+    parser.add_argument(
+        "--rate", type=float, default=0.005, help="the labeller's highest; the finder's is twice it"
+    )
     parser.add_argument("--batch", type=int, default=2, help="scans a step, each on its own thread")
     parser.add_argument("--seed", type=int, default=1, help="the shipped weights saw the scans of seed 0")
-    parser.add_argument("--fresh", action="store_true", help="start from random weights, not the shipped ones")
+    parser.add_argument(
+        "--fresh", action="store_true", help="start from random weights, not the shipped ones"
+    )
     parser.add_argument("--device", default="auto", choices=("auto", "cpu", "cuda"))
     parser.add_argument("--scored", type=int, default=12, help="how many made-up scans to score on")
     return parser.parse_args(arguments)
@@ -45,7 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     device, weights = choose_device(options.device), options.run / "weights"
     studio = Studio(prepare_heads(options.data, options.run / "heads"), read_plaques(options.data))
     if not (studio.heads and studio.plaques):
-        raise SystemExit(f"expected label maps in {options.data / 'heads'} and masks in {options.data / 'ms'}")
+        raise SystemExit(
+            f"expected label maps in {options.data / 'heads'} and masks in {options.data / 'ms'}"
+        )
     weights.mkdir(exist_ok=True)
     torch.manual_seed(options.seed)
     common = options.batch, options.seed

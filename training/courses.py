@@ -33,7 +33,9 @@ def finder_course(studio: Studio, steps: int, rate: float, batch: int, seed: int
     return Course(draw, finder_loss, steps, rate, batch, seed)
 
 
-def example_runs(network: Finder | Labeller, studio: Studio, count: int = 12) -> Iterator[Callable[[], object]]:
+def example_runs(
+    network: Finder | Labeller, studio: Studio, count: int = 12
+) -> Iterator[Callable[[], object]]:
     """Calls of the network on made-up scans, by which its integers are scaled."""
     random, like = np.random.default_rng(0), next(network.parameters())
     for _ in range(count):
@@ -57,5 +59,7 @@ def seed_centers(network: Labeller, studio: Studio, patches: int = 24) -> None:
     for kind in range(len(KINDS)):
         own = everywhere[truth == kind]
         if len(own) >= CENTERS_PER_KIND:
-            means = KMeans(CENTERS_PER_KIND, random_state=0).fit(own[:: len(own) // 5000 + 1]).cluster_centers_
+            means = (
+                KMeans(CENTERS_PER_KIND, random_state=0).fit(own[:: len(own) // 5000 + 1]).cluster_centers_
+            )
             network.last.centers[:, kind] = torch.from_numpy(means)

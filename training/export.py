@@ -92,7 +92,11 @@ def measure_peaks(network: Finder | Labeller, runs: Iterable[Callable[[], object
         outputs[name] = output  # read after the run, when the shortcuts have been added in place
 
     layers = {name.removeprefix("body."): each for name, each in network.named_modules()}
-    hooks = [each.register_forward_hook(partial(keep, name)) for name, each in layers.items() if hasattr(each, "weight")]
+    hooks = [
+        each.register_forward_hook(partial(keep, name))
+        for name, each in layers.items()
+        if hasattr(each, "weight")
+    ]
     for run in runs:
         run()
         for name, output in outputs.items():
@@ -104,7 +108,9 @@ def measure_peaks(network: Finder | Labeller, runs: Iterable[Callable[[], object
 
 @torch.no_grad()
 def to_integers(network: Finder | Labeller, peaks: Mapping[str, float]) -> dict[str, NDArray]:
-    units = {name: _LARGEST_OUTPUT / peak for name, peak in peaks.items()} | _FIXED_UNITS | {"input": INPUT_UNIT}
+    units = (
+        {name: _LARGEST_OUTPUT / peak for name, peak in peaks.items()} | _FIXED_UNITS | {"input": INPUT_UNIT}
+    )
     widths, arrays = {"input": 8}, {}
     for step in _steps(network):
         matrix = step.weight.flatten(0, step.output_axes - 1).flatten(1).double().cpu().numpy()

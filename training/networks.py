@@ -46,7 +46,9 @@ class Body(nn.Module):
         super().__init__()
         self.stem = nn.Conv3d(8, widths[0], 3, padding=1)
         self.entry = nn.Conv3d(widths[0], widths[0], 3, padding=1, bias=False)
-        self.down = nn.ModuleList(nn.Conv3d(fine, coarse, 2, 2, bias=False) for fine, coarse in pairwise(widths))
+        self.down = nn.ModuleList(
+            nn.Conv3d(fine, coarse, 2, 2, bias=False) for fine, coarse in pairwise(widths)
+        )
         self.encode = nn.ModuleList(map(Residual, widths[1:]))
         self.bottom = Residual(widths[-1])
         self.up = nn.ModuleList(

@@ -6,10 +6,18 @@ import numpy as np
 
 from softvox.anatomy import find_anatomy
 from softvox.anatomy.labels import REGIONS
-from softvox.anatomy.layout import CORTEX, GRID_CENTER, GRID_SHAPE, GRID_VOXEL, KINDS, LOBE_COUNT, NUMBER_OF, centered_grid
+from softvox.anatomy.layout import (
+    CORTEX,
+    GRID_CENTER,
+    GRID_SHAPE,
+    GRID_VOXEL,
+    KINDS,
+    LOBE_COUNT,
+    NUMBER_OF,
+    centered_grid,
+)
 from softvox.space.scan import Scan
 from training.synthesis.scans import Studio
-
 
 
 def score(weights: Path, studio: Studio, scans: int) -> dict[str, float]:

@@ -55,7 +55,9 @@ class Trainer:
 
     def save(self) -> None:
         partial = self.checkpoint.with_suffix(".partial")
-        torch.save({name: part.state_dict() for name, part in self._parts().items()} | {"step": self.step}, partial)
+        torch.save(
+            {name: part.state_dict() for name, part in self._parts().items()} | {"step": self.step}, partial
+        )
         partial.replace(self.checkpoint)
 
     @torch.no_grad()
@@ -83,7 +85,10 @@ class Trainer:
         # A thread to a scan keeps the cores busier than all of them on each small layer in turn.
         threads, before = min(available_cores(), course.batch), torch.get_num_threads()
         inner = (max(available_cores() // threads, 1),)
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, "learn", torch.set_num_threads, inner) as pool:
+        with (
+            threadpool_limits(1, "blas"),
+            ThreadPoolExecutor(threads, "learn", torch.set_num_threads, inner) as pool,
+        ):
             torch.set_num_threads(*inner)
             scans = [pool.submit(draw, self.step, member) for member in range(course.batch)]
             tallies, saved = [], time.monotonic()
@@ -97,7 +102,9 @@ class Trainer:
                     self.save()
                     above, below = torch.stack(tallies).sum(0)
                     figures = " ".join(f"{ratio:.2f}" for ratio in (above / below).tolist())
-                    print(f"{self.checkpoint.stem}, step {self.step} of {course.steps}: {figures}", flush=True)
+                    print(
+                        f"{self.checkpoint.stem}, step {self.step} of {course.steps}: {figures}", flush=True
+                    )
                     tallies, saved = [], time.monotonic()
         torch.set_num_threads(before)
         return self.average

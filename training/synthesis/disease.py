@@ -78,7 +78,9 @@ def add_mass(canvas: Canvas, contrast: Contrast, mass: Mass, random: Generator) 
     if mass.is_cavity:
         _blend(canvas, fluid * (1 + u(0, 0.1) * grain), (15 * (depth - u(0, 0.15))).clip(0, 1) * room)
     for start in sorted(u(0.05, 0.8, 0 if mass.is_cavity else random.choice(4, p=[0.2, 0.3, 0.3, 0.2]))):
-        level = random.choice([fluid, contrast.lesion * u(0.8, 1.2), u(0.1, 1.9 if "t1" in contrast.name else 1.3)])
+        level = random.choice(
+            [fluid, contrast.lesion * u(0.8, 1.2), u(0.1, 1.9 if "t1" in contrast.name else 1.3)]
+        )
         core = (12 * (depth - start + u(0, 0.08) * grain)).clip(0, 1) * room
         _blend(canvas, np.float32(level) * (1 + u(0, 0.2) * grain), core)
     canvas.kinds[swollen > 0.5] = KINDS.index(MASS)

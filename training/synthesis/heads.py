@@ -185,7 +185,9 @@ def sculpt(numbers: NDArray, lobes: NDArray, to_mni: NDArray, seed: int) -> Head
     head = _Sculptor(numbers, to_mni, seed)
     to_ventricle = _distance(head.having(S.VENTRICLE, S.PLEXUS))
     to_hull = np.maximum(6 - _distance(head.to_brain > 6), 0) + np.maximum(head.to_brain - 6, 0)
-    fluid = _blur(head.having(S.VENTRICLE, S.PLEXUS, S.HORN, S.THIRD), 2)[(slice(0, None, SWELLING_STEP),) * 3]
+    fluid = _blur(head.having(S.VENTRICLE, S.PLEXUS, S.HORN, S.THIRD), 2)[
+        (slice(0, None, SWELLING_STEP),) * 3
+    ]
     swelling = np.stack(np.gradient(_blur(fluid, 8 / SWELLING_STEP)))
     on_right = _blur(np.isin(numbers, RIGHT), 2) > _blur(np.isin(numbers, LEFT), 2)
     on_right = (on_right | np.isin(numbers, RIGHT)) & ~np.isin(numbers, LEFT)

@@ -32,7 +32,9 @@ def _nearest(position: float, length: int) -> np.uint32:
 
 
 @kernel(fastmath=True, forceinline=True, _nrt=False)
-def _corners(voxels: NDArray, x: float, y: float, z: float, reach: int, codes: NDArray, weights: NDArray) -> int:
+def _corners(
+    voxels: NDArray, x: float, y: float, z: float, reach: int, codes: NDArray, weights: NDArray
+) -> int:
     """The eight substances around a place and their weights. Returns how many of them need reading."""
     one, half = np.float32(1), np.float32(0.5 * (reach - 1))
     i, j, k = np.int32(x - half), np.int32(y - half), np.int32(z - half)
@@ -43,7 +45,10 @@ def _corners(voxels: NDArray, x: float, y: float, z: float, reach: int, codes: N
     differ = 0
     for n in range(8):
         codes[n] = voxels[
-            np.uint32(i + reach * (n >> 2)), np.uint32(j + reach * (n >> 1 & 1)), np.uint32(k + reach * (n & 1)), 0
+            np.uint32(i + reach * (n >> 2)),
+            np.uint32(j + reach * (n >> 1 & 1)),
+            np.uint32(k + reach * (n & 1)),
+            0,
         ]
         differ |= codes[n] ^ codes[0]
     if not differ:

@@ -99,7 +99,9 @@ def strip(canvas: Canvas, voxel: float, random: Generator) -> None:
     margin = u(0.1, 1.6) + u(0, 0.5) * wobble if style != 1 else u(1.5, 7) * (1 + u(0, 0.4) * wobble)
     kept = (canvas.to_brain <= np.maximum(margin, 0)) | brain
     if style == 3:  # the sulci are taken too
-        kept &= along_axes(np.float32(brain), [gaussian_weights(np.arange(n), n, 1) for n in brain.shape]) > 0.3
+        kept &= (
+            along_axes(np.float32(brain), [gaussian_weights(np.arange(n), n, 1) for n in brain.shape]) > 0.3
+        )
     return _keep(canvas, kept)
 
 
@@ -109,5 +111,7 @@ def crop(canvas: Canvas, center: NDArray, voxel: float, random: Generator) -> No
     for _ in range(random.choice(4, p=[0.55, 0.25, 0.15, 0.05])):
         normal = np.eye(3)[random.choice(3, p=[0.15, 0.15, 0.7])] * random.choice([-1, 1])
         normal = np.float32(normal + random.normal(0, 0.17, 3))
-        height = sum(step * offset for step, offset in zip(normal, offsets(canvas.image.shape, center), strict=True))
+        height = sum(
+            step * offset for step, offset in zip(normal, offsets(canvas.image.shape, center), strict=True)
+        )
         _keep(canvas, height * voxel < (u(55, 95) if u() < 0.8 else u(15, 60)))

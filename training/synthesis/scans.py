@@ -88,14 +88,18 @@ class Studio:
     heads: Sequence[Head]
     plaques: Sequence[NDArray]
 
-    def _paint(self, places: NDArray, shape: Shape, contrast: Contrast, reach: int, random: Generator) -> Canvas:
+    def _paint(
+        self, places: NDArray, shape: Shape, contrast: Contrast, reach: int, random: Generator
+    ) -> Canvas:
         """Some head, perhaps mirrored, swollen or shrunk, at these millimeters from the grid's center."""
         u, head, mirror = random.uniform, self.heads[random.integers(len(self.heads))], random.integers(2)
         to_voxels = np.linalg.solve(head.to_mni, np.diag([1 - 2 * mirror, 1, 1, 1]))
         where = _turn(to_voxels[:3, :3], places + _column(GRID_CENTER)) + _column(to_voxels[:3, 3])
         if swelling := random.choice([0, u(-4, 4), u(4, 13)], p=[0.45, 0.4, 0.15]):
             at = where / SWELLING_STEP
-            where += swelling * np.stack([ndimage.map_coordinates(part, at, order=1) for part in head.swelling])
+            where += swelling * np.stack(
+                [ndimage.map_coordinates(part, at, order=1) for part in head.swelling]
+            )
         where = _between_knots(where, [np.arange(side) for side in shape])
         canvas = paint(head, where, contrast, u(0, 0.065) if u() < 0.25 else 0, reach)
         canvas.places ^= np.uint8(RIGHT_SIDE * mirror)
@@ -137,7 +141,9 @@ class Studio:
     def overview(self, shape: Shape, random: Generator) -> Overview:
         u, contrast, knots = random.uniform, draw_contrast(random), _knots(shape)
         is_straight = u() < 0.35  # as the finder's second look sees it
-        size = np.exp(random.normal(0, 0.05)) if is_straight else u(0.52, 1.2) if u() < 0.35 else u(0.85, 1.15)
+        size = (
+            np.exp(random.normal(0, 0.05)) if is_straight else u(0.52, 1.2) if u() < 0.35 else u(0.85, 1.15)
+        )
         tilt = random.normal(0, 4 if is_straight else (18, 11, 13), 3) * (1.7 if u() < 0.1 else 1)
         stretch = (np.diag(u(0.93, 1.07, 3)) + random.normal(0, 0.015, (3, 3))) * GRID_VOXEL / size
         matrix = Rotation.from_rotvec(tilt, degrees=True).as_matrix() @ stretch * FINDER_VOXEL
@@ -158,7 +164,9 @@ class Studio:
         cells = [np.arange(0.5, side, 2) for side in shape]
         halving = [linear_weights(axis, side) for axis, side in zip(cells, shape, strict=True)]
         image = _scaled(canvas.image, head_level(canvas.image), 0.12, random)
-        return Overview(image, along_axes(np.float32(canvas.kinds > 0), halving), _between_knots(places, cells))
+        return Overview(
+            image, along_axes(np.float32(canvas.kinds > 0), halving), _between_knots(places, cells)
+        )
 
     @staticmethod
     def _scan(canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, random: Generator) -> None:

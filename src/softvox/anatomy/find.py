@@ -8,7 +8,14 @@ from softvox.anatomy.engine.body import run_body
 from softvox.anatomy.engine.weights import SHIPPED, read_layers
 from softvox.anatomy.finder import find_pose
 from softvox.anatomy.labeller import label_cells
-from softvox.anatomy.layout import GRID_CENTER, GRID_SHAPE, GRID_VOXEL, TYPICAL_LEVEL, centered_grid, place_features
+from softvox.anatomy.layout import (
+    GRID_CENTER,
+    GRID_SHAPE,
+    GRID_VOXEL,
+    TYPICAL_LEVEL,
+    centered_grid,
+    place_features,
+)
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError
 from softvox.space.morphology import dilate

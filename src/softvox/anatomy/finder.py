@@ -28,7 +28,9 @@ _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
 _OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts half
 _STRAY_MM = 25.0  # and one this far belongs to something else
-_SHAPE_PRIOR_MM = 10.0  # along an axis on which the data spread less than this, the brain keeps its usual shape
+_SHAPE_PRIOR_MM = (
+    10.0  # along an axis on which the data spread less than this, the brain keeps its usual shape
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ def _fit(places: NDArray, seen: NDArray, weights: NDArray) -> NDArray:
     """The affine from `places` to `seen`, drawn towards a rotation and one scale, and never a mirror."""
     weights = weights / weights.sum()
     middle, seen_middle = (np.einsum("n,ni", weights, each) for each in (places, seen))
-    spread, shared = (np.einsum("n,ni,nj", weights, each, places - middle) for each in (places - middle, seen))
+    spread, shared = (
+        np.einsum("n,ni,nj", weights, each, places - middle) for each in (places - middle, seen)
+    )
     left, sizes, right = np.linalg.svd(shared)
     signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
     similar = left * signs @ right * (sizes @ signs) / np.trace(spread)

@@ -24,12 +24,19 @@ class Verdicts:
     """Bytes on the labeller's grid. Where it did not look, all are 0: outside, with no chance of the rest."""
 
     numbers: NDArray  # (x, y, z, KEPT + 1): the likeliest labels, and then the cell's lobe from 1 to 6
-    chances: NDArray  # (x, y, z, KEPT + 1): theirs, out of CERTAIN, and then the distance to the nearest center
+    chances: (
+        NDArray  # (x, y, z, KEPT + 1): theirs, out of CERTAIN, and then the distance to the nearest center
+    )
 
 
 @kernel()
 def _decide(
-    cells: NDArray, layers: tuple, units: tuple[float, float], odds: NDArray, numbers: NDArray, chances: NDArray
+    cells: NDArray,
+    layers: tuple,
+    units: tuple[float, float],
+    odds: NDArray,
+    numbers: NDArray,
+    chances: NDArray,
 ) -> None:
     (points, scores, regions), last = layers, len(odds) - 1
     for cell in range(len(cells)):
@@ -53,9 +60,16 @@ def _decide(
             distance = np.sqrt(max(length * units[0] - (first >> 5) * units[1], 0.0))
             runner_up, behind = odds[min((first - second) >> 5, last)], odds[min((first - third) >> 5, last)]
             share = np.float32(CERTAIN) / (np.float32(1) + runner_up + behind)
-            i, j, k = 2 * cells[cell, 0] + (n >> 2), 2 * cells[cell, 1] + (n >> 1 & 1), 2 * cells[cell, 2] + (n & 1)
+            i, j, k = (
+                2 * cells[cell, 0] + (n >> 2),
+                2 * cells[cell, 1] + (n >> 1 & 1),
+                2 * cells[cell, 2] + (n & 1),
+            )
             side = int(regions[cell, n] > 0)
-            numbers[i, j, k, 0], numbers[i, j, k, 1] = NUMBER_OF[side, first & 31], NUMBER_OF[side, second & 31]
+            numbers[i, j, k, 0], numbers[i, j, k, 1] = (
+                NUMBER_OF[side, first & 31],
+                NUMBER_OF[side, second & 31],
+            )
             numbers[i, j, k, 2], numbers[i, j, k, 3] = NUMBER_OF[side, third & 31], lobe + 1
             two, three = int(share * runner_up + 0.5), int(share * behind + 0.5)
             chances[i, j, k, 0], chances[i, j, k, 1], chances[i, j, k, 2] = CERTAIN - two - three, two, three
@@ -71,7 +85,9 @@ def label_cells(layers: Mapping[str, Layer], features: Features, wanted: NDArray
 
     def label(start: int) -> None:
         some = slice(start, start + _CELLS_AT_ONCE)
-        joined = np.hstack([each.take(rows[some], 0) for each in (features.deep, features.edges, features.voxels)])
+        joined = np.hstack(
+            [each.take(rows[some], 0) for each in (features.deep, features.edges, features.voxels)]
+        )
         hidden = on_rows(layers["spread"], joined, rectify=True)
         points = on_rows(layers["embed"], hidden.reshape(8 * len(joined), -1))
         outputs = points, on_rows(layers["centers"], points), on_rows(layers["regions"], joined)

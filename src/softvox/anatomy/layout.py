@@ -6,7 +6,11 @@ from numpy.typing import NDArray
 from softvox.anatomy import labels
 
 OUTSIDE, CORTEX = 0, 3
-FLUID, LESION, MASS = labels.OUTER_FLUID.number, labels.WHITE_MATTER_LESION.number, labels.MASS_OR_CAVITY.number
+FLUID, LESION, MASS = (
+    labels.OUTER_FLUID.number,
+    labels.WHITE_MATTER_LESION.number,
+    labels.MASS_OR_CAVITY.number,
+)
 LEFT = tuple(region.number for region in labels.LEFT_REGIONS)
 RIGHT = tuple(region.number for region in labels.RIGHT_REGIONS)
 # The clustering layer tells these apart. A structure's side is a separate output, so both sides teach it.

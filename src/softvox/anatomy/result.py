@@ -18,7 +18,9 @@ _RIGHT_CORTEX = RIGHT[LEFT.index(CORTEX)]
 
 
 @kernel()
-def _vote_plane(numbers: NDArray, chances: NDArray, m: NDArray, i: int, regions: NDArray, lobes: NDArray) -> None:
+def _vote_plane(
+    numbers: NDArray, chances: NDArray, m: NDArray, i: int, regions: NDArray, lobes: NDArray
+) -> None:
     """The label with the most probability at each voxel of a plane, by trilinear interpolation."""
     votes, one, (rows, columns, depth, _) = np.zeros(256, np.float32), np.float32(1), numbers.shape
     for j, k in np.ndindex(regions.shape):
@@ -37,7 +39,9 @@ def _vote_plane(numbers: NDArray, chances: NDArray, m: NDArray, i: int, regions:
                 weight = (u if n & 4 else one - u) * (v if n & 2 else one - v) * (w if n & 1 else one - w)
                 for rank in range(KEPT):
                     at = a + (n >> 2), b + (n >> 1 & 1), c + (n & 1), rank
-                    votes[numbers[at]] += weight * chances[at] if chances[at[:3]][0] else weight * CERTAIN / KEPT
+                    votes[numbers[at]] += (
+                        weight * chances[at] if chances[at[:3]][0] else weight * CERTAIN / KEPT
+                    )
             most = np.float32(0)
             for n in range(8):
                 for rank in range(KEPT):
@@ -70,7 +74,9 @@ class Anatomy:
         to_source = np.linalg.solve(self.affine, affine)[:, [2, 1, 0, 3]].copy()
         regions, lobes = np.zeros((2, *shape[::-1]), np.uint8)
         numbers, chances = self._verdicts.numbers, self._verdicts.chances
-        thread_map(lambda i: _vote_plane(numbers, chances, to_source, i, regions[i], lobes[i]), range(len(lobes)))
+        thread_map(
+            lambda i: _vote_plane(numbers, chances, to_source, i, regions[i], lobes[i]), range(len(lobes))
+        )
         return LabelImage(regions.T, affine), LabelImage(lobes.T, affine)
 
     def probability(self, numbers: Iterable[int]) -> Scan:
@@ -88,6 +94,8 @@ class Anatomy:
     def volumes(self) -> dict[str, float]:
         """Each region's milliliters, from its probabilities. Together they are the intracranial volume."""
         looked = self._verdicts.chances[..., 0] > 0
-        numbers, chances = (each[looked][:, :KEPT].ravel() for each in (self._verdicts.numbers, self._verdicts.chances))
+        numbers, chances = (
+            each[looked][:, :KEPT].ravel() for each in (self._verdicts.numbers, self._verdicts.chances)
+        )
         totals = np.bincount(numbers, chances, 256) * Scan(looked, self.affine).voxel_ml / CERTAIN
         return {region.name: float(totals[region.number]) for region in REGIONS}

@@ -48,7 +48,9 @@ def _gather_cells(image: NDArray, gain: float, active: NDArray, rows: NDArray, v
         if active[i, j, k]:
             for n in range(8):
                 value = image[2 * i + (n >> 2), 2 * j + (n >> 1 & 1), 2 * k + (n & 1)] * gain
-                value = np.float32(3) * min(max(value, np.float32(0)), np.float32(BRIGHTEST)) - np.float32(1.5)
+                value = np.float32(3) * min(max(value, np.float32(0)), np.float32(BRIGHTEST)) - np.float32(
+                    1.5
+                )
                 voxels[rows[done], n] = np.int16(np.rint(value * unit))
             done += 1
 
@@ -70,13 +72,28 @@ class _Stream:
     def take_from_finer(self, layer: Layer, finer: "_Stream") -> None:
         first_children = finer.level.row_of[::2, ::2, ::2][self.level.active]
         reach = np.array(_CORNERS) @ finer.level.strides
-        apply(layer, finer.values, first_children, self.level.rows, reach, stream=self.values, rectified=self.rectified)
+        apply(
+            layer,
+            finer.values,
+            first_children,
+            self.level.rows,
+            reach,
+            stream=self.values,
+            rectified=self.rectified,
+        )
 
     def take_from_coarser(self, layer: Layer, coarser: "_Stream") -> None:
         for corner, (i, j, k) in enumerate(_CORNERS):
             wanted = self.level.active[i::2, j::2, k::2]
             parents, children = coarser.level.row_of[wanted], self.level.row_of[i::2, j::2, k::2][wanted]
-            apply(layer.part(corner, 8), coarser.values, parents, children, stream=self.values, rectified=self.rectified)
+            apply(
+                layer.part(corner, 8),
+                coarser.values,
+                parents,
+                children,
+                stream=self.values,
+                rectified=self.rectified,
+            )
 
 
 def run_body(

@@ -77,7 +77,9 @@ def apply(
     arrays = source, rows, taps, layer.weights, layer.gain, layer.bias, targets, stream, rectified
     step = _CHUNK * max(_TASK_PRODUCTS // (_CHUNK * layer.weights.size), 1)
     carry = np.float32(layer.carry)
-    thread_map(lambda start: _run(arrays, carry, start, min(start + step, len(rows))), range(0, len(rows), step))
+    thread_map(
+        lambda start: _run(arrays, carry, start, min(start + step, len(rows))), range(0, len(rows), step)
+    )
 
 
 def on_rows(layer: Layer, source: NDArray, *, rectify: bool = False) -> NDArray:

@@ -79,13 +79,17 @@ def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any,
         channels = [mul(add(values[3], _I64(n)), _I64(BLOCK)) for n in range(blocks.literal_value)]
         inputs = [source.at(mul(rows.item(cell), source.shape[1])) for cell in cells]
         kernels = [weights.at(mul(channel, mul(taps.shape[0], _I64(2)))) for channel in channels]
-        sums = [[cgutils.alloca_once_value(builder, ir.Constant(_SUMS, None)) for _ in channels] for _ in cells]
+        sums = [
+            [cgutils.alloca_once_value(builder, ir.Constant(_SUMS, None)) for _ in channels] for _ in cells
+        ]
 
         with cgutils.for_range(builder, taps.shape[0]) as loop:
             offset, along = taps.item(loop.index), mul(loop.index, _I64(2 * BLOCK))
             factors = [weights.read(builder.gep(start, [along]), _PAIRS) for start in kernels]
             for start, own in zip(inputs, sums, strict=True):
-                pair = builder.bitcast(_repeat(builder, source.read(builder.gep(start, [offset]), _I32)), _PAIRS)
+                pair = builder.bitcast(
+                    _repeat(builder, source.read(builder.gep(start, [offset]), _I32)), _PAIRS
+                )
                 for factor, total in zip(factors, own, strict=True):
                     builder.store(add(builder.load(total), _pair_products(builder, pair, factor)), total)
 
@@ -93,7 +97,9 @@ def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any,
         for cell, own in zip(cells, sums, strict=True):
             for channel, total in zip(channels, own, strict=True):
                 places.append(add(mul(targets.item(cell), mul(weights.shape[0], _I64(BLOCK))), channel))
-                scaled = builder.fmul(builder.sitofp(builder.load(total), _FLOATS), gain.read(gain.at(channel), _FLOATS))
+                scaled = builder.fmul(
+                    builder.sitofp(builder.load(total), _FLOATS), gain.read(gain.at(channel), _FLOATS)
+                )
                 results.append(builder.fadd(scaled, bias.read(bias.at(channel), _FLOATS)))
 
         def rectify(place: Any, shorts: Any) -> None:

@@ -15,7 +15,9 @@ SHIPPED = Path(__file__).parents[1] / "weights"
 def as_layers(arrays: Mapping[str, NDArray]) -> dict[str, Layer]:
     names = [key.removesuffix("/weights") for key in arrays if key.endswith("/weights")]
     return {
-        name: Layer(*(arrays[f"{name}/{part}"] for part in ("weights", "gain", "bias")), *arrays[f"{name}/scale"])
+        name: Layer(
+            *(arrays[f"{name}/{part}"] for part in ("weights", "gain", "bias")), *arrays[f"{name}/scale"]
+        )
         for name in names
     }
 
