@@ -23,6 +23,9 @@ LOBE_GYRI = (
     "Cingulate",
     "Insula",
 )
+_PARIETAL, _TEMPORAL, _OCCIPITAL = 2, 3, 4
+# MNI z and y of the sulcus's top, and of the notch, which is 45 mm before the pole.
+_OCCIPITAL_BORDER = (45, -20), (-83, -60)
 # What the atlas and the maps have in common: words in the atlas's names, and FreeSurfer's numbers.
 LANDMARKS = (
     ("Lateral_Ventricle", (4, 5, 136, 137), (43, 44, 163, 164)),
@@ -142,6 +145,18 @@ def _register(fixed: NDArray, moving: NDArray) -> Tensor:
         return places(1)[0]
 
 
+def bound_occipital(lobes: NDArray, to_mni: NDArray) -> NDArray:
+    """The atlas's gyri run on into the occipital lobe, whose outer border follows no sulcus.
+
+    By convention it is the line from the top of the parieto-occipital sulcus to the preoccipital notch.
+    """
+    voxels = np.argwhere(np.isin(lobes, (_PARIETAL, _TEMPORAL)))
+    _, y, z = apply_affine(to_mni, voxels).T
+    bounded = lobes.copy()
+    bounded[tuple(voxels[y < np.polyval(np.polyfit(*_OCCIPITAL_BORDER, 1), z)].T)] = _OCCIPITAL
+    return bounded
+
+
 def carry(atlas: Atlas, numbers: NDArray) -> tuple[NDArray, NDArray]:
     """A 1 mm map's lobes, spread over its grid, and the affine from its voxels to MNI space."""
     landmarks = _landmarks_of(numbers)
@@ -158,4 +173,5 @@ def carry(atlas: Atlas, numbers: NDArray) -> tuple[NDArray, NDArray]:
 
     brain = np.isin(numbers[box], LEFT + RIGHT)
     voxels = np.argwhere(brain)[::50] + [part.start for part in box]
-    return lobes, _fit_affine(voxels, apply_affine(atlas.affine, where[brain][::50]))
+    to_mni = _fit_affine(voxels, apply_affine(atlas.affine, where[brain][::50]))
+    return bound_occipital(lobes, to_mni), to_mni

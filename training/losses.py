@@ -6,12 +6,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from softvox.anatomy.layout import CORTEX, KINDS, LEFT, PLACE_UNIT, place_features
+from softvox.anatomy.layout import CORTEX, KINDS, LEFT, LESION, MASS, PLACE_UNIT, place_features
 from softvox.recognize.device import fast_dtype, mixed_precision
 from training.networks import CALM, ClusteringLayer, Finder, Labeller, to_cells
 from training.synthesis.scans import Overview, Patch
 
 _DICE_SLACK = 30.0  # voxels; keeps a kind that is nearly absent from a patch from ruling its loss
+_EMPHASIS = np.array([{LESION: 3, MASS: 2, 4: 2, 17: 2}.get(kind, 1) for kind in KINDS], np.float32)
 _PULL = 0.002  # draws features to their center, which is what makes a large distance mean "unfamiliar"
 
 
@@ -51,7 +52,8 @@ def labeller_loss(network: Labeller, patch: Patch) -> tuple[Tensor, Tensor]:
     overlap = torch.zeros(len(KINDS), device=like.device).index_add(0, kinds, log_right.exp())
     # With squares below the line, Dice is lowest at honest probabilities, which soft volumes need.
     size = chances.square().sum(1) + kinds.bincount(minlength=len(KINDS))
-    loss = 1.5 * ((size - 2 * overlap) / (size + _DICE_SLACK)).mean() - 2 * log_right.mean()
+    missed = (size - 2 * overlap) / (size + _DICE_SLACK)
+    loss = 1.5 * (missed * _send(_EMPHASIS, like)).mean() - 2 * log_right.mean()
     if isinstance(network.last, ClusteringLayer):
         loss = loss - _PULL * scores.gather(0, kinds[None]).mean()
 

@@ -144,10 +144,15 @@ def draw_contrast(random: Generator, name: str | None = None) -> Contrast:
     levels, kinds = np.array([named[substance] for substance in S], np.float32), KIND_OF.copy()
     if name == "any":
         levels[S.SKIN : S.OUTER_FLUID] = u(0, 1.2, S.OUTER_FLUID - S.SKIN)
-    if name == "flair":  # a thin bright lining of the ventricles is healthy
-        levels[S.LINING] += (max(gray, white) * 1.15 - white) * u(0, 1)
     if named[S.VESSEL] > 0.9 and name.endswith("t1"):
         levels[[S.PLEXUS, S.HORN_PLEXUS]] = u(0.8, 1.8)
+    if u() < 0.55:  # the maps come from T1 scans, on which the skull's inner table passes for fluid
+        levels[S.UNDER_DURA] = levels[S.DURA]
+        levels[S.DURA], kinds[S.DURA] = levels[S.BONE], kinds[S.BONE]
+    if name == "flair":  # a thin bright lining of the ventricles is healthy
+        levels[S.LINING] += (max(gray, white) * 1.15 - white) * u(0, 1)
+        for filled in (S.PLEXUS, S.HORN_PLEXUS, S.HORN):  # as is a bright plexus, which fills a narrow horn
+            levels[filled] += (gray - levels[filled]) * u(0, 0.5 if filled == S.HORN else 1.2)
     if u() < 0.2:
         levels[S.OLD_LESION], kinds[S.OLD_LESION] = lesion, KINDS.index(LESION)
     for worn in (S.CORTEX_CREST, S.CORTEX_RIM)[: random.choice(3, p=[0.6, 0.25, 0.15])]:

@@ -43,6 +43,9 @@ def add_lesions(canvas: Canvas, contrast: Contrast, plaques: NDArray, random: Ge
         share = np.maximum(share, _spots(canvas, random))
     share *= canvas.white
     white = contrast.levels[S.WHITE]
+    if u() < 0.5:  # a haze around the ventricles, too faint to count
+        haze = np.exp(-((canvas.to_ventricle / np.float32(u(6, 25))) ** 2)) * canvas.white
+        canvas.image += np.float32((contrast.lesion - white) * u(0, 0.35)) * haze
     depth = (1 + u(0.05, 0.25) * smooth_noise(random, shape, u(4, 12))).clip(0.6, 1.6)
     _blend(canvas, (white + np.float32(contrast.lesion - white) * depth).clip(0), share)
     canvas.kinds[share > 0.5] = KINDS.index(LESION)
@@ -74,10 +77,12 @@ def add_mass(canvas: Canvas, contrast: Contrast, mass: Mass, random: Generator) 
     # Edema runs along white matter, and leaves the sulci dark.
     edema = (u(5, 14) * (depth + u(0, 0.15 if mass.is_cavity else 0.6) * canvas.white)).clip(0, 1) * room
     swollen = edema * ~(in_fluid & (depth < u(0.1, 0.5)))
-    _blend(canvas, contrast.lesion * (1 + u(0, 0.1) * grain), swollen * u(0.75, 1))
+    white = contrast.levels[S.WHITE]
+    wet = np.float32(max(white + (contrast.lesion - white) * u(0.9, 1.6), fluid * (contrast.lesion < white)))
+    _blend(canvas, wet * (1 + u(0, 0.1) * grain), swollen)
     if mass.is_cavity:
         _blend(canvas, fluid * (1 + u(0, 0.1) * grain), (15 * (depth - u(0, 0.15))).clip(0, 1) * room)
-    for start in sorted(u(0.05, 0.8, 0 if mass.is_cavity else random.choice(4, p=[0.2, 0.3, 0.3, 0.2]))):
+    for start in sorted(u(0.05, 0.8, 0 if mass.is_cavity else random.choice(4, p=[0.3, 0.3, 0.25, 0.15]))):
         level = random.choice(
             [fluid, contrast.lesion * u(0.8, 1.2), u(0.1, 1.9 if "t1" in contrast.name else 1.3)]
         )

@@ -88,9 +88,11 @@ class _Sculptor:
         return smooth_noise(self.random, self.codes.shape, 1.7 * grain)
 
     def line_the_skull(self) -> None:
-        wet = self.having(S.FLUID, S.CHIASM, S.OUTER_VEIN, S.OUTER_ARTERY)
-        near = (self.to_brain < 16) & (self.z > FORAMEN_MAGNUM)
-        inside = ndimage.binary_fill_holes((_blur(self.brain | (wet & near), 2) > 0.5) | self.brain)
+        fluid = self.having(S.FLUID, S.CHIASM) & (self.to_brain < 14) & (self.z > FORAMEN_MAGNUM)
+        blood = self.having(S.OUTER_VEIN, S.OUTER_ARTERY) & (self.to_brain < np.where(self.z > -40, 9, 4))
+        inside = ndimage.binary_fill_holes(_blur(self.brain | fluid | blood, 2) > 0.5)
+        # Opening it cuts off the canals of the jugular veins, the carotids and the nerves.
+        inside = (_distance(_distance(~inside) > 7) <= 7) | self.brain
         self.change(S.FLUID, S.OUTER_FLUID, ~inside)
         self.change(S.OUTER_VEIN, S.SINUS, inside)
         self.change(S.OUTER_ARTERY, S.ARTERY, inside)
