@@ -2,7 +2,7 @@
 
     python -m training DATA RUN
 
-DATA holds heads/*.nii.gz, ms/*.nii.gz, cerebra.nii.gz and cerebra.tsv; docs/anatomy.md says where they are from.
+DATA holds heads/*.nii.gz, ms/*.nii.gz, cerebra.nii.gz and cerebra.tsv, which docs/anatomy.md describes.
 RUN keeps the prepared heads and the checkpoints, so the same command goes on where it stopped.
 The result is RUN/weights; to ship it, copy its files into src/softvox/anatomy/weights.
 """
@@ -22,7 +22,7 @@ from training.networks import Finder, Labeller
 from training.score import score
 from training.synthesis.heads import prepare_heads, read_plaques
 from training.synthesis.scans import Studio
-from training.trainer import Trainer
+from training.trainer import Course, Trainer
 
 
 def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -57,10 +57,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     weights.mkdir(exist_ok=True)
     torch.manual_seed(options.seed)
     common = options.batch, options.seed
-    for name, network, course in (
+    plans: list[tuple[str, Finder | Labeller, Course]] = [
         ("finder", Finder(), finder_course(studio, options.finder_steps, 2 * options.rate, *common)),
         ("labeller", Labeller(), labeller_course(studio, options.labeller_steps, options.rate, *common)),
-    ):
+    ]
+    for name, network, course in plans:
         checkpoint = options.run / f"{name}.pt"
         if not options.fresh:
             from_integers(network, load_file(SHIPPED / f"{name}.safetensors"))

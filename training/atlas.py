@@ -4,7 +4,6 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 import torch
 from nibabel.affines import apply_affine
@@ -14,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from softvox.anatomy.layout import LEFT, RIGHT
+from softvox.io.scans import read_scan
 
 LOBE_GYRI = (
     "Frontal Orbitofrontal Pars_ Precentral Paracentral",
@@ -50,8 +50,8 @@ class Atlas:
 
     @classmethod
     def read(cls, folder: Path) -> "Atlas":
-        image = nib.load(folder / "cerebra.nii.gz")
-        numbers = np.asarray(image.dataobj).astype(np.uint8)
+        image = read_scan(folder / "cerebra.nii.gz").scan
+        numbers = image.data.astype(np.uint8)
         with (folder / "cerebra.tsv").open() as table:
             names = {int(row["index"]): row["name"] for row in csv.DictReader(table, delimiter="\t")}
 
@@ -114,7 +114,8 @@ def _register(fixed: NDArray, moving: NDArray) -> Tensor:
     centers = [np.array(ndimage.center_of_mass(each > 0, each, parts)) for each in (fixed, moving)]
     start = torch.from_numpy(_fit_affine(*centers)).float()
     change = torch.zeros(3, 4, requires_grad=True)
-    middle, warps = torch.tensor(centers[0].mean(0)).float(), []
+    middle = torch.tensor(centers[0].mean(0)).float()
+    warps: list[Tensor] = []
 
     def places(step: int) -> tuple[Tensor, Tensor]:
         axes = [torch.arange(side // step) * step + (step - 1) / 2 for side in fixed.shape]

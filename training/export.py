@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from softvox.anatomy.engine.body import INPUT_UNIT, LEVELS
 from softvox.anatomy.engine.tile import BLOCK
+from softvox.anatomy.engine.weights import PARTS
 from training.networks import CALM, LOUD, Body, Finder, Labeller
 
 _LARGEST_OUTPUT = 4096  # the integer for the largest value seen, which leaves room for eight times as much
@@ -21,7 +22,7 @@ _FIXED_UNITS = {"answer": 4096.0, "regions": 128.0, "centers": 64.0}  # these ma
 
 @dataclass(frozen=True)
 class _Step:
-    """One of the engine's layers, as a view of torch's weights with the outputs first and the channels last."""
+    """A layer of the engine, as a view of torch's weights with the outputs first and the channels last."""
 
     name: str
     weight: Tensor
@@ -33,9 +34,12 @@ class _Step:
 
 
 def _body_steps(body: Body, position: nn.Linear | None) -> Iterator[_Step]:
+    weights = dict(body.named_parameters())
+
     def convolution(name: str, reads: str, adds_to: str | None = None) -> _Step:
-        layer = body.get_submodule(name)
-        return _Step(name, layer.weight.movedim(1, -1), layer.bias, (reads,), adds_to)
+        return _Step(
+            name, weights[f"{name}.weight"].movedim(1, -1), weights.get(f"{name}.bias"), (reads,), adds_to
+        )
 
     def residual(name: str, stream: str) -> Iterator[_Step]:
         yield convolution(f"{name}.first", stream)
@@ -53,7 +57,7 @@ def _body_steps(body: Body, position: nn.Linear | None) -> Iterator[_Step]:
     yield from residual("bottom", skips.pop())
     coarser = "bottom.second"
     for depth in reversed(range(LEVELS - 1)):
-        weight = body.up[depth].weight.permute(2, 3, 4, 1, 0)
+        weight = weights[f"up.{depth}.weight"].permute(2, 3, 4, 1, 0)
         yield _Step(f"up.{depth}", weight, None, (coarser,), skips.pop(), output_axes=4)
         yield from residual(f"decode.{depth}", f"up.{depth}")
         coarser = f"decode.{depth}.second"
@@ -111,7 +115,8 @@ def to_integers(network: Finder | Labeller, peaks: Mapping[str, float]) -> dict[
     units = (
         {name: _LARGEST_OUTPUT / peak for name, peak in peaks.items()} | _FIXED_UNITS | {"input": INPUT_UNIT}
     )
-    widths, arrays = {"input": 8}, {}
+    widths = {"input": 8}
+    arrays: dict[str, NDArray] = {}
     for step in _steps(network):
         matrix = step.weight.flatten(0, step.output_axes - 1).flatten(1).double().cpu().numpy()
         widths[step.name], unit = len(matrix), units[step.name]
@@ -139,7 +144,7 @@ def from_integers(network: Finder | Labeller, arrays: Mapping[str, NDArray]) -> 
     """Set a network's weights to exported ones, so that training can go on from a release."""
     for step in _steps(network):
         weights, gain, bias, (_, unit), columns = (
-            arrays[f"{step.name}/{part}"] for part in ("weights", "gain", "bias", "scale", "columns")
+            arrays[f"{step.name}/{part}"] for part in (*PARTS, "columns")
         )
         matrix = weights.swapaxes(1, 2).reshape(len(gain), -1) * gain[:, None] / unit * columns
         count = step.weight.numel() // len(columns)

@@ -25,7 +25,7 @@ def _send(array: NDArray, like: Tensor) -> Tensor:
 
 
 def patch_features(network: Labeller, patch: Patch) -> Tensor:
-    """A row for each cell, in eight equal groups. Asking each about one voxel of its cells saves most work."""
+    """A row for each cell, in eight equal groups. Each is asked about just one voxel of its cells."""
     like = network.embed.weight
     places = _send(place_features(patch.corner, patch.image.shape), like)
     features = network.features(_send(patch.image, like), places).unflatten(0, (-1, 8))

@@ -6,10 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
 
-from softvox.anatomy.layout import CENTERS_PER_KIND, KINDS, LOBE_COUNT
+from softvox.anatomy.layout import CENTERS_PER_KIND, EMBEDDED, KINDS, LOBE_COUNT
 
 HIDDEN = 32
-EMBEDDED = 16
 # The body's values are large. These gains let the small layers around it learn at its pace.
 CALM, LOUD = 1 / 4, 8
 
@@ -71,7 +70,7 @@ class Body(nn.Module):
 
 
 class Finder(nn.Module):
-    """For each cell of a whole field of view: the odds that it is in the skull, and its place in MNI space."""
+    """For each cell of a field of view: the odds that it is in the skull, and its place in MNI space."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,16 +97,6 @@ class ClusteringLayer(nn.Module):
         return closeness.unflatten(0, (CENTERS_PER_KIND, -1)).amax(0) - 0.5 * points.square().sum(0)
 
 
-class LinearLayer(nn.Linear):
-    """What the clustering layer is measured against."""
-
-    def __init__(self) -> None:
-        super().__init__(EMBEDDED, len(KINDS))
-
-    def forward(self, points: Tensor) -> Tensor:
-        return torch.addmm(self.bias[:, None], self.weight, points)
-
-
 class Labeller(nn.Module):
     """For each voxel of a straightened brain: its kind, its side, and its cell's lobe."""
 
@@ -117,7 +106,7 @@ class Labeller(nn.Module):
         self.position = nn.Linear(16, 64, bias=False)
         self.spread = nn.Linear(72, 8 * HIDDEN)
         self.embed = nn.Linear(HIDDEN, EMBEDDED, bias=False)
-        self.last: nn.Module = ClusteringLayer()
+        self.last = ClusteringLayer()
         self.regions = nn.Linear(72, 8 + LOBE_COUNT)  # each voxel's side, then the lobes
         nn.init.zeros_(self.position.weight)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from softvox.recognize.muon import Muon
 from softvox.threads import available_cores
 
+_Network = TypeVar("_Network", bound=nn.Module)
 _WARMUP = 100
 _AVERAGING = 0.005  # the share of the newest weights in the running average, which is what gets shipped
 _CHECKPOINT_SECONDS = 120
@@ -37,9 +38,9 @@ class Course:
         return self.rate * min((step + 1) / _WARMUP, 1, 1.25 * (1 - step / self.steps))
 
 
-class Trainer:
-    def __init__(self, network: nn.Module, checkpoint: Path, device: torch.device) -> None:
-        self.network = network.to(device, memory_format=torch.channels_last_3d)
+class Trainer(Generic[_Network]):
+    def __init__(self, network: _Network, checkpoint: Path, device: torch.device) -> None:
+        self.network = network.to(device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
         self.average, self.checkpoint, self.step = copy.deepcopy(self.network), checkpoint, 0
         self.weights = list(self.network.parameters())
         self.muon = Muon([each for each in self.weights if each.ndim == 5], lr=0, weight_decay=0.02)
@@ -72,8 +73,8 @@ class Trainer:
         for mean, weight in zip(self.average.parameters(), self.weights, strict=True):
             mean.lerp_(weight, max(_AVERAGING, 10 / (self.step + 9)))
 
-    def train(self, course: Course) -> nn.Module:
-        """Go on to the course's last step. A step's scans depend only on its number, so a pause changes nothing."""
+    def train(self, course: Course) -> _Network:
+        """Go on to the last step. A step's scans depend only on its number, so a pause changes nothing."""
 
         def draw(step: int, member: int) -> Any:
             return course.draw(step, np.random.default_rng([course.seed, step, member]))
@@ -91,7 +92,8 @@ class Trainer:
         ):
             torch.set_num_threads(*inner)
             scans = [pool.submit(draw, self.step, member) for member in range(course.batch)]
-            tallies, saved = [], time.monotonic()
+            tallies: list[Tensor] = []
+            saved = time.monotonic()
             while self.step < course.steps:
                 lessons = [pool.submit(learn, scan) for scan in scans]
                 scans = [pool.submit(draw, self.step + 1, member) for member in range(course.batch)]

@@ -25,9 +25,9 @@ WORDS = {
 }
 
 
-def spread(runs, name):
-    values = [run[name] for run in runs]
-    return f"{name} {100 * np.ptp(values) / np.mean(values):.1f}%"
+def spread(runs):
+    values = np.array([[run["ICV"], run["hippocampus"]] for run in runs])
+    return "ICV {:.1%}, hippocampus {:.1%}".format(*np.ptp(values, axis=0) / values.mean(0))
 
 
 def main():
@@ -55,22 +55,16 @@ def main():
     t1s, flairs = ([measure(f"elderly/{row['case']}", kind) for row in theirs] for kind in ("t1", "flair"))
     for name in ("ICV", "ventricle", "hippocampus"):
         pair = np.array([[run[name], float(row[name])] for run, row in zip(t1s, theirs, strict=True)]).T
-        print(
-            f"elderly {name}: r {np.corrcoef(pair)[0, 1]:.3f}, {np.mean(pair[0] / pair[1]):.2f} times NiChart's"
-        )
+        print(f"elderly {name}: r {np.corrcoef(pair)[0, 1]:.3f}, {np.mean(pair[0] / pair[1]):.2f}× NiChart's")
     print(f"elderly FLAIRs: at most {max(run['mass'] for run in flairs):.2f} mL of mass")
 
     for case in ("lesions/ms-07", "lesions/ms-19", "clinical/p01-visit2"):
         runs = [measure(case, kind, "lesions" in case and LESION) for kind in ("t1", "t2", "flair")]
         lesions = f"; lesion Dice on FLAIR {runs[-1]['dice']:.2f}" if "dice" in runs[-1] else ""
-        print(
-            f"{case}, range over T1, T2 and FLAIR: {spread(runs, 'ICV')}, {spread(runs, 'hippocampus')}{lesions}"
-        )
+        print(f"{case}, range over T1, T2 and FLAIR: {spread(runs)}{lesions}")
     for pair in ((1003, 1023), (1005, 1025)):
         runs = [measure(f"tissue/oasis-{case}", "t1") for case in pair]
-        print(
-            f"repeats {pair}: {spread(runs, 'ICV')}, {spread(runs, 'hippocampus')}; WMH {runs[0]['WMH']:.1f} mL"
-        )
+        print(f"repeats {pair}: {spread(runs)}; WMH {runs[0]['WMH']:.1f} mL")
     dices = [measure(case.relative_to(data), "flair", MASS)["dice"] for case in sorted(data.glob("tumor/*"))]
     print(f"tumors on FLAIR, Dice of the mass: mean {np.mean(dices):.2f}, lowest {min(dices):.2f}")
 

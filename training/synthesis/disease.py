@@ -66,7 +66,7 @@ class Mass:
 
 def add_mass(canvas: Canvas, contrast: Contrast, mass: Mass, random: Generator) -> None:
     u, shape, fluid = random.uniform, canvas.image.shape, contrast.levels[S.VENTRICLE]
-    parts = zip(offsets(shape, mass.center), np.float32(mass.radii), strict=True)
+    parts = zip(offsets(shape, mass.center), mass.radii.astype(np.float32), strict=True)
     depth = 1 - np.sqrt(sum((offset / radius) ** 2 for offset, radius in parts))
     depth += u(0.04, 0.18) * smooth_noise(random, shape, u(8, 14))
     in_fluid = canvas.kinds == KINDS.index(FLUID)
@@ -84,7 +84,7 @@ def add_mass(canvas: Canvas, contrast: Contrast, mass: Mass, random: Generator) 
         _blend(canvas, fluid * (1 + u(0, 0.1) * grain), (15 * (depth - u(0, 0.15))).clip(0, 1) * room)
     for start in sorted(u(0.05, 0.8, 0 if mass.is_cavity else random.choice(4, p=[0.3, 0.3, 0.25, 0.15]))):
         level = random.choice(
-            [fluid, contrast.lesion * u(0.8, 1.2), u(0.1, 1.9 if "t1" in contrast.name else 1.3)]
+            [float(fluid), contrast.lesion * u(0.8, 1.2), u(0.1, 1.9 if "t1" in contrast.name else 1.3)]
         )
         core = (12 * (depth - start + u(0, 0.08) * grain)).clip(0, 1) * room
         _blend(canvas, np.float32(level) * (1 + u(0, 0.2) * grain), core)

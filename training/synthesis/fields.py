@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 def along_axes(volume: NDArray, matrices: Sequence[NDArray]) -> NDArray:
     """Apply one (new length, old length) matrix to each axis."""
     first, second, third = (matrix.astype(np.float32) for matrix in matrices)
+    volume = volume.astype(np.float32, copy=False)
     volume = second @ (volume.reshape(-1, volume.shape[2]) @ third.T).reshape(*volume.shape[:2], -1)
     return (first @ volume.reshape(len(volume), -1)).reshape(-1, *volume.shape[1:])
 
@@ -34,7 +35,7 @@ def smooth_noise(random: Generator, shape: Sequence[int], grain: float) -> NDArr
     return along_axes(random.standard_normal(counts, np.float32), unit)
 
 
-def offsets(shape: Sequence[int], center: Sequence[float]) -> list[NDArray]:
+def offsets(shape: Sequence[int], center: NDArray) -> list[NDArray]:
     """Each axis's voxels from a point, shaped to broadcast."""
     indices = np.ogrid[tuple(map(slice, shape))]
-    return [np.float32(index - middle) for index, middle in zip(indices, center, strict=True)]
+    return [(index - middle).astype(np.float32) for index, middle in zip(indices, center, strict=True)]

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from softvox.anatomy.layout import GRID_CENTER, GRID_SHAPE, GRID_VOXEL, LEFT, RIGHT, centered_grid
+from softvox.io.scans import read_mask
+from softvox.space.resample import resample
 from training.atlas import Atlas, carry
 from training.synthesis.fields import smooth_noise
 from training.synthesis.substances import Substance as S
@@ -229,8 +231,6 @@ def read_plaques(data: Path) -> list[NDArray]:
     """The multiple sclerosis masks on the labeller's grid, blurred, from 0 to 255."""
     grid, plaques = centered_grid(GRID_SHAPE, GRID_VOXEL, GRID_CENTER), []
     for path in sorted((data / "ms").glob("*.nii.gz")):
-        image = nib.load(path)
-        mask = np.float32(np.asarray(image.dataobj) > 0.5)
-        placed = ndimage.affine_transform(mask, np.linalg.solve(image.affine, grid), 0, GRID_SHAPE, order=0)
+        placed = resample(read_mask(path).scan, GRID_SHAPE, grid)
         plaques.append((255 * _blur(placed, 0.7)).astype(np.uint8))
     return plaques

@@ -28,7 +28,7 @@ class Canvas:
 
 @kernel(fastmath=True, forceinline=True, _nrt=False)
 def _nearest(position: float, length: int) -> np.uint32:
-    return np.uint32(min(max(np.int32(position + np.float32(0.5)), 0), length - 1))
+    return np.uint32(min(max(int(np.int32(position + np.float32(0.5))), 0), length - 1))
 
 
 @kernel(fastmath=True, forceinline=True, _nrt=False)
@@ -121,4 +121,5 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: float, reach: 
         shades.reshape(3, -1),
         marks.reshape(4, -1),
     )
-    return Canvas(*shades, marks[0], marks[1], *(marks[2:] * np.float32(DISTANCE_STEP)))
+    (image, swing, white), (to_ventricle, to_brain) = shades, marks[2:] * np.float32(DISTANCE_STEP)
+    return Canvas(image, swing, white, marks[0], marks[1], to_ventricle, to_brain)

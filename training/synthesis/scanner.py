@@ -72,7 +72,7 @@ def acquire(canvas: Canvas, contrast: str, voxel: float, random: Generator) -> N
     level *= 0.5 if contrast in ("t2", "flat t1") else 1
     image = np.sqrt((image + np.float32(level) * real) ** 2 + (np.float32(level) * imaginary) ** 2)
     if contrast == "t1" and u() < 0.06:  # MP2RAGE: where there is no signal, the ratio is noise
-        silent = (along_axes(np.float32(canvas.kinds > 0), there) < 0.3) & (image < u(0.08, 0.2))
+        silent = (along_axes(canvas.kinds > 0, there) < 0.3) & (image < u(0.08, 0.2))
         image = np.where(silent, 0.55 + np.float32(0.3 / voxel) * real, np.minimum(image, 1.25)).clip(0)
     if u() < 0.5:  # resampling mixes neighboring voxels' noise
         back = [gaussian_weights(np.arange(len(each)), len(each), u(0.3, 0.55)) @ each for each in back]
@@ -99,9 +99,7 @@ def strip(canvas: Canvas, voxel: float, random: Generator) -> None:
     margin = u(0.1, 1.6) + u(0, 0.5) * wobble if style != 1 else u(1.5, 7) * (1 + u(0, 0.4) * wobble)
     kept = (canvas.to_brain <= np.maximum(margin, 0)) | brain
     if style == 3:  # the sulci are taken too
-        kept &= (
-            along_axes(np.float32(brain), [gaussian_weights(np.arange(n), n, 1) for n in brain.shape]) > 0.3
-        )
+        kept &= along_axes(brain, [gaussian_weights(np.arange(n), n, 1) for n in brain.shape]) > 0.3
     return _keep(canvas, kept)
 
 
@@ -110,8 +108,8 @@ def crop(canvas: Canvas, center: NDArray, voxel: float, random: Generator) -> No
     u = random.uniform
     for _ in range(random.choice(4, p=[0.55, 0.25, 0.15, 0.05])):
         normal = np.eye(3)[random.choice(3, p=[0.15, 0.15, 0.7])] * random.choice([-1, 1])
-        normal = np.float32(normal + random.normal(0, 0.17, 3))
+        normal = (normal + random.normal(0, 0.17, 3)).astype(np.float32)
         height = sum(
             step * offset for step, offset in zip(normal, offsets(canvas.image.shape, center), strict=True)
         )
-        _keep(canvas, height * voxel < (u(55, 95) if u() < 0.8 else u(15, 60)))
+        _keep(canvas, np.asarray(height) * voxel < (u(55, 95) if u() < 0.8 else u(15, 60)))

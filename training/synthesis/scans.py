@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -28,6 +29,7 @@ from training.synthesis.substances import Substance
 
 _KNOT = 4  # the warp is worked out on every fourth voxel
 Shape = tuple[int, ...]
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Overview:
     places: NDArray  # (3, x, y, z), in millimeters from the center of the labeller's grid
 
 
+def _any(choices: Sequence[_Item], random: Generator) -> _Item:
+    return choices[int(random.integers(len(choices)))]
+
+
 def _turn(matrix: NDArray, points: NDArray) -> NDArray:
     return np.tensordot(matrix, points, 1)
 
@@ -65,7 +71,7 @@ def _knots(shape: Shape) -> NDArray:
 
 def _between_knots(field: NDArray, axes: Sequence[NDArray]) -> NDArray:
     weights = [linear_weights(axis / _KNOT, count) for axis, count in zip(axes, field.shape[1:], strict=True)]
-    return np.stack([along_axes(np.float32(part), weights) for part in field])
+    return np.stack([along_axes(part, weights) for part in field])
 
 
 def _scaled(image: NDArray, level: float, spread: float, random: Generator) -> NDArray:
@@ -92,7 +98,7 @@ class Studio:
         self, places: NDArray, shape: Shape, contrast: Contrast, reach: int, random: Generator
     ) -> Canvas:
         """Some head, perhaps mirrored, swollen or shrunk, at these millimeters from the grid's center."""
-        u, head, mirror = random.uniform, self.heads[random.integers(len(self.heads))], random.integers(2)
+        u, head, mirror = random.uniform, _any(self.heads, random), random.integers(2)
         to_voxels = np.linalg.solve(head.to_mni, np.diag([1 - 2 * mirror, 1, 1, 1]))
         where = _turn(to_voxels[:3, :3], places + _column(GRID_CENTER)) + _column(to_voxels[:3, 3])
         if swelling := random.choice([0, u(-4, 4), u(4, 13)], p=[0.45, 0.4, 0.15]):
@@ -126,7 +132,7 @@ class Studio:
         canvas = self._paint(places + _column(random.normal(0, 1.5 * slack, 3)), shape, contrast, 1, random)
 
         if u() < (0.7 if contrast.name == "flair" else 0.35):
-            plaques = self.plaques[random.integers(len(self.plaques))][:: random.choice([-1, 1])]
+            plaques = _any(self.plaques, random)[:: random.choice([-1, 1])]
             start = (corner + random.integers(-4, 5, 3)).clip(0, room)
             add_lesions(canvas, contrast, plaques[tuple(map(slice, start, start + shape))], random)
         if mass:
@@ -134,7 +140,7 @@ class Studio:
         self._scan(canvas, contrast, center, 1, random)
         inside = canvas.image[::3, ::3, ::3][canvas.kinds[::3, ::3, ::3] > 0]
         level = inside.mean() if inside.size > 500 else contrast.levels[Substance.CORTEX]
-        image = _scaled(canvas.image, level, 0.09, random)
+        image = _scaled(canvas.image, float(level), 0.09, random)
         lobes = np.maximum(canvas.places % RIGHT_SIDE, 1) - 1
         return Patch(image, canvas.kinds, lobes, canvas.places >= RIGHT_SIDE, corner, int(random.integers(8)))
 
@@ -157,16 +163,14 @@ class Studio:
             add_mass(canvas, contrast, Mass(center + u(-13, 13, 3) * size, radii, u() < 0.3), random)
         if u() < 0.04:  # not a head at all
             blobs = smooth_noise(random, shape, u(4, 40)) > u(0, 1.5)
-            canvas.image = np.float32(blobs if u() < 0.5 else canvas.to_brain < u(0, 20))
+            canvas.image = (blobs if u() < 0.5 else canvas.to_brain < u(0, 20)).astype(np.float32)
             canvas.kinds[:] = canvas.swing[:] = 0
         self._scan(canvas, contrast, center, FINDER_VOXEL / size, random)
 
         cells = [np.arange(0.5, side, 2) for side in shape]
         halving = [linear_weights(axis, side) for axis, side in zip(cells, shape, strict=True)]
         image = _scaled(canvas.image, head_level(canvas.image), 0.12, random)
-        return Overview(
-            image, along_axes(np.float32(canvas.kinds > 0), halving), _between_knots(places, cells)
-        )
+        return Overview(image, along_axes(canvas.kinds > 0, halving), _between_knots(places, cells))
 
     @staticmethod
     def _scan(canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, random: Generator) -> None:

@@ -1,35 +1,105 @@
 """What a made-up head is made of: finer parts than the network names, each with a brightness of its own."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 
 import numpy as np
 
 from softvox.anatomy.layout import KINDS
 
-# Each substance, under the FreeSurfer number that the network is to give it.
-_NAMES = {
-    0: "AIR SKIN FAT MUSCLE FAT_STREAK ORBIT_FAT MUCOSA EYE BONE DIPLOE MARROW NERVE "
-    "OUTER_ARTERY OUTER_VEIN OUTER_FLUID",
-    24: "DURA SINUS UNDER_DURA FLUID NARROW_FLUID STRAND FALX VESSEL ARTERY CHIASM",
-    2: "WHITE CLAUSTRUM CLAUSTRUM_EDGE LINING OLD_LESION BASAL_FOREBRAIN",
-    3: "CORTEX CORTEX_CREST CORTEX_RIM CLOSED_SULCUS",
-    4: "VENTRICLE PLEXUS VENTRICLE_SLIT",
-    5: "HORN HORN_PLEXUS",
-    7: "ARBOR",
-    8: "FOLIA FOLIA_GAP FOLIA_TWIG",
-    10: "THALAMUS_MEDIAL THALAMUS_INNER THALAMUS_OUTER THALAMUS_LATERAL",
-    11: "CAUDATE CAUDATE_RIM",
-    12: "PUTAMEN PERIVASCULAR PUTAMEN_RIM",
-    13: "PALLIDUM",
-    14: "THIRD",
-    15: "FOURTH",
-    16: "STEM",
-    17: "HIPPOCAMPUS ALVEUS HIPPOCAMPUS_BAND HIPPOCAMPUS_RIM",
-    18: "AMYGDALA AMYGDALA_RIM",
-    26: "ACCUMBENS",
-    28: "VENTRAL",
+
+class Substance(IntEnum):
+    AIR = 0
+    SKIN = auto()
+    FAT = auto()
+    MUSCLE = auto()
+    FAT_STREAK = auto()
+    ORBIT_FAT = auto()
+    MUCOSA = auto()
+    EYE = auto()
+    BONE = auto()
+    DIPLOE = auto()  # the skull's middle layer
+    MARROW = auto()
+    NERVE = auto()
+    OUTER_ARTERY = auto()
+    OUTER_VEIN = auto()
+    OUTER_FLUID = auto()
+    DURA = auto()
+    SINUS = auto()
+    UNDER_DURA = auto()  # the second voxel from the bone
+    FLUID = auto()
+    NARROW_FLUID = auto()  # in a sulcus that is thinner than the map draws it
+    STRAND = auto()  # of arachnoid
+    FALX = auto()
+    VESSEL = auto()
+    ARTERY = auto()
+    CHIASM = auto()
+    WHITE = auto()
+    CLAUSTRUM = auto()
+    CLAUSTRUM_EDGE = auto()
+    LINING = auto()  # of the ventricles
+    OLD_LESION = auto()  # the map's own
+    BASAL_FOREBRAIN = auto()
+    CORTEX = auto()
+    CORTEX_CREST = auto()  # the first cortex that atrophy takes
+    CORTEX_RIM = auto()  # the next
+    CLOSED_SULCUS = auto()  # where two banks touch
+    VENTRICLE = auto()
+    PLEXUS = auto()
+    VENTRICLE_SLIT = auto()
+    HORN = auto()
+    HORN_PLEXUS = auto()
+    ARBOR = auto()
+    FOLIA = auto()
+    FOLIA_GAP = auto()
+    FOLIA_TWIG = auto()
+    THALAMUS_MEDIAL = auto()
+    THALAMUS_INNER = auto()
+    THALAMUS_OUTER = auto()
+    THALAMUS_LATERAL = auto()
+    CAUDATE = auto()
+    CAUDATE_RIM = auto()
+    PUTAMEN = auto()
+    PERIVASCULAR = auto()
+    PUTAMEN_RIM = auto()
+    PALLIDUM = auto()
+    THIRD = auto()
+    FOURTH = auto()
+    STEM = auto()
+    HIPPOCAMPUS = auto()
+    ALVEUS = auto()
+    HIPPOCAMPUS_BAND = auto()
+    HIPPOCAMPUS_RIM = auto()
+    AMYGDALA = auto()
+    AMYGDALA_RIM = auto()
+    ACCUMBENS = auto()
+    VENTRAL = auto()
+
+
+# The FreeSurfer number that the network is to give a substance, and those that follow it.
+_NUMBER_FROM = {
+    Substance.AIR: 0,
+    Substance.DURA: 24,
+    Substance.WHITE: 2,
+    Substance.CORTEX: 3,
+    Substance.VENTRICLE: 4,
+    Substance.HORN: 5,
+    Substance.ARBOR: 7,
+    Substance.FOLIA: 8,
+    Substance.THALAMUS_MEDIAL: 10,
+    Substance.CAUDATE: 11,
+    Substance.PUTAMEN: 12,
+    Substance.PALLIDUM: 13,
+    Substance.THIRD: 14,
+    Substance.FOURTH: 15,
+    Substance.STEM: 16,
+    Substance.HIPPOCAMPUS: 17,
+    Substance.AMYGDALA: 18,
+    Substance.ACCUMBENS: 26,
+    Substance.VENTRAL: 28,
 }
-Substance = IntEnum("Substance", " ".join(_NAMES.values()), start=0)
-KIND_OF = np.array([KINDS.index(n) for n, names in _NAMES.items() for _ in names.split()], np.uint8)
+KIND_OF = np.repeat(
+    np.array([KINDS.index(number) for number in _NUMBER_FROM.values()], np.uint8),
+    np.diff([*_NUMBER_FROM, len(Substance)]),
+)
 # What comes before this stays with the skull when the brain shrinks.
 FIRST_MOVABLE = int(Substance.UNDER_DURA)

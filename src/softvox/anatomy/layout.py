@@ -18,6 +18,7 @@ KINDS = (OUTSIDE, *(region.number for region in labels.MIDLINE_REGIONS), *LEFT)
 NUMBER_OF = np.array([KINDS, KINDS[: -len(RIGHT)] + RIGHT], np.uint8)  # by side and kind
 LOBE_COUNT = len(labels.LOBES) // 2
 CENTERS_PER_KIND = 2
+EMBEDDED = 16  # the features that the centers have
 
 # The labeller's grid, in MNI space. The template is a tenth larger than most heads, so a voxel is near 1 mm.
 GRID_SHAPE = (160, 192, 160)

@@ -14,7 +14,7 @@ from softvox.space.morphology import dilate
 
 LEVELS = 4
 INPUT_UNIT = 1024.0  # the integer for 1.0 in both of the inputs
-_CORNERS = tuple(product(range(2), repeat=3))
+CORNERS = tuple(product(range(2), repeat=3))
 
 
 class Level:
@@ -30,7 +30,7 @@ class Level:
 
     def coarser(self) -> "Level":
         """Its margin grows, as a coarser cell looks further."""
-        return Level(dilate(np.logical_or.reduce([self.active[i::2, j::2, k::2] for i, j, k in _CORNERS]), 1))
+        return Level(dilate(np.logical_or.reduce([self.active[i::2, j::2, k::2] for i, j, k in CORNERS]), 1))
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class _Stream:
 
     def take_from_finer(self, layer: Layer, finer: "_Stream") -> None:
         first_children = finer.level.row_of[::2, ::2, ::2][self.level.active]
-        reach = np.array(_CORNERS) @ finer.level.strides
+        reach = np.array(CORNERS) @ finer.level.strides
         apply(
             layer,
             finer.values,
@@ -83,7 +83,7 @@ class _Stream:
         )
 
     def take_from_coarser(self, layer: Layer, coarser: "_Stream") -> None:
-        for corner, (i, j, k) in enumerate(_CORNERS):
+        for corner, (i, j, k) in enumerate(CORNERS):
             wanted = self.level.active[i::2, j::2, k::2]
             parents, children = coarser.level.row_of[wanted], self.level.row_of[i::2, j::2, k::2][wanted]
             apply(

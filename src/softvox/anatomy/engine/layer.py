@@ -28,7 +28,8 @@ class Layer:
 
     def part(self, index: int, count: int) -> "Layer":
         """The layer that gives only one of `count` equal groups of the outputs."""
-        weights, gain, bias = (np.split(each, count)[index] for each in (self.weights, self.gain, self.bias))
+        gain, bias = (each.reshape(count, -1)[index] for each in (self.gain, self.bias))
+        weights = self.weights.reshape(count, -1, *self.weights.shape[1:])[index]
         return Layer(weights, gain, bias, self.carry, self.unit)
 
 

@@ -10,16 +10,15 @@ from safetensors.numpy import load_file
 from softvox.anatomy.engine.layer import Layer
 
 SHIPPED = Path(__file__).parents[1] / "weights"
+PARTS = ("weights", "gain", "bias", "scale")
 
 
 def as_layers(arrays: Mapping[str, NDArray]) -> dict[str, Layer]:
-    names = [key.removesuffix("/weights") for key in arrays if key.endswith("/weights")]
-    return {
-        name: Layer(
-            *(arrays[f"{name}/{part}"] for part in ("weights", "gain", "bias")), *arrays[f"{name}/scale"]
-        )
-        for name in names
-    }
+    layers = {}
+    for name in {key.split("/")[0] for key in arrays}:
+        weights, gain, bias, (carry, unit) = (arrays[f"{name}/{part}"] for part in PARTS)
+        layers[name] = Layer(weights, gain, bias, carry, unit)
+    return layers
 
 
 @cache
