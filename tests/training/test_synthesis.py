@@ -12,8 +12,8 @@ from softvox.anatomy.layout import BRIGHTEST, GRID_SHAPE, KINDS, LESION, MASS
 from training.atlas import Atlas, carry
 from training.synthesis.contrasts import draw_contrast
 from training.synthesis.fields import along_axes, smooth_noise
-from training.synthesis.paint import paint
-from training.synthesis.substances import FIRST_MOVABLE
+from training.synthesis.paint import Shrink, paint
+from training.synthesis.substances import Substance
 
 seeds = st.integers(0, 2**32)
 
@@ -60,7 +60,7 @@ def test_an_overview_knows_each_cells_place(studio):
 def test_painting_is_trilinear(studio):
     random, head = np.random.default_rng(0), studio.heads[0]
     contrast, where = draw_contrast(random), np.float32(random.uniform(5, 140, (3, 20, 20, 20)))
-    canvas = paint(head, where, contrast, 0, 1)
+    canvas = paint(head, where, contrast, Shrink(), 1)
     codes = head.voxels[..., 0]
     assert np.allclose(
         canvas.image, ndimage.map_coordinates(contrast.levels[codes], where, order=1), atol=1e-4
@@ -71,9 +71,9 @@ def test_painting_is_trilinear(studio):
 
 def test_a_brain_shrinks_inside_an_unchanged_skull(studio):
     head, contrast = studio.heads[0], draw_contrast(np.random.default_rng(0))
-    contrast = replace(contrast, levels=np.float32(np.arange(len(contrast.levels)) < FIRST_MOVABLE))
+    contrast = replace(contrast, levels=np.float32(np.arange(len(contrast.levels)) < Substance.FLUID))
     where = np.float32(np.indices((75, 90, 75)) * 2)
-    before, after = (paint(head, where, contrast, shrink, 1) for shrink in (0, 0.05))
+    before, after = (paint(head, where, contrast, Shrink(share), 1) for share in (0, 0.05))
     assert np.array_equal(before.kinds > 0, after.kinds > 0) and np.allclose(before.image, after.image)
     assert (after.kinds > 1).sum() / (before.kinds > 1).sum() == pytest.approx(1.05**-3, abs=0.01)
 

@@ -18,7 +18,7 @@ from training.networks import Finder, Labeller, to_cells
 from training.trainer import Course, Trainer
 
 CPU = torch.device("cpu")
-SMALL = (32, 32, 32)
+SMALL = (48, 48, 48)  # torch's bfloat16 gradients are wrong where a level is only two cells wide
 
 
 def shipped(kind):
@@ -46,7 +46,7 @@ def test_a_few_steps_lower_the_loss(studio, tmp_path, kind, loss, draw):
     torch.manual_seed(0)
     scan, network = getattr(studio, draw)(SMALL, np.random.default_rng(1)), kind()
     before = loss(network, scan)[0].item()
-    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=25, rate=0.05))
+    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=15, rate=0.08))
     assert loss(network, scan)[0].item() < 0.7 * before
 
 

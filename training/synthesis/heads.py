@@ -137,6 +137,13 @@ class _Sculptor:
         self.change(S.FOLIA, S.FOLIA_GAP, (leaves > 0.7) & (_distance(self.having(S.ARBOR)) > 3))
         self.change(S.FOLIA, S.FOLIA_TWIG, (leaves < -0.6) & (self.to_fluid() > 2.5))
 
+    def cover_the_amygdala(self) -> None:
+        """Cortex covers the amygdala where it faces the cisterns. FreeSurfer counts that ribbon in."""
+        ribbon = ndimage.binary_dilation(self.having(S.CORTEX, S.CORTEX_CREST, S.CORTEX_RIM, S.CLOSED_SULCUS))
+        ribbon |= ndimage.binary_dilation(self.codes < S.WHITE, iterations=2)
+        for part in (S.AMYGDALA, S.AMYGDALA_RIM):
+            self.change(part, S.CORTEX, ribbon)
+
     def to_fluid(self) -> NDArray:
         return _distance(~self.brain | self.having(S.VENTRICLE, S.HORN, S.THIRD, S.PLEXUS, S.HORN_PLEXUS))
 
@@ -201,6 +208,7 @@ def sculpt(numbers: NDArray, lobes: NDArray, to_mni: NDArray, seed: int) -> Head
     head.fill_the_fluid(numbers)
     head.shade_the_nuclei(numbers, lobes, to_ventricle)
     head.fold_the_cortex()
+    head.cover_the_amygdala()
     layers = head.codes, lobes + RIGHT_SIDE * on_right, to_ventricle / DISTANCE_STEP, to_hull / DISTANCE_STEP
     voxels = np.stack([layer.astype(np.uint8) for layer in layers], -1)
     return Head(voxels, to_mni, swelling / np.linalg.norm(swelling, axis=0).max())

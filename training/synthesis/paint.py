@@ -1,6 +1,7 @@
 """Reading a head through a warp, with partial volumes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +9,16 @@ from numpy.typing import NDArray
 from softvox.jit import kernel
 from training.synthesis.contrasts import WHITE_MATTER, Contrast
 from training.synthesis.heads import DISTANCE_STEP, Head
-from training.synthesis.substances import FIRST_MOVABLE, Substance
+from training.synthesis.substances import Substance
 
 _FLUID = int(Substance.FLUID)
+
+
+class Shrink(NamedTuple):
+    """A brain that has drawn away from its skull, leaving fluid."""
+
+    share: float = 0.0
+    first_movable: Substance = Substance.FLUID  # earlier substances stay with the skull
 
 
 @dataclass
@@ -64,14 +72,14 @@ def _corners(
 def _paint(
     voxels: NDArray,
     where: NDArray,
-    shrinking: tuple[float, NDArray],
+    shrinking: tuple[float, int, NDArray],
     reach: int,
     palette: tuple[NDArray, NDArray],
     scratch: tuple[NDArray, NDArray],
     shades: NDArray,
     marks: NDArray,
 ) -> None:
-    (shrink, middle), (table, kind_of), (codes, weights) = shrinking, palette, scratch
+    (shrink, first_movable, middle), (table, kind_of), (codes, weights) = shrinking, palette, scratch
     inner_codes, inner_weights = codes[8:], weights[8:]
     rows, columns, depth = voxels.shape[:3]
     for at in range(where.shape[1]):
@@ -80,7 +88,7 @@ def _paint(
         marks[3, at] = voxels[i, j, k, 3]
         count, movable = _corners(voxels, x, y, z, reach, codes, weights), np.float32(0)
         for n in range(count if shrink else 0):
-            if codes[n] >= FIRST_MOVABLE:
+            if codes[n] >= first_movable:
                 movable += weights[n]
                 weights[n] = 0
         if movable:  # the brain is read from further out than its skull
@@ -88,7 +96,10 @@ def _paint(
             i, j, k = _nearest(x, rows), _nearest(y, columns), _nearest(z, depth)
             count = count if movable < 0.999 else 0
             for n in range(_corners(voxels, x, y, z, reach, inner_codes, inner_weights)):
-                codes[count], weights[count] = max(inner_codes[n], _FLUID), inner_weights[n] * movable
+                codes[count], weights[count] = (
+                    inner_codes[n] if inner_codes[n] >= first_movable else _FLUID,
+                    inner_weights[n] * movable,
+                )
                 count += 1
         level = swing = white = np.float32(0)
         # Boyer and Moore's vote, weighted: exact whenever one kind fills half of the voxel.
@@ -104,7 +115,7 @@ def _paint(
         marks[0, at], marks[1, at], marks[2, at] = leader, voxels[i, j, k, 1], voxels[i, j, k, 2]
 
 
-def paint(head: Head, where: NDArray, contrast: Contrast, shrink: float, reach: int) -> Canvas:
+def paint(head: Head, where: NDArray, contrast: Contrast, shrink: Shrink, reach: int) -> Canvas:
     """The head at `where`, (3, x, y, z) of its voxels, averaged over `reach` of them on a side."""
     shape = where.shape[1:]
     is_white = np.isin(np.arange(len(Substance)), WHITE_MATTER)
@@ -114,7 +125,7 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: float, reach: 
     _paint(
         head.voxels,
         where.reshape(3, -1),
-        (np.float32(shrink), middle),
+        (np.float32(shrink.share), int(shrink.first_movable), middle),
         reach,
         (table, contrast.kinds),
         (np.zeros(16, np.uint8), np.zeros(16, np.float32)),

@@ -84,6 +84,38 @@ def acquire(canvas: Canvas, contrast: str, voxel: float, random: Generator) -> N
     canvas.image = image
 
 
+def spoil(canvas: Canvas, random: Generator) -> NDArray:
+    """Ruin the image with motion, noise, stripes, or a piece of something else. Returns where."""
+    u, image, fault = (
+        random.uniform,
+        canvas.image,
+        random.choice(["motion", "noise", "stripes", "foreign"], p=[0.4, 0.15, 0.1, 0.35]),
+    )
+    level, where = np.float32(np.quantile(image[::4, ::4, ::4], 0.8)), np.ones(image.shape, bool)
+    if fault == "motion":
+        axis = random.integers(3)
+        frequency = np.fft.fftfreq(image.shape[axis])
+        moved = (random.random(len(frequency)) < u(0.3, 0.8)) & (abs(frequency) > u(0.01, 0.04))
+        phase = np.exp(2j * np.pi * frequency * moved * random.normal(0, u(2.5, 7), len(frequency)))
+        image = np.abs(np.fft.ifft(np.fft.fft(image.swapaxes(axis, 2)) * phase)).swapaxes(axis, 2)
+    elif fault == "noise":
+        image = np.abs(image + level * u(0.25, 0.6) * smooth_noise(random, image.shape, u(0.7, 2.5)))
+    elif fault == "stripes":
+        waves = sum(offset * u(-1, 1) for offset in offsets(image.shape, np.zeros(3)))
+        image = np.abs(image + level * u(0.15, 0.5) * np.sin(waves))
+    else:
+        where = smooth_noise(random, image.shape, u(20, 40)) > u(0, 0.8)
+        texture = smooth_noise(random, image.shape, u(1, 7))
+        other = (
+            np.where(texture > u(-1, 1), u(0, 1), u(0.5, 2.5))
+            if u() < 0.5
+            else u(0.3, 1.2) + u(0.2, 0.6) * texture
+        )
+        image = np.where(where, level * np.abs(other), image)
+    canvas.image = np.ascontiguousarray(image, np.float32)
+    return where
+
+
 def _keep(canvas: Canvas, kept: NDArray) -> None:
     canvas.image *= kept
     canvas.kinds *= kept

@@ -24,10 +24,11 @@ from training.synthesis.contrasts import Contrast, draw_contrast
 from training.synthesis.disease import Mass, add_lesions, add_mass
 from training.synthesis.fields import along_axes, linear_weights, smooth_noise
 from training.synthesis.heads import RIGHT_SIDE, SWELLING_STEP, Head
-from training.synthesis.paint import Canvas, paint
+from training.synthesis.paint import Canvas, Shrink, paint
 from training.synthesis.substances import Substance
 
 _KNOT = 4  # the warp is worked out on every fourth voxel
+_SPOILT_SHARE = 0.06
 Shape = tuple[int, ...]
 _Item = TypeVar("_Item")
 
@@ -40,6 +41,7 @@ class Patch:
     kinds: NDArray
     lobes: NDArray  # 0 to 5; meaningful in the cortex
     on_right: NDArray
+    spoilt: NDArray  # where the image is such that no label should be trusted
     corner: NDArray
     turn: int  # 0 to 7; varies which voxel of each cell is learned from
 
@@ -107,7 +109,10 @@ class Studio:
                 [ndimage.map_coordinates(part, at, order=1) for part in head.swelling]
             )
         where = _between_knots(where, [np.arange(side) for side in shape])
-        canvas = paint(head, where, contrast, u(0, 0.065) if u() < 0.25 else 0, reach)
+        # The membranes may stay on the bone, or follow the brain with fluid outside them.
+        membrane = Substance.DURA if contrast.kinds[Substance.DURA] else Substance.UNDER_DURA
+        shrink = Shrink(u(0, 0.065), membrane if u() < 0.6 else Substance.FLUID) if u() < 0.33 else Shrink()
+        canvas = paint(head, where, contrast, shrink, reach)
         canvas.places ^= np.uint8(RIGHT_SIDE * mirror)
         return canvas
 
@@ -137,12 +142,14 @@ class Studio:
             add_lesions(canvas, contrast, plaques[tuple(map(slice, start, start + shape))], random)
         if mass:
             add_mass(canvas, contrast, mass, random)
-        self._scan(canvas, contrast, center, 1, random)
+        spoilt = self._scan(canvas, contrast, center, 1, u() < _SPOILT_SHARE, random)
         inside = canvas.image[::3, ::3, ::3][canvas.kinds[::3, ::3, ::3] > 0]
         level = inside.mean() if inside.size > 500 else contrast.levels[Substance.CORTEX]
         image = _scaled(canvas.image, float(level), 0.09, random)
         lobes = np.maximum(canvas.places % RIGHT_SIDE, 1) - 1
-        return Patch(image, canvas.kinds, lobes, canvas.places >= RIGHT_SIDE, corner, int(random.integers(8)))
+        return Patch(
+            image, canvas.kinds, lobes, canvas.places >= RIGHT_SIDE, spoilt, corner, int(random.integers(8))
+        )
 
     def overview(self, shape: Shape, random: Generator) -> Overview:
         u, contrast, knots = random.uniform, draw_contrast(random), _knots(shape)
@@ -165,7 +172,7 @@ class Studio:
             blobs = smooth_noise(random, shape, u(4, 40)) > u(0, 1.5)
             canvas.image = (blobs if u() < 0.5 else canvas.to_brain < u(0, 20)).astype(np.float32)
             canvas.kinds[:] = canvas.swing[:] = 0
-        self._scan(canvas, contrast, center, FINDER_VOXEL / size, random)
+        self._scan(canvas, contrast, center, FINDER_VOXEL / size, False, random)
 
         cells = [np.arange(0.5, side, 2) for side in shape]
         halving = [linear_weights(axis, side) for axis, side in zip(cells, shape, strict=True)]
@@ -173,9 +180,13 @@ class Studio:
         return Overview(image, along_axes(canvas.kinds > 0, halving), _between_knots(places, cells))
 
     @staticmethod
-    def _scan(canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, random: Generator) -> None:
+    def _scan(
+        canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, spoil: bool, random: Generator
+    ) -> NDArray:
         scanner.shade(canvas, center, voxel, random)
         scanner.acquire(canvas, contrast.name, voxel, random)
+        spoilt = scanner.spoil(canvas, random) if spoil else np.zeros(canvas.image.shape, bool)
         if random.uniform() < 0.33:
             scanner.strip(canvas, voxel, random)
         scanner.crop(canvas, center, voxel, random)
+        return spoilt & (canvas.kinds > 0)

@@ -101,5 +101,3 @@ KIND_OF = np.repeat(
     np.array([KINDS.index(number) for number in _NUMBER_FROM.values()], np.uint8),
     np.diff([*_NUMBER_FROM, len(Substance)]),
 )
-# What comes before this stays with the skull when the brain shrinks.
-FIRST_MOVABLE = int(Substance.UNDER_DURA)

@@ -22,7 +22,9 @@ from softvox.space.resample import coarsen, resample
 from softvox.space.scan import Scan
 from softvox.space.transform import SCAN, TEMPLATE, Transform
 
-_SECOND_LOOK = (64, 80, 64)
+_STRAIGHT_SHAPE = (64, 80, 64)
+_MOST_LOOKS = 4
+_SETTLED = 0.06  # a look that turns or stretches the pose by less than this is the last
 _WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
 _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
@@ -87,12 +89,18 @@ def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid:
 
 
 def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
-    """Look at all of a scan whose air is 0, and then again at the head set straight."""
+    """Look at all of a scan whose air is 0, and then at the head set straight, until it stays so."""
     coarse = coarsen(scan, _ANTIALIAS_MM)
     corners = scan.to_world(np.array(list(np.ndindex(2, 2, 2))) * scan.data.shape - 0.5)
     extent = np.ptp(corners, axis=0)
     voxel = max(FINDER_VOXEL, extent.max() / _WIDEST)
     shape = tuple(16 * max(int(side), 3) for side in np.ceil(extent / voxel / 16 - 1e-6))
-    rough = _look(layers, coarse, shape, centered_grid(shape, voxel, corners.mean(0)))
-    straight = centered_grid(_SECOND_LOOK, FINDER_VOXEL * GRID_VOXEL, GRID_CENTER)
-    return _look(layers, coarse, _SECOND_LOOK, rough.to_template.affine_in(SCAN, straight))
+    pose = _look(layers, coarse, shape, centered_grid(shape, voxel, corners.mean(0)))
+    straight = centered_grid(_STRAIGHT_SHAPE, FINDER_VOXEL * GRID_VOXEL, GRID_CENTER)
+    for _ in range(_MOST_LOOKS - 1):
+        earlier = pose
+        pose = _look(layers, coarse, _STRAIGHT_SHAPE, earlier.to_template.affine_in(SCAN, straight))
+        change = (pose.to_template @ earlier.to_template.inverse()).matrix[:3, :3] - np.eye(3)
+        if np.abs(change).max() < _SETTLED:
+            break
+    return pose
