@@ -13,7 +13,7 @@ import nibabel as nib
 import numpy as np
 import openpyxl
 import pytest
-from phantoms import brain_phantom
+from phantoms import brain_phantom, template_phantom
 from slice_phantoms import heads, write_class_folders
 from study_datasets import make_dataset
 from tumor_phantoms import tumor_phantom
@@ -45,6 +45,7 @@ def user_files(tmp_path_factory):
     for name, image in {
         "T1w": brain,
         "brain": brain,
+        "head": template_phantom(skull=True).image(),
         "flair": head.image(),
         "t2": head.image(head.t2),
     }.items():

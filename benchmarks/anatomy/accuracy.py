@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from softvox.anatomy import find_anatomy
-from softvox.anatomy.engine.weights import SHIPPED
 from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.io.scans import read_scan
 
@@ -58,7 +57,7 @@ def scores(case, theirs, weights):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--weights", type=Path)
     arguments = parser.parse_args()
     with (arguments.data / "tissue/regions.csv").open() as table:
         theirs = {int(row["Label Number"]): row["Label Name"] for row in csv.DictReader(table)}

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from softvox.anatomy import find_anatomy
-from softvox.anatomy.engine.weights import SHIPPED
 from softvox.anatomy.layout import LESION, MASS
 from softvox.io.scans import read_scan
 
@@ -33,7 +32,7 @@ def spread(runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--weights", type=Path)
     arguments = parser.parse_args()
     data = arguments.data
 

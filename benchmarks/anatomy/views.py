@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from softvox.anatomy import find_anatomy
-from softvox.anatomy.engine.weights import SHIPPED
 from softvox.anatomy.labels import REGIONS
 from softvox.anatomy.layout import GRID_CENTER, centered_grid
 from softvox.io.scans import read_scan
@@ -51,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path)
     parser.add_argument("scans", type=Path, nargs="+")
-    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--weights", type=Path)
     arguments = parser.parse_args()
     sheet = Image.new("RGB", (6 * SIDE, (len(arguments.scans) + 1) // 2 * SIDE))
     for index, path in enumerate(arguments.scans):

@@ -1,11 +1,11 @@
 """From a scan to its anatomy."""
 
-from pathlib import Path
+import os
 
 import numpy as np
 
 from softvox.anatomy.engine.body import run_body
-from softvox.anatomy.engine.weights import SHIPPED, read_layers
+from softvox.anatomy.engine.weights import read_networks
 from softvox.anatomy.finder import find_pose
 from softvox.anatomy.labeller import label_cells
 from softvox.anatomy.layout import (
@@ -45,7 +45,7 @@ def _with_air_at_zero(scan: Scan) -> Scan:
     return Scan(data, window.affine)
 
 
-def find_anatomy(scan: Scan, *, weights: Path = SHIPPED) -> Anatomy:
+def find_anatomy(scan: Scan, *, weights: str | os.PathLike[str] | None = None) -> Anatomy:
     """Label a brain MRI of any contrast, with or without its skull.
 
     Parameters
@@ -56,9 +56,8 @@ def find_anatomy(scan: Scan, *, weights: Path = SHIPPED) -> Anatomy:
     Examples
     --------
     >>> import nibabel
-    >>> from softvox.anatomy import find_anatomy
-    >>> from softvox.space import Scan
-    >>> image = nibabel.load("T1w.nii.gz")
+    >>> from softvox.space.scan import Scan
+    >>> image = nibabel.load("head.nii.gz")
     >>> anatomy = find_anatomy(Scan(image.get_fdata(), image.affine))
     >>> regions, lobes = anatomy.labels(image.shape, image.affine)
     >>> 2 < anatomy.volumes()["Left-Hippocampus"] < 7
@@ -67,7 +66,8 @@ def find_anatomy(scan: Scan, *, weights: Path = SHIPPED) -> Anatomy:
     if scan.data.ndim != 3:
         raise InputError(f"expected a 3-D scan, got the shape {scan.data.shape}")
     scan = _with_air_at_zero(scan)
-    pose = find_pose(read_layers("finder", weights), scan)
+    finder, labeller = read_networks(weights)
+    pose = find_pose(finder, scan)
     grid, cell_grid = (
         pose.to_template.affine_in(SCAN, centered_grid(shape, voxel, GRID_CENTER))
         for shape, voxel in ((GRID_SHAPE, GRID_VOXEL), (_CELLS, 2 * GRID_VOXEL))
@@ -79,6 +79,6 @@ def find_anatomy(scan: Scan, *, weights: Path = SHIPPED) -> Anatomy:
     if not level > 0:
         raise InputError("expected an MRI of a human brain, but found no brain in it")
     wanted = dilate(inside > _POSSIBLE, _LABELLED_MARGIN)
-    layers, places = read_layers("labeller", weights), place_features(np.zeros(3), GRID_SHAPE)
-    features = run_body(layers, image, TYPICAL_LEVEL / level, dilate(wanted, _CONTEXT_MARGIN), places)
-    return Anatomy(pose, grid, label_cells(layers, features, wanted))
+    places = place_features(np.zeros(3), GRID_SHAPE)
+    features = run_body(labeller, image, TYPICAL_LEVEL / level, dilate(wanted, _CONTEXT_MARGIN), places)
+    return Anatomy(pose, grid, label_cells(labeller, features, wanted))

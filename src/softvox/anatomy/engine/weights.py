@@ -1,5 +1,6 @@
 """The networks' weights, which ship in the wheel."""
 
+import os
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,13 @@ def as_layers(arrays: Mapping[str, NDArray]) -> dict[str, Layer]:
     return layers
 
 
-@cache
-def read_layers(network: str, folder: Path = SHIPPED) -> dict[str, Layer]:
-    return as_layers(load_file(folder / f"{network}.safetensors"))
+def _read(folder: Path) -> list[dict[str, Layer]]:
+    return [as_layers(load_file(folder / f"{name}.safetensors")) for name in ("finder", "labeller")]
+
+
+_read_once = cache(_read)
+
+
+def read_networks(folder: str | os.PathLike[str] | None = None) -> list[dict[str, Layer]]:
+    """The finder's and the labeller's layers; the shipped ones, unless a folder is given."""
+    return _read_once(SHIPPED) if folder is None else _read(Path(folder))
