@@ -13,8 +13,7 @@ from training.synthesis.scans import Overview, Patch
 
 _DICE_SLACK = 30.0  # voxels; keeps a kind that is nearly absent from a patch from ruling its loss
 _EMPHASIS = np.array([{LESION: 3, MASS: 2, 4: 2, 17: 2}.get(kind, 1) for kind in KINDS], np.float32)
-# Sound voxels are drawn to their center, and spoilt ones kept away from all, so that far means "unfamiliar".
-_PULL, _PUSH, _FAR = 0.012, 0.04, 6.0
+_PULL = 0.012  # draws features to their center, as K-means would
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
@@ -45,8 +44,8 @@ def labeller_loss(network: Labeller, patch: Patch) -> tuple[Tensor, Tensor]:
     with _mixed_precision(like.device):
         features = patch_features(network, patch).contiguous()
         points, regions = network.points(features), network.regions(CALM * features).float()
-    truths = patch.kinds, patch.lobes, patch.on_right, patch.spoilt
-    kinds, lobes, on_right, spoilt = (asked(each, patch.turn, like) for each in truths)
+    truths = patch.kinds, patch.lobes, patch.on_right
+    kinds, lobes, on_right = (asked(each, patch.turn, like) for each in truths)
     scores = network.last(points)
     log_chances = scores.log_softmax(0)
     chances, log_right = log_chances.exp(), log_chances.gather(0, kinds[None])[0]
@@ -56,10 +55,7 @@ def labeller_loss(network: Labeller, patch: Patch) -> tuple[Tensor, Tensor]:
     missed = (size - 2 * overlap) / (size + _DICE_SLACK)
     loss = 1.5 * (missed * _send(_EMPHASIS, like)).mean() - 2 * log_right.mean()
     if isinstance(network.last, ClusteringLayer):
-        too_near = (_FAR - (1e-3 - 2 * scores.amax(0)).sqrt()).relu().square() if patch.spoilt.any() else 0
-        loss = (
-            loss + torch.where(spoilt > 0, _PUSH * too_near, -_PULL * scores.gather(0, kinds[None])[0]).mean()
-        )
+        loss = loss - _PULL * scores.gather(0, kinds[None]).mean()
 
     sides = regions[..., :8].diagonal(dim1=0, dim2=2).T.flatten()
     has_side, cortex = kinds >= KINDS.index(LEFT[0]), kinds == KINDS.index(CORTEX)

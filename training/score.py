@@ -16,6 +16,7 @@ from softvox.anatomy.layout import (
     NUMBER_OF,
     centered_grid,
 )
+from softvox.errors import InputError
 from softvox.space.scan import Scan
 from training.synthesis.scans import Studio
 
@@ -29,10 +30,15 @@ def score(weights: Path, studio: Studio, scans: int) -> dict[str, float]:
     shared, sizes, in_lobe = np.zeros(256), np.zeros(256), []
     for _ in range(scans):
         patch = studio.patch(GRID_SHAPE, random)
-        regions, lobes = find_anatomy(Scan(patch.image, grid), weights=weights).labels(GRID_SHAPE, grid)
         truth = NUMBER_OF[patch.on_right.astype(int), patch.kinds]
+        sizes += np.bincount(truth.ravel(), minlength=256)
+        try:
+            regions, lobes = find_anatomy(Scan(patch.image, grid), weights=weights).labels(GRID_SHAPE, grid)
+        except InputError:  # a brain that is not found counts as wholly missed
+            in_lobe.append(0.0)
+            continue
         shared += np.bincount(truth[truth == regions.data], minlength=256)
-        sizes += sum(np.bincount(each.ravel(), minlength=256) for each in (truth, regions.data))
+        sizes += np.bincount(regions.data.ravel(), minlength=256)
         cortex = (patch.kinds == KINDS.index(CORTEX)) & (lobes.data > 0)
         in_lobe.append(np.mean((lobes.data == 1 + patch.lobes + LOBE_COUNT * patch.on_right)[cortex]))
     dice = {each.name: 2 * shared[each.number] / sizes[each.number] for each in REGIONS if sizes[each.number]}

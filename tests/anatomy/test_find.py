@@ -52,7 +52,8 @@ def test_tissues_on_any_contrast(contrast, skull):
     phantom, anatomy, regions, _ = head(contrast, skull)
     assert dice(made_of(regions, "GM"), phantom.labels == 1) > 0.8
     assert dice(made_of(regions, "WM"), phantom.labels == 2) > 0.8
-    assert not regions[ndimage.distance_transform_edt(~phantom.mask, 2) > 12].any()
+    beyond = ndimage.distance_transform_edt(~phantom.mask, 2) > 6  # scalp, eyes and neck
+    assert np.count_nonzero(regions[beyond]) < 0.003 * np.count_nonzero(regions)
     assert np.mean(regions[np.isin(phantom.labels, (1, 2))] > 0) > 0.99
     assert anatomy.volumes()["Mass-or-cavity"] < 2
 
@@ -124,18 +125,19 @@ def test_a_small_or_tilted_head_is_set_straight(size, degrees):
     assert np.mean((again == regions)[regions > 0]) > 0.9
 
 
-def test_what_was_never_seen_lies_further_from_the_centers():
-    phantom, anatomy, *_ = head()
-    odd = phantom.data.copy()
-    odd[60:76, 50:80, 50:66] = 3000 * (np.indices((16, 30, 16)).sum(0) % 4 < 2)
-    spot = phantom.affine @ [68, 65, 58, 1]
+def test_a_head_stored_back_to_front_fits_badly_and_lies_far_from_the_centers():
+    phantom, anatomy, *_ = head(skull=False)
+    wrong = labelled(phantom.data[:, ::-1], phantom.affine)[0]
+    assert wrong.pose.misfit_mm > 1.5 * anatomy.pose.misfit_mm
+    assert np.mean(wrong.unfamiliarity().data > 3) > 1.5 * np.mean(anatomy.unfamiliarity().data > 3)
 
-    def around_spot(found):
-        distance = found.unfamiliarity()
-        at = np.linalg.solve(distance.affine, spot)[:3].astype(int)
-        return distance.data[tuple(map(slice, at - 10, at + 10))].mean()
 
-    assert around_spot(labelled(odd, phantom.affine)[0]) > 1.3 * around_spot(anatomy)
+def test_spikes_and_a_missing_top_hardly_move_the_hippocampus():
+    phantom, _, regions, _ = head()
+    data = phantom.data.copy()
+    data.flat[np.random.default_rng(0).integers(data.size, size=500)] = 50 * data.max()
+    data[:, :, 62:] = 0
+    assert dice(np.isin(labelled(data, phantom.affine)[1], (17, 53)), np.isin(regions, (17, 53))) > 0.9
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from softvox.space.morphology import dilate, erode, fill_holes
-from softvox.space.resample import coarsen, resample
+from softvox.space.resample import coarsen, resample, sharpen
 from softvox.space.scan import LabelImage, Scan, Window
 
 shapes = st.tuples(*[st.integers(1, 19)] * 3)
@@ -80,3 +80,8 @@ def test_labels_are_never_averaged():
         LabelImage(np.zeros((2, 2, 2)), np.eye(4))
     with pytest.raises(TypeError, match="no mean"):
         coarsen(LabelImage(np.zeros((2, 2, 2), int), np.eye(4)), 2)
+
+
+def test_sharpening_subtracts_a_twelfth_of_the_laplacian():
+    data = np.random.default_rng(0).random((5, 6, 7), np.float32)
+    assert np.allclose(sharpen(data), data - ndimage.laplace(data, mode="nearest") / 12, atol=1e-6)

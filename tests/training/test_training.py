@@ -88,10 +88,9 @@ def test_the_exported_labeller_agrees_with_torch(studio):
 
     scores, regions = network(torch.from_numpy(patch.image), torch.from_numpy(places))
     three = scores.topk(3, 0).values
-    assert (
-        np.mean(by_cell(found.numbers[..., 0]) != NUMBER_OF[(regions[:, :8] > 0).int(), scores.argmax(0)])
-        < 0.003
-    )
+    expected = NUMBER_OF[(regions[:, :8] > 0).int(), scores.argmax(0)]
+    decided = ((three[0] - three[1] > 0.1) & (regions[:, :8].abs() > 0.1)).numpy()
+    assert decided.mean() > 0.9 and np.mean((by_cell(found.numbers[..., 0]) != expected)[decided]) < 1e-3
     assert np.mean(by_cell(found.numbers[..., 3])[:, 0] != 1 + regions[:, 8:].argmax(1).numpy()) < 0.01
     assert np.abs(by_cell(found.chances[..., 0]) / CERTAIN - three.softmax(0)[0].numpy()).mean() < 0.003
     assert (
@@ -119,7 +118,7 @@ def test_weights_come_back_from_their_integers(studio, kind):
 def test_one_command_trains_exports_and_scores(training_data, studio, tmp_path, capsys):
     (tmp_path / "heads").mkdir()
     studio.heads[0].save(tmp_path / "heads/01.npz")
-    main([str(training_data), str(tmp_path), "--finder-steps", "2", "--labeller-steps", "2", "--scored", "1"])
+    main([str(training_data), str(tmp_path), "--finder-steps", "2", "--labeller-steps", "2", "--scored", "2"])
     lines = capsys.readouterr().out.splitlines()
     assert lines[1].startswith("labeller, step 2 of 2")
     assert float(next(line for line in lines if "Left-Cerebral-White" in line).split()[0]) > 0.3

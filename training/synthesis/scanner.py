@@ -84,36 +84,14 @@ def acquire(canvas: Canvas, contrast: str, voxel: float, random: Generator) -> N
     canvas.image = image
 
 
-def spoil(canvas: Canvas, random: Generator) -> NDArray:
-    """Ruin the image with motion, noise, stripes, or a piece of something else. Returns where."""
-    u, image, fault = (
-        random.uniform,
-        canvas.image,
-        random.choice(["motion", "noise", "stripes", "foreign"], p=[0.4, 0.15, 0.1, 0.35]),
-    )
-    level, where = np.float32(np.quantile(image[::4, ::4, ::4], 0.8)), np.ones(image.shape, bool)
-    if fault == "motion":
-        axis = random.integers(3)
-        frequency = np.fft.fftfreq(image.shape[axis])
-        moved = (random.random(len(frequency)) < u(0.3, 0.8)) & (abs(frequency) > u(0.01, 0.04))
-        phase = np.exp(2j * np.pi * frequency * moved * random.normal(0, u(2.5, 7), len(frequency)))
-        image = np.abs(np.fft.ifft(np.fft.fft(image.swapaxes(axis, 2)) * phase)).swapaxes(axis, 2)
-    elif fault == "noise":
-        image = np.abs(image + level * u(0.25, 0.6) * smooth_noise(random, image.shape, u(0.7, 2.5)))
-    elif fault == "stripes":
-        waves = sum(offset * u(-1, 1) for offset in offsets(image.shape, np.zeros(3)))
-        image = np.abs(image + level * u(0.15, 0.5) * np.sin(waves))
-    else:
-        where = smooth_noise(random, image.shape, u(20, 40)) > u(0, 0.8)
-        texture = smooth_noise(random, image.shape, u(1, 7))
-        other = (
-            np.where(texture > u(-1, 1), u(0, 1), u(0.5, 2.5))
-            if u() < 0.5
-            else u(0.3, 1.2) + u(0.2, 0.6) * texture
-        )
-        image = np.where(where, level * np.abs(other), image)
-    canvas.image = np.ascontiguousarray(image, np.float32)
-    return where
+def shake(canvas: Canvas, random: Generator) -> None:
+    """The head moves between some of the lines of k-space."""
+    u, axis = random.uniform, random.integers(3)
+    frequency = np.fft.fftfreq(canvas.image.shape[axis])
+    moved = (random.random(len(frequency)) < u(0.2, 0.7)) & (abs(frequency) > u(0.01, 0.04))
+    phase = np.exp(2j * np.pi * frequency * moved * random.normal(0, u(1, 5), len(frequency)))
+    shaken = np.fft.ifft(np.fft.fft(canvas.image.swapaxes(axis, 2)) * phase).swapaxes(axis, 2)
+    canvas.image = np.ascontiguousarray(np.abs(shaken), np.float32)
 
 
 def _keep(canvas: Canvas, kept: NDArray) -> None:
@@ -135,13 +113,19 @@ def strip(canvas: Canvas, voxel: float, random: Generator) -> None:
     return _keep(canvas, kept)
 
 
+def _heights(shape: tuple[int, ...], center: NDArray, random: Generator) -> NDArray:
+    """Each voxel's distance from the center along a line that is near one of the axes."""
+    line = np.eye(3)[random.choice(3, p=[0.15, 0.15, 0.7])] * random.choice([-1, 1]) + random.normal(
+        0, 0.17, 3
+    )
+    x, y, z = (np.float32(step) * offset for step, offset in zip(line, offsets(shape, center), strict=True))
+    return x + y + z
+
+
 def crop(canvas: Canvas, center: NDArray, voxel: float, random: Generator) -> None:
     """End the field of view, or cut the face away."""
-    u = random.uniform
+    u, shape = random.uniform, canvas.image.shape
+    if u() < (0.03 if voxel == 1 else 0.16):  # only a slab was scanned, which the finder must still place
+        return _keep(canvas, abs(_heights(shape, center, random) * voxel - u(-45, 55)) < u(12, 45))
     for _ in range(random.choice(4, p=[0.55, 0.25, 0.15, 0.05])):
-        normal = np.eye(3)[random.choice(3, p=[0.15, 0.15, 0.7])] * random.choice([-1, 1])
-        normal = (normal + random.normal(0, 0.17, 3)).astype(np.float32)
-        height = sum(
-            step * offset for step, offset in zip(normal, offsets(canvas.image.shape, center), strict=True)
-        )
-        _keep(canvas, np.asarray(height) * voxel < (u(55, 95) if u() < 0.8 else u(15, 60)))
+        _keep(canvas, _heights(shape, center, random) * voxel < (u(55, 95) if u() < 0.8 else u(15, 60)))

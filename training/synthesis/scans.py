@@ -28,7 +28,6 @@ from training.synthesis.paint import Canvas, Shrink, paint
 from training.synthesis.substances import Substance
 
 _KNOT = 4  # the warp is worked out on every fourth voxel
-_SPOILT_SHARE = 0.06
 Shape = tuple[int, ...]
 _Item = TypeVar("_Item")
 
@@ -41,7 +40,6 @@ class Patch:
     kinds: NDArray
     lobes: NDArray  # 0 to 5; meaningful in the cortex
     on_right: NDArray
-    spoilt: NDArray  # where the image is such that no label should be trusted
     corner: NDArray
     turn: int  # 0 to 7; varies which voxel of each cell is learned from
 
@@ -142,14 +140,12 @@ class Studio:
             add_lesions(canvas, contrast, plaques[tuple(map(slice, start, start + shape))], random)
         if mass:
             add_mass(canvas, contrast, mass, random)
-        spoilt = self._scan(canvas, contrast, center, 1, u() < _SPOILT_SHARE, random)
+        self._scan(canvas, contrast, center, 1, random)
         inside = canvas.image[::3, ::3, ::3][canvas.kinds[::3, ::3, ::3] > 0]
         level = inside.mean() if inside.size > 500 else contrast.levels[Substance.CORTEX]
         image = _scaled(canvas.image, float(level), 0.09, random)
         lobes = np.maximum(canvas.places % RIGHT_SIDE, 1) - 1
-        return Patch(
-            image, canvas.kinds, lobes, canvas.places >= RIGHT_SIDE, spoilt, corner, int(random.integers(8))
-        )
+        return Patch(image, canvas.kinds, lobes, canvas.places >= RIGHT_SIDE, corner, int(random.integers(8)))
 
     def overview(self, shape: Shape, random: Generator) -> Overview:
         u, contrast, knots = random.uniform, draw_contrast(random), _knots(shape)
@@ -172,7 +168,7 @@ class Studio:
             blobs = smooth_noise(random, shape, u(4, 40)) > u(0, 1.5)
             canvas.image = (blobs if u() < 0.5 else canvas.to_brain < u(0, 20)).astype(np.float32)
             canvas.kinds[:] = canvas.swing[:] = 0
-        self._scan(canvas, contrast, center, FINDER_VOXEL / size, False, random)
+        self._scan(canvas, contrast, center, FINDER_VOXEL / size, random)
 
         cells = [np.arange(0.5, side, 2) for side in shape]
         halving = [linear_weights(axis, side) for axis, side in zip(cells, shape, strict=True)]
@@ -180,13 +176,11 @@ class Studio:
         return Overview(image, along_axes(canvas.kinds > 0, halving), _between_knots(places, cells))
 
     @staticmethod
-    def _scan(
-        canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, spoil: bool, random: Generator
-    ) -> NDArray:
+    def _scan(canvas: Canvas, contrast: Contrast, center: NDArray, voxel: float, random: Generator) -> None:
         scanner.shade(canvas, center, voxel, random)
         scanner.acquire(canvas, contrast.name, voxel, random)
-        spoilt = scanner.spoil(canvas, random) if spoil else np.zeros(canvas.image.shape, bool)
+        if random.uniform() < 0.03:
+            scanner.shake(canvas, random)
         if random.uniform() < 0.33:
             scanner.strip(canvas, voxel, random)
         scanner.crop(canvas, center, voxel, random)
-        return spoilt & (canvas.kinds > 0)

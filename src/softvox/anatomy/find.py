@@ -19,12 +19,13 @@ from softvox.anatomy.layout import (
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError
 from softvox.space.morphology import dilate
-from softvox.space.resample import coarsen, resample
+from softvox.space.resample import coarsen, resample, sharpen
 from softvox.space.scan import Scan, Window
 from softvox.space.transform import SCAN
 
 _CELLS = tuple(side // 2 for side in GRID_SHAPE)
-_DARKEST_SHARE = 0.005
+_EXTREME_SHARE = 0.005
+_HOT = 3  # times the range of the rest, beyond which a voxel is a spike
 _LIKELY, _POSSIBLE = 0.5, 0.15  # the finder's chances of lying in the skull
 _LABELLED_MARGIN, _CONTEXT_MARGIN = 1.5, 3  # cells: beyond what is possible, and beyond that
 
@@ -38,7 +39,8 @@ def _with_air_at_zero(scan: Scan) -> Scan:
     window = Window.around(filled, scan.affine)
     data, filled = window.take(scan.data).astype(np.float32, copy=False), window.take(filled)
     sample = data[::3, ::3, ::3][filled[::3, ::3, ::3]]
-    darkest = np.quantile(sample, _DARKEST_SHARE) if sample.size else 0
+    darkest, brightest = np.quantile(sample, (_EXTREME_SHARE, 1 - _EXTREME_SHARE)) if sample.size else (0, 0)
+    np.minimum(data, darkest + _HOT * (brightest - darkest), out=data)
     # A z-scored brain lies on a gray background, and some tools pad with a large negative number.
     data -= np.clip(np.nan_to_num(padding), min(darkest, 0), darkest)
     np.copyto(data, 0, where=~filled)
@@ -73,7 +75,7 @@ def find_anatomy(scan: Scan, *, weights: str | os.PathLike[str] | None = None) -
         for shape, voxel in ((GRID_SHAPE, GRID_VOXEL), (_CELLS, 2 * GRID_VOXEL))
     )
     fine = coarsen(scan, pose.size) if scan.spacing.min() < pose.size / 1.5 else scan
-    image, inside = resample(fine, GRID_SHAPE, grid), resample(pose.inside, _CELLS, cell_grid)
+    image, inside = sharpen(resample(fine, GRID_SHAPE, grid)), resample(pose.inside, _CELLS, cell_grid)
     brain = image[::2, ::2, ::2][inside > _LIKELY]
     level = brain.mean(dtype=np.float64) if brain.size else 0
     if not level > 0:

@@ -68,6 +68,29 @@ def resample(scan: Scan, shape: tuple[int, ...], affine: NDArray, outside: float
     return result
 
 
+@kernel()
+def _sharpen_plane(data: NDArray, i: int, gain: float, plane: NDArray) -> None:
+    below, here, above = data[max(i - 1, 0)], data[i], data[min(i + 1, len(data) - 1)]
+    for j in range(plane.shape[0]):
+        left, line, right = here[max(j - 1, 0)], here[j], here[min(j + 1, len(here) - 1)]
+        for k in range(len(line)):
+            around = below[j, k] + above[j, k] + left[k] + right[k]
+            plane[j, k] = line[k] + gain * (np.float32(6) * line[k] - around)
+        for k in range(len(line) - 1):
+            plane[j, k] -= gain * line[k + 1]
+        for k in range(len(line) - 1):
+            plane[j, k + 1] -= gain * line[k]
+        plane[j, 0] -= gain * line[0]
+        plane[j, -1] -= gain * line[-1]
+
+
+def sharpen(data: NDArray) -> NDArray:
+    """Undo the mean blur of trilinear resampling between grids of like spacing: a variance of 1/6 voxel²."""
+    result = np.empty_like(data)
+    thread_map(lambda i: _sharpen_plane(data, i, np.float32(1 / 12), result[i]), range(len(data)))
+    return result
+
+
 def coarsen(scan: Scan, millimeters: float) -> Scan:
     """The means of blocks of voxels about that wide."""
     if isinstance(scan, LabelImage):
