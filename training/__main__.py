@@ -32,7 +32,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("data", type=Path)
     parser.add_argument("run", type=Path)
     parser.add_argument("--finder-steps", type=int, default=5500)
-    parser.add_argument("--labeller-steps", type=int, default=8500)
+    parser.add_argument("--labeller-steps", type=int, default=9750)
     parser.add_argument(
         "--rate", type=float, default=0.005, help="the labeller's highest; the finder's is twice it"
     )

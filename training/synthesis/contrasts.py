@@ -1,7 +1,7 @@
 """How bright each substance is in one made-up scan.
 
 SynthSeg (Billot et al., 2023) draws every level at random. A small network does better when most
-contrasts are plausible, so only one scan in twelve is drawn that way.
+contrasts are plausible, so only one scan in twenty is drawn that way.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from softvox.anatomy.layout import FLUID, KINDS, LESION
 from training.synthesis.substances import KIND_OF
 from training.synthesis.substances import Substance as S
 
-SHARES = {"t1": 0.36, "flat t1": 0.1, "t2": 0.14, "flair": 0.28, "pd": 0.04, "any": 0.08}
+SHARES = {"t1": 0.4, "flat t1": 0.08, "t2": 0.12, "flair": 0.32, "pd": 0.03, "any": 0.05}
 WHITE_MATTER = (S.WHITE, S.LINING, S.OLD_LESION)
 _RIMS = {
     S.VENTRICLE_SLIT: S.VENTRICLE,
@@ -153,6 +153,10 @@ def draw_contrast(random: Generator, name: str | None = None) -> Contrast:
         levels[S.LINING] += (max(gray, white) * 1.15 - white) * u(0, 1)
         for filled in (S.PLEXUS, S.HORN_PLEXUS, S.HORN):  # as is a bright plexus, which fills a narrow horn
             levels[filled] += (gray - levels[filled]) * u(0, 0.5 if filled == S.HORN else 1.2)
+    if name == "flair" and u() < 0.5:  # tight sulci vanish, which alone is no sign of a mass
+        tight = [S.NARROW_FLUID, S.CLOSED_SULCUS, S.VESSEL, S.FOLIA_GAP]
+        levels[tight] += (gray - levels[tight]) * u(0.5, 1)
+        levels[S.STRAND] += (gray - levels[S.STRAND]) * u(0, 0.8)
     if u() < 0.2:
         levels[S.OLD_LESION], kinds[S.OLD_LESION] = lesion, KINDS.index(LESION)
     for worn in (S.CORTEX_CREST, S.CORTEX_RIM)[: random.choice(3, p=[0.6, 0.25, 0.15])]:

@@ -78,7 +78,7 @@ def add_mass(canvas: Canvas, contrast: Contrast, mass: Mass, random: Generator) 
     edema = (u(5, 14) * (depth + u(0, 0.15 if mass.is_cavity else 0.6) * canvas.white)).clip(0, 1) * room
     swollen = edema * ~(in_fluid & (depth < u(0.1, 0.5)))
     white = contrast.levels[S.WHITE]
-    wet = np.float32(max(white + (contrast.lesion - white) * u(0.9, 1.6), fluid * (contrast.lesion < white)))
+    wet = np.float32(max(white + (contrast.lesion - white) * u(1.2, 1.8), fluid * (contrast.lesion < white)))
     _blend(canvas, wet * (1 + u(0, 0.1) * grain), swollen)
     if mass.is_cavity:
         _blend(canvas, fluid * (1 + u(0, 0.1) * grain), (15 * (depth - u(0, 0.15))).clip(0, 1) * room)

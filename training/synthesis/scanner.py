@@ -27,8 +27,8 @@ def _spacing(contrast: str, random: Generator) -> NDArray:
     if u() < {"t1": 0.12, "any": 0.25}.get(contrast, 0.6):
         spacing *= 1 if u() < 0.75 else u(1, 2)
         spacing[random.choice(3, p=[0.12, 0.18, 0.7])] = u(2, 4) if u() < 0.55 else u(4, 7)
-    elif u() < 0.25:
-        spacing *= u(1.1, 2.3) * u(0.92, 1.08, 3)
+    elif u() < 0.35:
+        spacing *= u(1.2, 2.4) * u(0.92, 1.08, 3)
     return spacing
 
 

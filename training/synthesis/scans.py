@@ -123,7 +123,7 @@ class Studio:
         center, knots = (np.array(GRID_SHAPE) - 1) / 2 - corner, _knots(shape)
 
         mass = None
-        if u() < 0.17:
+        if u() < 0.13:
             inside_brain = (np.array(shape) * u(0.15, 0.85, 3) - center).clip((-42, -58, -38), (42, 56, 48))
             mass = Mass(center + inside_brain, u(9, 32) * u(0.7, 1.35, 3), u() < 0.25)
             knots = knots + mass.pull(knots, u(0, 0.5))
