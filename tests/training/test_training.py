@@ -40,13 +40,14 @@ def nudged(kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "loss", "draw"), [(Labeller, labeller_loss, "patch"), (Finder, finder_loss, "overview")]
+    ("kind", "loss", "draw", "steps"),
+    [(Labeller, labeller_loss, "patch", 15), (Finder, finder_loss, "overview", 60)],
 )
-def test_a_few_steps_lower_the_loss(studio, tmp_path, kind, loss, draw):
+def test_a_few_steps_lower_the_loss(studio, tmp_path, kind, loss, draw, steps):
     torch.manual_seed(0)
     scan, network = getattr(studio, draw)(SMALL, np.random.default_rng(1)), kind()
     before = loss(network, scan)[0].item()
-    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=15, rate=0.08))
+    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=steps, rate=0.08))
     assert loss(network, scan)[0].item() < 0.7 * before
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from softvox.anatomy.engine.body import run_body
 from softvox.anatomy.engine.weights import read_networks
-from softvox.anatomy.finder import find_pose
+from softvox.anatomy.finder import find_pose, no_brain
 from softvox.anatomy.labeller import label_cells
 from softvox.anatomy.layout import (
     GRID_CENTER,
@@ -79,7 +79,7 @@ def find_anatomy(scan: Scan, *, weights: str | os.PathLike[str] | None = None) -
     brain = image[::2, ::2, ::2][inside > _LIKELY]
     level = brain.mean(dtype=np.float64) if brain.size else 0
     if not level > 0:
-        raise InputError("expected an MRI of a human brain, but found no brain in it")
+        raise no_brain()
     wanted = dilate(inside > _POSSIBLE, _LABELLED_MARGIN)
     places = place_features(np.zeros(3), GRID_SHAPE)
     features = run_body(labeller, image, TYPICAL_LEVEL / level, dilate(wanted, _CONTEXT_MARGIN), places)

@@ -28,6 +28,7 @@ _SETTLED = 0.06  # a look that turns or stretches the pose by less than this is 
 _WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
 _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
+_WORST_MISFIT_MM = 6.0  # a cell's width; a whole brain has about 2, and a thin slab of one about 4
 _OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts half
 _STRAY_MM = 25.0  # and one this far belongs to something else
 _SHAPE_PRIOR_MM = (
@@ -45,6 +46,12 @@ class Pose:
     def size(self) -> float:
         """The brain's length over the template's."""
         return float(np.linalg.det(self.to_template.matrix) ** (-1 / 3))
+
+
+def no_brain() -> InputError:
+    return InputError(
+        "expected an MRI of a human brain, but found no brain in it", "check that this is the right file"
+    )
 
 
 def run_finder(layers: Mapping[str, Layer], image: NDArray) -> NDArray:
@@ -77,7 +84,7 @@ def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid:
     inside = Scan(1 / (1 + np.exp(-answers[..., 0])), grid @ centered_grid((1, 1, 1), 2, np.full(3, 0.5)))
     found = inside.data > 0.5
     if np.count_nonzero(found) < _FEWEST_CELLS:
-        raise InputError("expected an MRI of a human brain, but found no brain in it")
+        raise no_brain()
     seen, places = inside.world_points(found), answers[found, 1:] * PLACE_UNIT + GRID_CENTER
     misses = np.zeros(len(seen))
     for _ in range(5):
@@ -103,4 +110,6 @@ def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
         change = (pose.to_template @ earlier.to_template.inverse()).matrix[:3, :3] - np.eye(3)
         if np.abs(change).max() < _SETTLED:
             break
+    if pose.misfit_mm > _WORST_MISFIT_MM:
+        raise no_brain()
     return pose
