@@ -1,7 +1,7 @@
 PYTHON ?= python3
 # Development is on the CPU, with one known release of torch.
 DEV_TORCH ?= torch==2.13.0
-LOWEST_TESTS = tests/test_unsigned_scan.py tests/io/test_dicom_series.py tests/io/test_table.py tests/io/test_table_workbooks.py
+LOWEST_TESTS = tests/cli/test_unsigned_scan.py tests/io/test_dicom_series.py tests/io/test_table.py tests/io/test_table_workbooks.py
 
 .PHONY: demo test lint lowest
 
