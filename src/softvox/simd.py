@@ -41,14 +41,19 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(element, kind.lanes))
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(order)), list(order)))
+
+
+def repeat(builder: Any, value: Any, count: int) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    return shuffle(builder, builder.insert_element(blank, value, _INT32(0)), blank, [0] * count)
 
 
 def _fold(builder: Any, sums: Any) -> Any:
     """Add the upper half to the lower until one lane is left."""
     while half := sums.type.count // 2:
-        halves = (_shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
+        halves = (shuffle(builder, sums, sums, range(at, at + half)) for at in (0, half))
         sums = builder.fadd(*halves, flags=_FUSE)
     return sums
 
@@ -56,9 +61,7 @@ def _fold(builder: Any, sums: Any) -> Any:
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
     if isinstance(given, Vector):
         return value
-    blank = ir.Constant(context.get_value_type(wanted), ir.Undefined)
-    first = builder.insert_element(blank, context.cast(builder, value, given, wanted.dtype), _INT32(0))
-    return _shuffle(builder, first, blank, [0] * wanted.lanes)
+    return repeat(builder, context.cast(builder, value, given, wanted.dtype), wanted.lanes)
 
 
 def _define(function: Any, emit: Callable[..., Any], arity: int = 2) -> None:
@@ -199,7 +202,7 @@ def broadcast(_: Any, array: Any, row: Any, column: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         element = _read(context, builder, signature, values, 1)
-        return _shuffle(builder, element, element, [0] * vector.lanes)
+        return shuffle(builder, element, element, [0] * vector.lanes)
 
     return vector(array, row, column), emit
 
@@ -213,7 +216,7 @@ def load_rows(_: Any, array: Any, row: Any, column: Any) -> Any:
         parts = [_read(context, builder, signature, values, vector.lanes // GROUP, i) for i in range(GROUP)]
         while len(parts) > 1:
             pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [_shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+            parts = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
         return parts[0]
 
     return vector(array, row, column), emit
@@ -226,7 +229,7 @@ def load_repeated(_: Any, array: Any, row: Any, column: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         part = _read(context, builder, signature, values, vector.lanes // GROUP)
-        return _shuffle(builder, part, part, [*range(part.type.count)] * GROUP)
+        return shuffle(builder, part, part, [*range(part.type.count)] * GROUP)
 
     return vector(array, row, column), emit
 
@@ -238,7 +241,7 @@ def add_register_totals(_: Any, array: Any, row: Any, column: Any, vector: Any) 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         sums = values[3]
         while (count := sums.type.count) > GROUP:
-            even, odd = (_shuffle(builder, sums, sums, range(first, count, 2)) for first in (0, 1))
+            even, odd = (shuffle(builder, sums, sums, range(first, count, 2)) for first in (0, 1))
             sums = builder.fadd(even, odd)
         before = _read(context, builder, signature, values, GROUP)
         after = builder.fadd(before, sums if sums.type == before.type else builder.fpext(sums, before.type))
@@ -283,13 +286,13 @@ def transpose_square(
         start = builder.gep(context.make_array(origin)(context, builder, values[3]).data, [values[2]])
         shift = builder.load(builder.bitcast(start, rows[0].type.as_pointer()), align=1)
         factor = _as_vector(context, builder, values[4], scale, vector)
-        factor = _shuffle(builder, factor, factor, range(side))
+        factor = shuffle(builder, factor, factor, range(side))
         rows = [builder.fmul(builder.fsub(line, shift), factor) for line in rows]
         for block in (1 << level for level in range(side.bit_length() - 1)):  # swap the off-diagonal blocks
             upper = [side + lane - block if lane & block else lane for lane in range(side)]
             lower = [side + lane if lane & block else lane + block for lane in range(side)]
             rows = [
-                _shuffle(builder, rows[i & ~block], rows[i | block], lower if i & block else upper)
+                shuffle(builder, rows[i & ~block], rows[i | block], lower if i & block else upper)
                 for i in range(side)
             ]
         kinds, corner = types.void(target, column, at), (values[5], values[2], values[6])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.engine.body import run_body
+from softvox.anatomy.engine.body import CORNERS, run_body
 from softvox.anatomy.engine.layer import Layer, on_rows
 from softvox.anatomy.layout import (
     FINDER_VOXEL,
@@ -29,11 +29,10 @@ _WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
 _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
 _WORST_MISFIT_MM = 6.0  # a cell's width; a whole brain has about 2, and a thin slab of one about 4
-_OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts half
+_OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts a quarter
 _STRAY_MM = 25.0  # and one this far belongs to something else
-_SHAPE_PRIOR_MM = (
-    10.0  # along an axis on which the data spread less than this, the brain keeps its usual shape
-)
+# Along an axis on which the data spread less than this, the brain keeps its usual shape.
+_SHAPE_PRIOR_MM = 10.0
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid:
 def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
     """Look at all of a scan whose air is 0, and then at the head set straight, until it stays so."""
     coarse = coarsen(scan, _ANTIALIAS_MM)
-    corners = scan.to_world(np.array(list(np.ndindex(2, 2, 2))) * scan.data.shape - 0.5)
+    corners = scan.to_world(np.array(CORNERS) * scan.data.shape - 0.5)
     extent = np.ptp(corners, axis=0)
     voxel = max(FINDER_VOXEL, extent.max() / _WIDEST)
     shape = tuple(16 * max(int(side), 3) for side in np.ceil(extent / voxel / 16 - 1e-6))

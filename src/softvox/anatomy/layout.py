@@ -47,15 +47,9 @@ def head_level(image: NDArray) -> float:
 
 def place_features(corner: NDArray, shape: tuple[int, ...]) -> NDArray:
     """Sixteen waves that tell the labeller where it is, for each 4×4×4 block of a part of its grid."""
-    features = np.empty((*(side // 4 for side in shape), 16), np.float32)
-    for axis in range(3):
-        voxels = corner[axis] + np.arange(1.5, shape[axis], 4) - (GRID_SHAPE[axis] - 1) / 2
-        u = voxels * GRID_VOXEL / PLACE_UNIT
-        waves = [u, *(wave(turns * np.pi * u) for turns in (1, 2) for wave in (np.sin, np.cos))]
-        if axis == 2:
-            features[..., 10:15] = np.stack(waves, -1)
-        elif axis == 1:
-            features[..., 5:10] = np.stack(waves, -1)[:, None]
-        else:
-            features[..., [0, 1, 2, 3, 4, 15]] = np.stack([*waves, np.abs(u)], -1)[:, None, None]
-    return features
+    voxels = (corner[axis] + np.arange(1.5, shape[axis], 4) - (GRID_SHAPE[axis] - 1) / 2 for axis in range(3))
+    x, y, z = np.meshgrid(*(each * GRID_VOXEL / PLACE_UNIT for each in voxels), indexing="ij", sparse=True)
+    waves = []
+    for u in (x, y, z):
+        waves += [u, *(wave(turns * np.pi * u) for turns in (1, 2) for wave in (np.sin, np.cos))]
+    return np.stack(np.broadcast_arrays(*waves, np.abs(x)), -1, dtype=np.float32)

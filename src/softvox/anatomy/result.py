@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.engine.body import CORNERS
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
 from softvox.anatomy.labels import REGIONS
@@ -17,7 +18,7 @@ from softvox.threads import thread_map
 _RIGHT_CORTEX = RIGHT[LEFT.index(CORTEX)]
 _NUMBERS = REGIONS[-1].number + 1
 _PLANE, _LINE = GRID_SHAPE[1] * GRID_SHAPE[2], GRID_SHAPE[2]
-_CORNERS = tuple(i * _PLANE + j * _LINE + k for i, j, k in np.ndindex(2, 2, 2))
+_CORNERS = tuple(i * _PLANE + j * _LINE + k for i, j, k in CORNERS)
 
 
 @kernel(_nrt=False)

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from softvox.simd import REGISTER_BYTES, intrinsic
+from softvox.simd import REGISTER_BYTES, intrinsic, repeat, shuffle
 
 BLOCK = 16  # output channels that lie together in the weights
 TILE_CELLS = 8 if REGISTER_BYTES == 64 else 4
@@ -16,20 +16,12 @@ _SHORTS, _SUMS, _FLOATS = (ir.VectorType(element, BLOCK) for element in (_I16, _
 _PAIRS = ir.VectorType(_I16, 2 * BLOCK)
 
 
-def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes)))
-
-
-def _repeat(builder: Any, value: Any) -> Any:
-    blank = ir.Constant(ir.VectorType(value.type, BLOCK), ir.Undefined)
-    return _pick(builder, builder.insert_element(blank, value, _I32(0)), [0] * BLOCK)
-
-
 def _pair_products(builder: Any, left: Any, right: Any) -> Any:
     """The sums of neighboring lanes' products. LLVM makes one instruction of this on x86."""
     wide = ir.VectorType(_I32, 2 * BLOCK)
     products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
-    return builder.add(*(_pick(builder, products, range(first, 2 * BLOCK, 2)) for first in (0, 1)))
+    even, odd = (shuffle(builder, products, products, range(first, 2 * BLOCK, 2)) for first in (0, 1))
+    return builder.add(even, odd)
 
 
 def _to_shorts(builder: Any, floats: Any) -> Any:
@@ -88,7 +80,7 @@ def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any,
             factors = [weights.read(builder.gep(start, [along]), _PAIRS) for start in kernels]
             for start, own in zip(inputs, sums, strict=True):
                 pair = builder.bitcast(
-                    _repeat(builder, source.read(builder.gep(start, [offset]), _I32)), _PAIRS
+                    repeat(builder, source.read(builder.gep(start, [offset]), _I32), BLOCK), _PAIRS
                 )
                 for factor, total in zip(factors, own, strict=True):
                     builder.store(add(builder.load(total), _pair_products(builder, pair, factor)), total)
@@ -111,7 +103,7 @@ def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any,
                 outputs = []
                 for place, result in zip(places, results, strict=True):
                     before = builder.sitofp(stream.read(stream.at(place), _SHORTS), _FLOATS)
-                    after = builder.fadd(result, builder.fmul(before, _repeat(builder, values[1])))
+                    after = builder.fadd(result, builder.fmul(before, repeat(builder, values[1], BLOCK)))
                     outputs.append(_to_shorts(builder, after))
                     stream.write(place, outputs[-1])
                 with builder.if_then(rectified.is_there):
