@@ -7,6 +7,7 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
+import softvox
 from softvox.io.template import template_path
 
 # Pure CSF, GM and WM
@@ -32,6 +33,11 @@ class Phantom:
     def volumes(self):
         voxel_ml = abs(np.linalg.det(self.affine)) / 1000
         return dict(zip(("CSF", "GM", "WM"), self.fractions.sum(axis=(1, 2, 3)) * voxel_ml, strict=True))
+
+    def segment(self, data=None, affine=None, **options):
+        """With its own mask, which a phantom without human anatomy needs."""
+        mask = self.image(self.mask.astype(np.uint8), affine)
+        return softvox.segment_tissue(self.image(data, affine), mask=mask, **options)
 
     def image(self, data=None, affine=None):
         data = self.data if data is None else data
@@ -95,25 +101,25 @@ def brain_phantom(
 
 
 @cache
-def _template_anatomy():
-    images = [nib.load(template_path(kind)).slicer[::2, ::2, ::2] for kind in ("t1", "gm", "wm")]
+def _template_anatomy(step):
+    images = [nib.load(template_path(kind)).slicer[::step, ::step, ::step] for kind in ("t1", "gm", "wm")]
     t1, gray, white = (
-        np.pad(image.get_fdata(dtype=np.float32) / image.get_fdata().max(), 8) for image in images
+        np.pad(image.get_fdata(dtype=np.float32) / image.get_fdata().max(), 16 // step) for image in images
     )
     # Cubing sharpens an average of many brains to the edges of one.
     fractions = np.array([np.clip(1 - gray - white, 0, 1), gray, white]) ** 3
-    affine = images[0].affine @ nib.affines.from_matvec(np.eye(3), [-8, -8, -8])
+    affine = images[0].affine @ nib.affines.from_matvec(np.eye(3), [-(16 // step)] * 3)
     return fractions / fractions.sum(axis=0) * (t1 > 0), affine
 
 
-def template_phantom(contrast="t1", noise=0.02, bias=0.2, skull=False, seed=0):
-    """The MNI152 anatomy at 2 mm, stripped or inside bone, scalp, eyes, a neck and noisy air."""
-    fractions, affine = _template_anatomy()
+def template_phantom(contrast="t1", noise=0.02, bias=0.2, skull=False, seed=0, step=2):
+    """The MNI152 anatomy at `step` mm, stripped or inside bone, scalp, eyes, a neck and noisy air."""
+    fractions, affine = _template_anatomy(step)
     mask = fractions.sum(axis=0) > 0.5
     clean = np.tensordot(LEVELS[contrast], fractions, 1)
     if not skull:
         return Phantom(_acquire(clean, mask, noise, bias, seed) * mask, fractions, affine)
-    distance = ndimage.distance_transform_edt(~mask, sampling=2)
+    distance = ndimage.distance_transform_edt(~mask, sampling=step)
     x, y, z = np.moveaxis(nib.affines.apply_affine(affine, np.moveaxis(np.indices(mask.shape), 0, -1)), -1, 0)
     eyes = (np.abs(x) - 33) ** 2 + (y - 58) ** 2 + (z + 40) ** 2 < 14**2
     neck = (x**2 + (y + 25) ** 2 < 58**2) & (z < -20)

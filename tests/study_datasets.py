@@ -3,13 +3,13 @@
 import json
 
 import nibabel as nib
-from phantoms import brain_phantom
+from phantoms import template_phantom
 
-CONTRASTS = {"T1w": "t1", "T2w": "t2", "PDw": "pd"}
+CONTRASTS = {"T1w": "t1", "T2w": "t2", "PDw": "pd", "FLAIR": "flair"}
 
 
 def small_phantom(contrast="t1", **options):
-    return brain_phantom(contrast, spacing=(3.0, 3.0, 3.0), **options)
+    return template_phantom(contrast, step=3, **options)
 
 
 def scan_path(dataset, name):

@@ -13,7 +13,7 @@ import nibabel as nib
 import numpy as np
 import openpyxl
 import pytest
-from phantoms import brain_phantom, template_phantom
+from phantoms import template_phantom
 from slice_phantoms import heads, write_class_folders
 from study_datasets import make_dataset
 from tumor_phantoms import tumor_phantom
@@ -41,7 +41,7 @@ def user_files(tmp_path_factory):
     from softvox.api.recognize import train
 
     folder, head = tmp_path_factory.mktemp("user"), tumor_phantom()
-    brain = brain_phantom().image()
+    brain = template_phantom().image()
     for name, image in {
         "T1w": brain,
         "brain": brain,

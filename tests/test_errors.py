@@ -6,7 +6,7 @@ from pathlib import Path
 import nibabel as nib
 import pytest
 import typer
-from phantoms import brain_phantom
+from phantoms import template_phantom
 
 import softvox
 from softvox import InputError
@@ -42,7 +42,7 @@ def test_the_fields_survive_the_way_back_from_a_worker():
 
 
 def test_one_fault_gets_a_flag_in_the_command_and_a_keyword_in_python(cli, tmp_path):
-    nib.save(brain_phantom().image(), scan := tmp_path / "t1.nii")
+    nib.save(template_phantom().image(), scan := tmp_path / "t1.nii")
     with pytest.raises(InputError) as caught:
         softvox.segment_tissue(scan, contrast="t2")
     assert (caught.value.parameter, caught.value.advice) == ("contrast", "correct contrast= or leave it out")

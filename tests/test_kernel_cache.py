@@ -6,7 +6,7 @@ import sys
 
 import nibabel as nib
 import pytest
-from phantoms import brain_phantom
+from phantoms import template_phantom
 
 from softvox import kernel_cache
 
@@ -120,7 +120,7 @@ def test_without_the_internals_the_plain_cache_serves(package, change):
 
 
 def test_a_second_run_of_the_commands_compiles_nothing(tmp_path):
-    nib.save(brain_phantom().image(), tmp_path / "t1.nii")
+    nib.save(template_phantom().image(), tmp_path / "t1.nii")
     (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.5\n" for i in range(40)))
     script = """
 from numba.core import event

@@ -11,10 +11,15 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
+from softvox.anatomy import find_anatomy
 from softvox.anatomy.engine.weights import SHIPPED
+from softvox.anatomy.usual import USUAL_FILE, usual_arrays
+from softvox.io.scans import read_scan
+from softvox.io.template import template_path
 from softvox.recognize.device import choose_device
 from training.courses import example_runs, finder_course, labeller_course, seed_centers
 from training.export import from_integers, measure_peaks, to_integers
@@ -72,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         save_file(to_integers(trained, peaks), weights / f"{name}.safetensors")
     for region, figure in score(weights, studio, options.scored).items():
         print(f"{figure:.3f}  {region}")
+    template = find_anatomy(read_scan(template_path()).scan, weights=weights)
+    np.savez_compressed(weights / USUAL_FILE, allow_pickle=False, **usual_arrays(template))
 
 
 if __name__ == "__main__":

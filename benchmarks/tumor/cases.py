@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from softvox.io.template import load_template
 from softvox.segment.brain.find import find_brain
 from softvox.segment.tumor.midplane import find_midplane
 from softvox.segment.tumor.shapes import box_around
@@ -39,7 +38,7 @@ class Case(NamedTuple):
 
     def survey(self, with_t2: bool) -> Survey:
         """The steps that all methods share."""
-        brain = find_brain(Scan(self.flair, self.affine), load_template, None, "flair")
+        brain = find_brain(Scan(self.flair, self.affine))
         return survey_brain(brain, Scan(self.t2, self.affine) if with_t2 else None)
 
     def points(self, mask: NDArray) -> NDArray:

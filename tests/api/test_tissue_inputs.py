@@ -5,7 +5,7 @@ import gzip
 import nibabel as nib
 import numpy as np
 import pytest
-from phantoms import CODES, brain_phantom, dice
+from phantoms import CODES, Phantom, dice, template_phantom
 from scipy import ndimage
 from scipy.io import netcdf_file
 from scipy.spatial.transform import Rotation
@@ -15,7 +15,7 @@ from softvox import InputError, segment_tissue
 
 @pytest.fixture(scope="module")
 def phantom():
-    return brain_phantom()
+    return template_phantom()
 
 
 @pytest.fixture(scope="module")
@@ -60,12 +60,12 @@ def test_fourth_axis_of_length_one(phantom, clean):
 
 
 def test_series_is_refused_with_its_shape(phantom):
-    with pytest.raises(InputError, match="66×78×60×3"):
+    with pytest.raises(InputError, match="115×133×111×3"):
         segment_tissue(phantom.image(np.stack([phantom.data] * 3, axis=-1)))
 
 
 @pytest.mark.parametrize(
-    "cut", [np.s_[:, :, 30:31], np.s_[26:27], np.s_[:, 39:40], np.s_[:, :, 30], np.s_[:, :, 29:32]]
+    "cut", [np.s_[:, :, 54:55], np.s_[45:46], np.s_[:, 66:67], np.s_[:, :, 54], np.s_[:, :, 53:56]]
 )
 def test_single_slice(phantom, cut, tmp_path):
     result = segment_tissue(phantom.image(phantom.data[cut]))
@@ -74,8 +74,13 @@ def test_single_slice(phantom, cut, tmp_path):
     assert nib.load(result.save(tmp_path)["dseg.nii.gz"]).shape == phantom.data[cut].shape
 
 
-def test_thick_slices():
-    thick = brain_phantom(spacing=(1.0, 1.0, 5.0))
+def test_thick_slices(phantom):
+    def thicker(array):
+        return array.reshape(*array.shape[:-1], -1, 3).mean(axis=-1)
+
+    affine = phantom.affine @ nib.affines.from_matvec(np.diag([1, 1, 3]), [0, 0, 1])
+    fractions = thicker(phantom.fractions)
+    thick = Phantom(thicker(phantom.data) * (fractions.sum(axis=0) > 0.5), fractions, affine)
     result = segment_tissue(thick.image())
     assert all(dice(result.labels == code, thick.labels == code) > 0.88 for code in CODES)
     assert not result.is_partial
@@ -135,7 +140,7 @@ def test_backgrounds(phantom, clean, kind):
 def test_very_bright_voxels(phantom, clean, is_vessel):
     data = phantom.data.copy()
     if is_vessel:
-        data[20:23, 15:50, 40:43] *= 50
+        data[40:43, 45:80, 60:63] *= 50
     else:
         data.flat[np.random.default_rng(0).choice(np.flatnonzero(phantom.mask), 400)] *= 50
     result = segment_tissue(phantom.image(data))
@@ -144,11 +149,11 @@ def test_very_bright_voxels(phantom, clean, is_vessel):
 
 
 def test_wide_padding(phantom, clean):
-    result = segment_tissue(phantom.image(np.pad(phantom.data, 70)))
-    assert np.array_equal(result.labels, np.pad(clean.labels, 70))
+    result = segment_tissue(phantom.image(np.pad(phantom.data, 50)))
+    assert np.array_equal(result.labels, np.pad(clean.labels, 50))
 
 
-@pytest.mark.parametrize("cut", [np.s_[:, :, :42], np.s_[:, :, 12:], np.s_[:, :60]])
+@pytest.mark.parametrize("cut", [np.s_[:, :, :72], np.s_[:, :, 28:], np.s_[:, :96]])
 def test_cut_off_brain_is_marked_everywhere(phantom, cut, cli, tmp_path):
     run = cli("segment", saved(phantom.image(phantom.data[cut]), tmp_path / "cut.nii"), "-o", tmp_path)
     for text in (
@@ -196,7 +201,7 @@ def test_mask_that_misses_the_brain(phantom, shift):
 
 def test_excluded_lesion(phantom, clean):
     lesion = np.zeros(phantom.mask.shape, np.uint8)
-    lesion[36:50, 28:46, 30:42], lesion[40:46, 32:42, 33:39] = 1, 4
+    lesion[66:80, 58:76, 58:70], lesion[70:76, 62:72, 61:67] = 1, 4
     first, second = (
         segment_tissue(
             phantom.image(np.where(lesion, np.float32(level), phantom.data)), exclude=phantom.image(lesion)
@@ -277,7 +282,7 @@ def with_dimensions(content, *lengths):
 
 DAMAGES = {
     "cut.nii": lambda content: content[: len(content) // 2],
-    "cut.nii.gz": lambda content: gzip.compress(content)[:200_000],
+    "cut.nii.gz": lambda content: gzip.compress(content)[:300_000],
     "no checksum.nii.gz": lambda content: gzip.compress(content)[:-6],
     "flipped.nii.gz": lambda content: (
         (packed := gzip.compress(content, 0))[:600_000] + b"\xff" + packed[600_001:]

@@ -1,17 +1,19 @@
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pytest
-from phantoms import bias_field, dice
+from phantoms import bias_field, brain_phantom, dice, template_phantom
 from scipy import ndimage
-from study_datasets import contents, small_phantom
+from study_datasets import contents
 
 from softvox import segment_tissue
 
 PARTIAL_VOLUMES = {"pve_0", "pve_1", "pve_2", "pveseg", "mixeltype"}
+small_phantom = partial(brain_phantom, spacing=(3.0, 3.0, 3.0))
 PHANTOM = small_phantom()
 TISSUES = dict(zip(("CSF", "GM", "WM"), (PHANTOM.labels == code for code in (3, 1, 2)), strict=True))
 
@@ -40,6 +42,7 @@ def labelled(name, tissues):
 
 
 def test_three_classes_are_the_tissues_of_segment(cli):
+    nib.save(template_phantom().image(), "t1.nii.gz")
     run = cli("fast", "t1.nii.gz")
     assert (run.status, run.out, run.err) == (0, "", "")
     assert endings("t1") == {"seg", *PARTIAL_VOLUMES}

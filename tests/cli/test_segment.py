@@ -9,11 +9,12 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pytest
-from phantoms import brain_phantom, template_phantom
+from phantoms import template_phantom
 from study_datasets import small_phantom
 
 from softvox import InputError, segment_tissue
 from softvox.api import tissue as tissue_api
+from softvox.io.names import SUFFIXES
 from softvox.io.scans import read_scan
 
 ENDINGS = {
@@ -27,12 +28,14 @@ ENDINGS = {
     "desc-preproc_T1w.json",
     "volumes.tsv",
     "report.html",
+    "regions.tsv",
+    *(f"desc-{kind}_dseg.{extension}" for kind in ("regions", "lobes") for extension in ("nii.gz", "tsv")),
 }
 
 
 @pytest.fixture
 def scan(tmp_path):
-    nib.save(brain_phantom().image(), tmp_path / "sub-01_desc-raw_T1w.nii")
+    nib.save(template_phantom().image(), tmp_path / "sub-01_desc-raw_T1w.nii")
     return tmp_path / "sub-01_desc-raw_T1w.nii"
 
 
@@ -52,26 +55,28 @@ def test_outputs(cli, scan, tmp_path):
     assert str(out / "sub-01_report.html") in run.out
     assert set(contents(out)) == {f"sub-01_{ending}" for ending in ENDINGS}
     header, *rows = (line.split("\t") for line in (out / "sub-01_volumes.tsv").read_text().splitlines())
-    assert header == ["tissue", "volume_ml", "fraction"]
-    assert [row[0] for row in rows[:5]] == ["GM", "WM", "CSF", "brain", "mask"]
-    for tissue, volume, _ in rows[:3]:
+    assert header == ["tissue", "volume_ml", "fraction", "note"]
+    assert [row[0] for row in rows] == ["GM", "WM", "CSF", "brain", "mask", "ICV", "WMH"]
+    assert [row[3] for row in rows[-3:]] == ["n/a", "estimate", "lower bound"]
+    for tissue, volume, *_ in rows[:3]:
         total = nib.load(out / f"sub-01_label-{tissue}_probseg.nii.gz").get_fdata().sum()
         assert float(volume) == pytest.approx(total * 0.008, abs=1e-3)
     assert json.loads((out / "sub-01_desc-preproc_T1w.json").read_text())["SkullStripped"] is True
-    white = brain_phantom().fractions[2] == 1
+    white = template_phantom().fractions[2] > 0.99
     assert (
         nib.load(out / "sub-01_desc-preproc_T1w.nii.gz").get_fdata()[white].std()
         < 33
-        < brain_phantom().data[white].std()
+        < template_phantom().data[white].std()
     )
 
 
 def test_contrasts_do_not_overwrite_each_other(cli, tmp_path):
-    for contrast in ("t1", "t2", "pd"):
-        path = tmp_path / f"sub-01_{contrast.upper()}w.nii"
-        nib.save(brain_phantom(contrast).image(), path)
+    for contrast in SUFFIXES:
+        path = tmp_path / f"sub-01_{SUFFIXES[contrast]}.nii"
+        nib.save(template_phantom(contrast).image(), path)
         assert cli("segment", path, "-o", tmp_path / "out").status == 0
-    assert len(contents(tmp_path / "out")) == 3 * len(ENDINGS)
+    assert len(contents(tmp_path / "out")) == 4 * len(ENDINGS)
+    assert (tmp_path / "out/sub-01_acq-FLAIR_desc-preproc_FLAIR.nii.gz").exists()
 
 
 def test_same_bytes_on_any_thread_count(cli, tmp_path):
@@ -128,7 +133,7 @@ def test_output_that_is_an_input(cli, scan, tmp_path):
 
 
 def test_names_stay_text(cli, tmp_path):
-    nib.save(brain_phantom().image(), tmp_path / "=1+1<img src=x onerror=a()>.nii")
+    nib.save(template_phantom().image(), tmp_path / "=1+1<img src=x onerror=a()>.nii")
     cli("segment", tmp_path / "=1+1<img src=x onerror=a()>.nii", "-o", tmp_path)
     page = next(tmp_path.glob("*.html")).read_text()
     assert "&lt;img src=x" in page

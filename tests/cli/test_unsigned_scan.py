@@ -5,11 +5,11 @@ import sys
 
 import nibabel as nib
 import numpy as np
-from phantoms import brain_phantom
+from phantoms import template_phantom
 
 
 def test_an_unsigned_scan_is_segmented_like_a_signed_one(tmp_path):
-    phantom = brain_phantom()
+    phantom = template_phantom()
     for dtype in "uint16", "int16":
         nib.save(phantom.image(phantom.data.round().clip(0).astype(dtype)), tmp_path / f"{dtype}.nii.gz")
         command = [sys.executable, "-m", "softvox", "segment", f"{dtype}.nii.gz", "-o", "out"]

@@ -6,7 +6,6 @@ from softvox.io.atomic import Drafts
 from softvox.io.bids.dataset import BidsScan, find_scans
 from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
 from softvox.io.bids.masks import find_mask
-from softvox.io.names import SUFFIXES
 
 
 def touch(dataset, *names):
@@ -44,12 +43,9 @@ def test_other_anatomical_suffixes_get_names_of_their_own(tmp_path):
     }
 
 
-def test_a_flair_is_taken_if_segment_takes_it_and_is_otherwise_named(tmp_path):
+def test_a_flair_is_taken(tmp_path):
     touch(tmp_path, "sub-01_T1w.nii", "sub-01_FLAIR.nii")
-    scans, unused = find_scans(tmp_path)
-    assert (len(scans), list(unused)) == (
-        (2, []) if "flair" in SUFFIXES else (1, ["sub-01/anat/sub-01_FLAIR.nii"])
-    )
+    assert {scan.contrast for scan in find_scans(tmp_path).scans} == {"t1", "flair"}
 
 
 UNUSED = {

@@ -5,7 +5,7 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from phantoms import brain_phantom
+from phantoms import template_phantom
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
 from softvox import InputError, segment_tissue
@@ -13,7 +13,7 @@ from softvox import InputError, segment_tissue
 
 def write_series(folder, number, contrast="t1", modality="MR"):
     """The phantom as axial slices, with CANARY in every patient field."""
-    phantom, series = brain_phantom(contrast), generate_uid(entropy_srcs=[str(folder), str(number)])
+    phantom, series = template_phantom(contrast), generate_uid(entropy_srcs=[str(folder), str(number)])
     folder.mkdir(exist_ok=True)
     for index, plane in enumerate(np.round(phantom.data).astype(np.uint16).T):
         dicom = pydicom.Dataset()
@@ -47,7 +47,7 @@ def test_same_as_its_nifti_and_names_no_patient(cli, folder, is_zipped, tmp_path
     out = tmp_path_factory.mktemp("out")
     source = shutil.make_archive(folder, "zip", folder.parent, folder.name) if is_zipped else folder
     assert_no_canary(cli("segment", source, "-o", out), out)
-    labels, phantom = nib.as_closest_canonical(nib.load(out / "series-7_dseg.nii.gz")), brain_phantom()
+    labels, phantom = nib.as_closest_canonical(nib.load(out / "series-7_dseg.nii.gz")), template_phantom()
     assert np.allclose(labels.affine, phantom.affine)
     assert np.array_equal(labels.dataobj, segment_tissue(phantom.image(np.round(phantom.data))).labels)
 

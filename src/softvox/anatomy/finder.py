@@ -47,10 +47,9 @@ class Pose:
         return float(np.linalg.det(self.to_template.matrix) ** (-1 / 3))
 
 
-def no_brain() -> InputError:
-    return InputError(
-        "expected an MRI of a human brain, but found no brain in it", "check that this is the right file"
-    )
+class NoBrainError(InputError):
+    def __init__(self, problem: str = "expected an MRI of a human brain, but found no brain in it") -> None:
+        super().__init__(problem, "check that this is the right file")
 
 
 def run_finder(layers: Mapping[str, Layer], image: NDArray) -> NDArray:
@@ -83,7 +82,7 @@ def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid:
     inside = Scan(1 / (1 + np.exp(-answers[..., 0])), grid @ centered_grid((1, 1, 1), 2, np.full(3, 0.5)))
     found = inside.data > 0.5
     if np.count_nonzero(found) < _FEWEST_CELLS:
-        raise no_brain()
+        raise NoBrainError
     seen, places = inside.world_points(found), answers[found, 1:] * PLACE_UNIT + GRID_CENTER
     misses = np.zeros(len(seen))
     for _ in range(5):
@@ -110,5 +109,5 @@ def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
         if np.abs(change).max() < _SETTLED:
             break
     if pose.misfit_mm > _WORST_MISFIT_MM:
-        raise no_brain()
+        raise NoBrainError
     return pose

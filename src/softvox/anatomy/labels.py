@@ -11,7 +11,7 @@ class Label(NamedTuple):
     number: int
     name: str
     color: str  # as #rrggbb
-    tissue: str | None = None  # the key in TISSUES of what it is made of
+    tissue: str | None = None  # the key in TISSUES of what it is mostly made of
     abbreviation: str = ""
 
 
@@ -42,7 +42,7 @@ _SIDED = (
     (17, 53, "Hippocampus", "#dcd814", "GM"),
     (18, 54, "Amygdala", "#67ffff", "GM"),
     (26, 58, "Accumbens-area", "#ffa500", "GM"),
-    (28, 60, "VentralDC", "#a52a2a", "WM"),
+    (28, 60, "VentralDC", "#a52a2a", "GM"),
 )
 LEFT_REGIONS = tuple(Label(left, f"Left-{name}", *rest) for left, _, name, *rest in _SIDED)
 RIGHT_REGIONS = tuple(Label(right, f"Right-{name}", *rest) for _, right, name, *rest in _SIDED)
@@ -58,6 +58,17 @@ MIDLINE_REGIONS = (
     MASS_OR_CAVITY,
 )
 REGIONS = tuple(sorted(MIDLINE_REGIONS + LEFT_REGIONS + RIGHT_REGIONS))
+
+
+def numbers_of(*names: str) -> tuple[int, ...]:
+    """The numbers of the regions with these names, on both sides."""
+    return tuple(region.number for name in names for region in REGIONS if structure_of(region) == name)
+
+
+def structure_of(label: Label) -> str:
+    """Its name without the side."""
+    return label.name.removeprefix("Left-").removeprefix("Right-")
+
 
 # desc-lobes_dseg
 _LOBE_COLORS = {

@@ -22,6 +22,7 @@ EMBEDDED = 16  # the features that the centers have
 
 # The labeller's grid, in MNI space. The template is a tenth larger than most heads, so a voxel is near 1 mm.
 GRID_SHAPE = (160, 192, 160)
+CELL_SHAPE = tuple(side // 2 for side in GRID_SHAPE)
 GRID_VOXEL = 1.1
 GRID_CENTER = np.array([0.0, -17.0, 7.0])
 FINDER_VOXEL = 3.0

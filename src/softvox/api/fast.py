@@ -16,7 +16,6 @@ from softvox.io.atomic import Content, check_outputs
 from softvox.io.fast import OutputType, basename, earlier_files, find_image
 from softvox.io.outputs import Outputs
 from softvox.io.scans import ScanFile, read_scan
-from softvox.io.template import load_template
 from softvox.segment.brain.find import Brain
 from softvox.segment.classes.fast import mixel_types, ordered_classes, shared_brain
 from softvox.segment.classes.find import Classes
@@ -34,7 +33,7 @@ _ADVICE: dict[str | None, Wording] = {
         Option("image_type", 3),
         " for a PD scan",
     ),
-    "mask": "check the scan's orientation, or give a brain-extracted image",
+    "mask": "give a brain-extracted image",
 }
 _log = logging.getLogger("softvox")
 
@@ -97,15 +96,15 @@ def _segment(
     files: Sequence[ScanFile], count: int, contrast: str, correct_bias: bool
 ) -> tuple[Brain, list[NDArray], Classes]:
     try:
-        brains, channels = shared_brain([file.scan for file in files], load_template, contrast)
+        brains, channels = shared_brain([file.scan for file in files], count)
         channels.reverse()  # FAST counts channels from the end of its command line
-        classes = ordered_classes(brains[-1], channels, load_template, count, contrast, correct_bias)
+        classes = ordered_classes(brains[-1], channels, count, contrast, correct_bias)
     except InputError as error:
         if error.parameter not in _ADVICE:
             raise
         parameter = "image_type" if error.parameter == "contrast" else "images"
         raise error.advising(_ADVICE[error.parameter], parameter) from error
-    if brains[0].mask_source == "extracted":
+    if brains[0].has_skull:
         _log.info(
             "Note: %s is a whole head, so only the brain found in it is segmented.", files[0].paths[0].name
         )

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox import __version__
-from softvox.anatomy.labels import EXCLUDED, TISSUES
+from softvox.anatomy.engine.weights import read_networks
+from softvox.anatomy.labels import EXCLUDED, LOBES, REGIONS, TISSUES
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
-from softvox.io.delimited import labels_table, volumes_table
+from softvox.io.delimited import colors_table, labels_table, regions_table, volumes_table
 from softvox.io.names import SUFFIXES, contrast_stem, named_contrast
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
-from softvox.io.template import load_template
 from softvox.jit import start_runtime
 from softvox.segment.brain.find import Brain, find_brain
 from softvox.segment.tissue.classify import (
@@ -30,7 +30,6 @@ from softvox.segment.tissue.classify import (
 from softvox.segment.tissue.contrast import check_contrast
 from softvox.segment.tissue.levels import check_method
 from softvox.space.resample import resample
-from softvox.space.template import Template
 from softvox.threads import side_by_side, thread_limit
 
 
@@ -58,10 +57,35 @@ class TissueResult(ScanResult):
     def corrected(self) -> NDArray:
         return self._on_grid(self.tissues.corrected)
 
+    @cached_property
+    def regions(self) -> NDArray | None:
+        """FreeSurfer's numbers; None where no human anatomy was found."""
+        return self._on_grid(self.tissues.regions.labels) if self.tissues.regions else None
+
+    @cached_property
+    def lobes(self) -> NDArray | None:
+        """The cortex's lobes: 1 to 6 on the left, and 7 to 12 on the right."""
+        return self._on_grid(self.tissues.regions.lobes) if self.tissues.regions else None
+
     @property
     def volumes(self) -> dict[str, float]:
-        """Milliliters of GM, WM, CSF, brain, mask and, where the template fits, ICV."""
+        """Milliliters of GM, WM, CSF, brain and mask; with regions, also WMH and (if enough is seen) ICV."""
         return self.tissues.volumes
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Which of those volumes are only an "estimate" or a "lower bound"."""
+        return self.tissues.notes
+
+    @property
+    def region_volumes(self) -> dict[str, float]:
+        """Milliliters of each region and lobe, by its name."""
+        return self.tissues.regions.volumes if self.tissues.regions else {}
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        """The share of each region and lobe that the scan shows."""
+        return dict(self.tissues.brain.coverage.regions)
 
     @property
     def quality(self) -> dict[str, float]:
@@ -80,10 +104,9 @@ class TissueResult(ScanResult):
         warnings = []
         if self.is_partial:
             warnings.append("The field of view cuts off the brain, so these volumes are partial.")
-        if self.tissues.csf_is_placed:
+        if not self.tissues.regions:
             warnings.append(
-                "CSF looks like gray matter in this PD scan, so the template placed it. "
-                "Only WM and the sum of GM and CSF are measured."
+                "No human anatomy was found, so there are no regions, and tissues go by intensity alone."
             )
         if self.quality["contrast_to_noise"] < 2:
             warnings.append("Gray and white matter differ by less than twice the noise.")
@@ -102,6 +125,8 @@ class TissueResult(ScanResult):
             **self.quality,
             "mask": self.tissues.brain.mask_source,
             "whole_brain": not self.is_partial,
+            "regions": bool(self.tissues.regions),
+            "notes": self.notes,
         }
         content = {
             "SkullStripped": True,
@@ -127,10 +152,25 @@ class TissueResult(ScanResult):
         return self._image(np.float32, as_fraction, self.tissues.parts[tissue])
 
     def contents(self, output: Path) -> dict[str, Content]:
-        return {ending: partial(maker, self) for ending, maker in tissue_files(self.contrast).items()}
+        files = tissue_files(self.contrast, bool(self.tissues.regions))
+        return {ending: partial(maker, self) for ending, maker in files.items()}
+
+    def _region_image(self, kind: str) -> bytes:
+        return self._image(np.uint8, np.asarray, getattr(self.tissues.regions, kind))
 
 
-def tissue_files(contrast: str) -> dict[str, Callable[[TissueResult], bytes]]:
+_REGION_FILES: dict[str, Callable[[TissueResult], bytes]] = {
+    "desc-regions_dseg.nii.gz": partial(TissueResult._region_image, kind="labels"),
+    "desc-lobes_dseg.nii.gz": partial(TissueResult._region_image, kind="lobes"),
+    "desc-regions_dseg.tsv": lambda _: colors_table(REGIONS),
+    "desc-lobes_dseg.tsv": lambda _: colors_table(LOBES),
+    "regions.tsv": lambda result: regions_table(
+        result.region_volumes, result.volumes.get("ICV"), result.coverage
+    ),
+}
+
+
+def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[[TissueResult], bytes]]:
     """What makes each file of a result, by its ending."""
     preproc = f"desc-preproc_{SUFFIXES[contrast]}"
     return {
@@ -143,7 +183,8 @@ def tissue_files(contrast: str) -> dict[str, Callable[[TissueResult], bytes]]:
         ),
         "dseg.tsv": TissueResult._labels_table,
         f"{preproc}.json": TissueResult._sidecar,
-        "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial),
+        "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial, result.notes),
+        **(_REGION_FILES if has_regions else {}),
     }
 
 
@@ -158,14 +199,14 @@ def segment_tissue(
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
 ) -> TissueResult:
-    """Segment a T1, T2 or PD scan, with or without its skull, into gray matter, white matter and CSF.
+    """Segment a T1, T2, PD or FLAIR scan, with or without its skull, into tissues and regions.
 
     Parameters
     ----------
     scan : a path or a nibabel image; the path may be a DICOM folder or zip.
-    mask : a brain mask, used instead of finding the brain.
+    mask : a brain mask, used instead of finding the brain. An animal or a phantom needs one.
     exclude : a lesion mask, left out of every fit and volume.
-    contrast : "t1", "t2" or "pd"; recognized unless given.
+    contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
     series : the DICOM series, if there are several: its number, or for one echo such text as "5.2".
     method : "fcm", "kmeans", "fbacn" or "dmga".
     threads : how many to use; by default, every core that the job may use.
@@ -189,19 +230,18 @@ def segment_tissue(
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
             stem = contrast_stem(file.stem, stated)
             check_scan_outputs(check_output, stem, tissue_files(stated), file, given, lesion)
-        return (
-            file,
-            given,
-            lesion,
-            find_brain(file.scan, load_template, given.scan if given else None, contrast),
-        )
+        return file, given, lesion, find_brain(file.scan, given.scan if given else None)
 
-    def prepare() -> Template:
+    def prepare() -> None:
+        read_networks()
         start_runtime()
-        return load_template()
+        if check_output is not None:  # a report will be wanted
+            from softvox.report.tissue import prepare_report
+
+            prepare_report()
 
     with thread_limit(threads):
-        found, template = side_by_side(read, prepare)
+        found, _ = side_by_side(read, prepare)
         file, given, lesion, brain = found
         shape, affine = file.scan.data.shape, file.scan.affine
         excluded = brain.window.take(resample(lesion.scan, shape, affine)) if lesion else None
@@ -212,7 +252,7 @@ def segment_tissue(
                 parameter="exclude",
             )
         tissues, source = side_by_side(
-            lambda: classify(brain, template, excluded, contrast, method), lambda: scan_fingerprint(file.scan)
+            lambda: classify(brain, excluded, contrast, method), lambda: scan_fingerprint(file.scan)
         )
     options: dict[str, object] = {
         "method": method,

@@ -14,7 +14,6 @@ from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
-from softvox.io.template import load_template
 from softvox.report.tumor import tumor_report
 from softvox.segment.brain.find import find_brain
 from softvox.segment.tumor.extent import check_method
@@ -119,7 +118,7 @@ def segment_tumor(
         second = None if t2 is None else _read_t2(t2, t2_series)
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
-        brain = find_brain(file.scan, load_template, given.scan if given else None, "flair")
+        brain = find_brain(file.scan, given.scan if given else None, any_subject=True)
         tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
     return TumorResult(file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source)

@@ -64,6 +64,7 @@ def run() -> None:
         sys.modules["pydicom"] = None  # type: ignore[assignment]
         # Their matrices are tiny, and idle BLAS threads spin on the cores that the kernels need.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.setswitchinterval(2e-4)  # or a thread that is importing stalls the kernels' callers 5 ms at a time
     gc.set_threshold(300_000)  # imports make many objects and no garbage
     status = main(sys.argv[1:])
     if sys.argv[1:2] == ["segment"]:

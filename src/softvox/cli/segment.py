@@ -20,7 +20,9 @@ def segment(
     exclude: Annotated[
         Path | None, typer.Option(help="A lesion mask to leave out of every fit and volume.")
     ] = None,
-    contrast: Annotated[str | None, typer.Option(help="t1, t2 or pd. Recognized if not given.")] = None,
+    contrast: Annotated[
+        str | None, typer.Option(help="t1, t2, pd or flair. Recognized if not given.")
+    ] = None,
     series: Annotated[
         str | None, typer.Option(help="The DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
@@ -28,7 +30,7 @@ def segment(
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
     force: Force = False,
 ) -> None:
-    """Map and measure gray matter, white matter and CSF."""
+    """Map and measure gray matter, white matter, CSF and the brain's regions."""
     from softvox.api.tissue import segment_tissue
 
     with thread_limit(threads):
@@ -45,5 +47,6 @@ def segment(
     for warning in result.warnings:
         print("Warning:", warning, file=sys.stderr)
     for name, volume in result.volumes.items():
-        print(f"{name:<6}{volume:8.1f} mL" + ("  (partial)" if result.is_partial else ""))
+        notes = ", ".join(filter(None, ["partial" if result.is_partial else "", result.notes.get(name)]))
+        print(f"{name:<6}{volume:8.1f} mL" + (f"  ({notes})" if notes else ""))
     print("Report:", typer.format_filename(paths["report.html"]))

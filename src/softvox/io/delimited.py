@@ -26,16 +26,33 @@ def delimited_bytes(header: Sequence[str], rows: Iterable[Sequence[object]], del
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def volumes_table(volumes: Mapping[str, float], is_partial: bool) -> bytes:
+def volumes_table(
+    volumes: Mapping[str, float], is_partial: bool, notes: Mapping[str, str] | None = None
+) -> bytes:
     """Each volume in milliliters and as a fraction of the one named "mask", as TSV."""
     mark = {"coverage": "partial"} if is_partial else {}
     rows = [
-        [name, f"{ml:.3f}", f"{ml / volumes['mask']:.5f}", *mark.values()] for name, ml in volumes.items()
+        {"tissue": name, "volume_ml": f"{ml:.3f}", "fraction": f"{ml / volumes['mask']:.5f}", **mark}
+        | ({"note": notes.get(name, "n/a")} if notes else {})
+        for name, ml in volumes.items()
     ]
-    return delimited_bytes(["tissue", "volume_ml", "fraction", *mark], rows, "\t")
+    return delimited_bytes(list(rows[0]), [list(row.values()) for row in rows], "\t")
+
+
+def regions_table(volumes: Mapping[str, float], icv: float | None, coverage: Mapping[str, float]) -> bytes:
+    rows = [
+        [name, f"{ml:.3f}", f"{100 * ml / icv:.4f}" if icv else "n/a", f"{coverage[name]:.2f}"]
+        for name, ml in volumes.items()
+    ]
+    return delimited_bytes(["name", "volume_ml", "percent_icv", "coverage"], rows, "\t")
 
 
 def labels_table(labels: Iterable[Label]) -> bytes:
     """The TSV that names the values of a `dseg` image."""
     rows = [(label.number, label.name, label.abbreviation) for label in labels]
     return delimited_bytes(["index", "name", "abbreviation"], rows, "\t")
+
+
+def colors_table(labels: Iterable[Label]) -> bytes:
+    """The same for labels that have a color and no abbreviation."""
+    return delimited_bytes(["index", "name", "color"], [label[:3] for label in labels], "\t")

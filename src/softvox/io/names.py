@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw"}
+SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw", "flair": "FLAIR"}
 _EXTENSION = re.compile(r"(\.(nii|hdr|img|mgh|mgz|mnc))?(\.(gz|bz2|zst|svx))?$", re.IGNORECASE)
 _BEFORE_ACQUISITION = ("sub-", "ses-", "task-")
 
@@ -25,7 +25,7 @@ def named_contrast(paths: Sequence[Path]) -> str | None:
 
 
 def contrast_stem(stem: str, contrast: str) -> str:
-    """Marks T2 and PD results in `acq-`, so that they never overwrite those of the same subject's T1."""
+    """Marks other contrasts' results in `acq-`, so that they never overwrite those of a subject's T1."""
     return stem if contrast == "t1" else marked_stem(stem, SUFFIXES[contrast])
 
 

@@ -23,6 +23,12 @@ def _templates() -> jinja2.Environment:
     )
 
 
+def load_templates(*names: str) -> None:
+    """Compile these now, while a core is idle."""
+    for name in names:
+        _templates().get_template(name)
+
+
 def render_page(template: str, **values: Any) -> bytes:
     page = _templates().get_template(template).render(version=__version__, **values)
     return page.encode(errors="backslashreplace")

@@ -20,7 +20,7 @@ def _slice(tissues: Tissues, axis: int, place: float, is_tinted: bool) -> Image.
 
     brain, model = tissues.brain, tissues.model
     # Only the masked brain is shown, so never a face.
-    gray = cut(brain.scan.data) / cut(model.gain) * cut(brain.mask) / (1.15 * model.levels.max())
+    gray = cut(brain.scan.data) / cut(model.gain) * cut(brain.mask) / model.white_point
     picture = np.repeat(255 * np.clip(np.nan_to_num(gray), 0, 1)[..., None], 3, axis=2)
     for label in (GM, WM) if is_tinted else ():
         region = cut(tissues.labels) == label.number

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, WM
-from softvox.report.page import render_page
+from softvox.report.page import load_templates, render_page
+from softvox.report.regions import regions_context
 from softvox.report.viewer import Outline, viewer_context
-from softvox.segment.intensity.foreground import spread_values
 from softvox.segment.tissue.classify import Tissues
+from softvox.space.foreground import spread_values
 
-_NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial, estimated"}
+_NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial", "WMH": "Lesions in WM"}
 _MASK_SOURCES = {"stripped": "input was stripped", "given": "given", "extracted": "extracted"}
 
 
@@ -38,6 +39,10 @@ def _histogram(values: NDArray, levels: NDArray) -> dict[str, Any]:
     }
 
 
+def prepare_report() -> None:
+    load_templates("base.html", "tissue.html", "viewer.html", "regions.html")
+
+
 def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes:
     brain, model, labels = tissues.brain, tissues.model, tissues.labels
     is_wm, is_excluded = labels == WM.number, labels == EXCLUDED.number
@@ -48,7 +53,7 @@ def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes
     ]
     if is_excluded.any():
         outlines.append(Outline("Excluded", EXCLUDED.color, is_excluded))
-    white = 1.15 * float(model.levels.max())
+    white = model.white_point
     return render_page(
         "tissue.html",
         stem=stem,
@@ -56,6 +61,8 @@ def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes
         viewer=viewer_context(brain.scan.data, model.gain, brain.mask, brain.scan.spacing, white, outlines),
         volumes=tissues.volumes,
         names=_NAMES,
+        notes=tissues.notes,
+        regions=regions_context(tissues, white),
         histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.levels),
         quality=tissues.quality,
         contrast=model.contrast,

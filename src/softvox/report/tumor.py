@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from softvox.anatomy.labels import BRAIN_AROUND_TUMOR, TUMOR
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
-from softvox.segment.intensity.foreground import spread_values
 from softvox.segment.tumor.foci import LEAST_EVIDENCE
 from softvox.segment.tumor.outline import Tumor
+from softvox.space.foreground import spread_values
 
 
 def _widest_slices(mask: NDArray) -> list[int]:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from softvox.deflate import deflate
 from softvox.report.page import data_uri
-from softvox.space.morphology import dilate
+from softvox.space.morphology import MAX_RADIUS, dilate
 
 _SLICES = 25
 _LONGEST_SIDE = 256
@@ -24,6 +24,11 @@ class Outline:
     name: str
     color: str
     region: NDArray
+
+
+def near_mask(plane: NDArray, pixel: float) -> NDArray:
+    """What may be shown of a slice, given its mask."""
+    return dilate(plane, min(_SURROUNDINGS_MM / pixel, MAX_RADIUS))
 
 
 def viewer_context(
@@ -53,8 +58,8 @@ def viewer_context(
 
         before, inside = stack(data), stack(mask)
         if before.any(where=~inside):
-            radius = min(_SURROUNDINGS_MM / np.delete(spacing * steps, axis).max(), 11)
-            before = before * np.array([dilate(plane, radius) for plane in inside])
+            pixel = np.delete(spacing * steps, axis).max()
+            before = before * np.array([near_mask(plane, pixel) for plane in inside])
         pictures = [before] if gain is None else [before / np.maximum(stack(gain), 1e-3), before]
         regions = sum(stack(outline.region).view(np.uint8) << bit for bit, outline in enumerate(outlines))
         height_mm, width_mm = np.delete(spacing * mask.shape, axis)

@@ -1,11 +1,13 @@
 """Reading a scan or a label image on another grid."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
 from softvox.space.scan import LabelImage, Scan
-from softvox.threads import thread_map
+from softvox.threads import share_out, thread_map
 
 
 @kernel(fastmath=True)
@@ -32,13 +34,17 @@ def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> 
 
 
 @kernel(fastmath=True)
-def _resample_plane(data: NDArray, to_source: NDArray, i: int, outside: float, plane: NDArray) -> None:
-    for j in range(plane.shape[0]):
+def _resample_planes(
+    data: NDArray, to_source: NDArray, first: int, end: int, outside: float, result: NDArray
+) -> None:
+    """Planes across the middle axis, which stay in the cache even if the other two axes are swapped."""
+    for line in range(first * len(result), end * len(result)):
+        j, i = divmod(line, len(result))
         a = to_source[0, 0] * i + to_source[0, 1] * j + to_source[0, 3]
         b = to_source[1, 0] * i + to_source[1, 1] * j + to_source[1, 3]
         c = to_source[2, 0] * i + to_source[2, 1] * j + to_source[2, 3]
-        for k in range(plane.shape[1]):
-            plane[j, k] = interpolate(
+        for k in range(result.shape[2]):
+            result[i, j, k] = interpolate(
                 data, a + to_source[0, 2] * k, b + to_source[1, 2] * k, c + to_source[2, 2] * k, outside
             )
 
@@ -64,7 +70,29 @@ def resample(scan: Scan, shape: tuple[int, ...], affine: NDArray, outside: float
     data = np.ascontiguousarray(scan.data, np.float32)
     to_source = np.linalg.solve(scan.affine, affine)
     result = np.empty(shape, np.float32)
-    thread_map(lambda i: _resample_plane(data, to_source, i, float(outside), result[i]), range(shape[0]))
+
+    def fill(parts: Iterator[slice]) -> None:
+        for part in parts:
+            _resample_planes(data, to_source, part.start, part.stop, float(outside), result)
+
+    share_out(fill, shape[1])
+    return result
+
+
+@kernel(fastmath=True)
+def _resample_voxels(data: NDArray, m: NDArray, voxels: NDArray, result: NDArray) -> None:
+    for n in range(len(result)):
+        i, j, k = np.float32(voxels[0, n]), np.float32(voxels[1, n]), np.float32(voxels[2, n])
+        a = m[0, 0] * i + m[0, 1] * j + m[0, 2] * k + m[0, 3]
+        b = m[1, 0] * i + m[1, 1] * j + m[1, 2] * k + m[1, 3]
+        result[n] = interpolate(data, a, b, m[2, 0] * i + m[2, 1] * j + m[2, 2] * k + m[2, 3], 0.0)
+
+
+def resample_points(scan: Scan, voxels: NDArray, affine: NDArray) -> NDArray:
+    """A float32 scan's values at (3, n) voxels of the grid that `affine` places."""
+    result = np.empty(voxels.shape[1], np.float32)
+    to_source = np.linalg.solve(scan.affine, affine).astype(np.float32)
+    _resample_voxels(scan.data, to_source, np.ascontiguousarray(voxels), result)
     return result
 
 

@@ -70,6 +70,15 @@ class Window:
             to_grid[source, 3] = box[source].stop - 1 if axis in flipped else box[source].start
         return cls(mask.shape, box, axes, flipped, affine @ to_grid)
 
+    def narrowed(self, inner: tuple[slice, ...]) -> "Window":
+        """The window on a box of this one's arrays."""
+        box, shift = list(self.box), np.eye(4)
+        for axis, (source, part) in enumerate(zip(self.axes, inner, strict=True)):
+            whole, shift[axis, 3] = self.box[source], part.start
+            start = whole.stop - part.stop if axis in self.flipped else whole.start + part.start
+            box[source] = slice(start, start + part.stop - part.start)
+        return Window(self.grid_shape, tuple(box), self.axes, self.flipped, self.affine @ shift)
+
     def _view(self, array: NDArray) -> NDArray:
         return np.flip(array[self.box].transpose(self.axes), self.flipped)
 

@@ -1,23 +1,29 @@
 """Finding the brain in whatever was given: a stripped scan, a scan with a mask, or a whole head."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.errors import InputError
-from softvox.segment.brain.extract import extract_brain, extraction_failed
-from softvox.segment.brain.mp2rage import blank_bright_noise
+from softvox.anatomy.find import label_subject
+from softvox.anatomy.finder import NoBrainError
+from softvox.anatomy.labels import numbers_of
+from softvox.anatomy.result import Anatomy
+from softvox.errors import InputError, Option
+from softvox.segment.brain.coverage import Coverage, ends_flat, measure_coverage
+from softvox.segment.brain.screen import check_is_mri, check_size
 from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
-from softvox.segment.intensity.foreground import Foreground, check_is_mri, find_foreground, spread_values
-from softvox.space.align import align_to_head, resembles_template
+from softvox.space.foreground import Cutout, Foreground, find_foreground
 from softvox.space.resample import resample
-from softvox.space.scan import LabelImage, Scan, Window
-from softvox.space.template import Template
-from softvox.space.transform import Transform
+from softvox.space.scan import LabelImage, Scan, Window, bounding_box
 
-_FIELD_OF_VIEW_MM = (10, 4000)
+SLAB_MM = 40  # a thinner scan may show too little for the networks
+_WITH_SKULL = 1.2  # a head is at least this many times the inside of its skull
+_TIGHT = 0.95  # a stripped brain is left alone if this share of it lies within the skull
+_WITHIN, _DEEP = 0.5, 0.98  # levels of `Anatomy.inside`: its surface, and about 4 mm within
+_VENTRICLES = numbers_of("Lateral-Ventricle", "3rd-Ventricle", "4th-Ventricle")
+_FEW_BLANKS = 0.002  # of a given mask, or of the ventricles
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,34 +32,13 @@ class Brain:
     scan: Scan  # float32, with 0 for no signal; not masked
     mask: NDArray
     mask_source: str  # "stripped", "given" or "extracted"
-    is_partial: bool
-    from_template: Transform | None = None  # the template's place, if extraction has found it
+    coverage: Coverage
+    anatomy: Anatomy | None = None  # None for what is no human brain, or too little of one
+    has_skull: bool = False  # known only with the anatomy
 
-
-def _cut_out(scan: Scan, mask: NDArray, foreground: Foreground) -> tuple[Window, Scan, NDArray]:
-    window = Window.around(mask, scan.affine)
-    data = window.take(scan.data).astype(np.float32, copy=False)
-    if foreground.zero:
-        data -= np.float32(foreground.zero)
-    np.copyto(data, 0, where=~window.take(foreground.mask))
-    return window, Scan(data, window.affine), window.take(mask)
-
-
-def _is_cut_off(window: Window, mask: NDArray) -> bool:
-    """Whether the brain ends in a flat face: a small one at the grid's edge, or a large one anywhere."""
-    for axis, source in enumerate(window.axes):
-        planes, box = np.moveaxis(mask, axis, 0), window.box[source]
-        widest = max(np.count_nonzero(plane) for plane in planes[:: max(1, len(planes) // 8)])
-        at_edge = (box.start == 0, box.stop == window.grid_shape[source])[
-            :: -1 if axis in window.flipped else 1
-        ]
-        # A round brain's last slice is larger when slices are few.
-        limits = [(0.07 if touches else 0.3) + min(2 / len(planes), 0.3) for touches in at_edge]
-        if any(
-            np.count_nonzero(planes[end]) > limit * widest for end, limit in zip((0, -1), limits, strict=True)
-        ):
-            return True
-    return False
+    @property
+    def is_partial(self) -> bool:
+        return self.coverage.is_partial
 
 
 def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArray:
@@ -63,7 +48,7 @@ def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArr
         np.count_nonzero(given.data) * given.voxel_ml,
         np.count_nonzero(on_signal) * scan.voxel_ml,
     )
-    if np.count_nonzero(on_signal) <= 0.5 * np.count_nonzero(mask):
+    if 2 * np.count_nonzero(on_signal) <= np.count_nonzero(mask):
         raise InputError(
             f"expected the mask to cover the brain, but only {found_ml:.0f} of its {given_ml:.0f} mL "
             "lie on the scan's subject",
@@ -77,47 +62,131 @@ def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArr
             parameter="mask",
         )
     # A few blank voxels are dark fluid. Many are the background of a scan that is already stripped.
-    return (
-        on_signal
-        if np.count_nonzero(on_signal) < 0.998 * np.count_nonzero(mask)
-        else mask & np.isfinite(scan.data)
+    is_stripped = np.count_nonzero(on_signal) < (1 - _FEW_BLANKS) * np.count_nonzero(mask)
+    return on_signal if is_stripped else mask & np.isfinite(scan.data)
+
+
+def _cut_out(scan: Scan, mask: LabelImage | None) -> tuple[Foreground, Cutout]:
+    check_size(scan)
+    foreground = find_foreground(scan.data)
+    region = None if mask is None else _usable_mask(scan, mask, foreground)
+    check_is_mri(scan.data, foreground.mask if region is None else region)
+    return foreground, foreground.cut_out(scan, region)
+
+
+def _without_anatomy(cutout: Cutout, is_given: bool) -> Brain:
+    return Brain(
+        *cutout, "given" if is_given else "stripped", Coverage(ends_flat(cutout.window, cutout.mask))
     )
 
 
-def find_brain(
-    scan: Scan,
-    load_template: Callable[[], Template],
-    mask: LabelImage | None = None,
-    contrast: str | None = None,
-) -> Brain:
-    """`mask` holds booleans. `contrast` may also be "flair"; it matters only for whole heads."""
-    extent = float((scan.spacing * scan.data.shape).max())
-    if not _FIELD_OF_VIEW_MM[0] <= extent <= _FIELD_OF_VIEW_MM[1]:
-        raise InputError(
-            f"expected a head's size, but the scan is {extent:g} mm wide", "correct its voxel size or units"
-        )
-    foreground = find_foreground(scan.data)
-    region = foreground.mask if mask is None else _usable_mask(scan, mask, foreground)
-    check_is_mri(scan.data, region)
-    window, cut, inside = _cut_out(scan, region, foreground)
-    if mask is not None or (foreground.has_blank_background and not has_skull(cut)):
-        return Brain(
-            window, cut, inside, "stripped" if mask is None else "given", _is_cut_off(window, inside)
-        )
+def _looks_stripped(foreground: Foreground, subject: Cutout) -> bool:
+    return foreground.has_blank_background and not has_skull(subject.scan)
 
-    if (cut.spacing * cut.data.shape).min() < 40:
-        raise extraction_failed(
-            "the scan has a skull or a noisy background, and is too thin to match to the template"
+
+def _narrowed(cutout: Cutout, box: tuple[slice, ...], mask: NDArray) -> Cutout:
+    window = cutout.window.narrowed(box)
+    return Cutout(window, Scan(cutout.scan.data[box], window.affine), mask)
+
+
+def _box_in(cutout: Cutout, region: LabelImage) -> tuple[slice, ...]:
+    """The cutout's box around a region of another grid."""
+    corners = list(product(*((part.start - 1, part.stop) for part in bounding_box(region.data)), [1]))
+    voxels = (np.linalg.solve(cutout.scan.affine, region.affine) @ np.array(corners).T)[:3]
+    limits = np.clip([voxels.min(axis=1), voxels.max(axis=1) + 2], 0, cutout.mask.shape)
+    return tuple(map(slice, *limits.astype(int).tolist()))
+
+
+def _with_ventricles(stripped: Cutout, anatomy: Anatomy) -> Cutout:
+    """Fluid can be as dark as the blank background, or be blanked with it."""
+    cells = anatomy.cells
+    ventricles = LabelImage(np.isin(cells.data, _VENTRICLES), cells.affine)
+    voxels = (
+        np.linalg.solve(stripped.scan.affine, cells.affine)[:3]
+        @ np.insert(np.argwhere(ventricles.data), 3, 1, 1).T
+    )
+    has_data = stripped.mask.take(
+        np.ravel_multi_index(tuple(np.rint(voxels).astype(int)), stripped.mask.shape, "clip")
+    )
+    if np.count_nonzero(~has_data) > _FEW_BLANKS * len(has_data):
+        box = _box_in(stripped, ventricles)
+        stripped.mask[box] |= resample(
+            ventricles, stripped.mask[box].shape, stripped.window.narrowed(box).affine
         )
-    ceiling = 2 * np.quantile(spread_values(cut.data, inside), 0.99)
-    head = Scan(blank_bright_noise(np.clip(cut.data, 0, ceiling, out=cut.data)), cut.affine)
-    template = load_template()
-    from_template = align_to_head(head, template)
-    # A FLAIR has too little contrast between gray and white matter to be checked by its pattern.
-    if from_template is None or (
-        contrast != "flair" and not resembles_template(head, template, from_template)
-    ):
-        raise extraction_failed("the template does not fit this scan as a T1, T2 or PD")
-    extracted = window.put(extract_brain(head, template, from_template, contrast)) & np.isfinite(scan.data)
-    window, cut, inside = _cut_out(scan, extracted, foreground)
-    return Brain(window, cut, inside, "extracted", _is_cut_off(window, inside), from_template)
+    return stripped
+
+
+def _within_skull(subject: Cutout, anatomy: Anatomy, is_head: bool) -> Cutout:
+    """A head's intracranial space, or a stripped scan less any skull that was left on it."""
+    inside = anatomy.inside
+    box = _box_in(subject, LabelImage(inside.data > 0, inside.affine))
+    rough = _narrowed(subject, box, subject.mask[box])
+    share = resample(inside, rough.mask.shape, rough.scan.affine)
+    mask = rough.mask & (share > _WITHIN)
+    if is_head:
+        mask |= share > _DEEP  # fluid can be as dark as blanked air
+    elif np.count_nonzero(mask) > _TIGHT * np.count_nonzero(subject.mask):
+        return _with_ventricles(subject, anatomy)
+    if not mask.any():
+        raise NoBrainError
+    box = bounding_box(mask)
+    window, scan, mask = _narrowed(rough, box, mask[box].copy())
+    return Cutout(window, Scan(scan.data.copy(), scan.affine), mask)
+
+
+def _is_head(subject: Cutout, anatomy: Anatomy) -> bool:
+    inside_ml = np.count_nonzero(anatomy.inside.data > _WITHIN) * anatomy.inside.voxel_ml
+    return bool(np.count_nonzero(subject.mask) * subject.scan.voxel_ml > _WITH_SKULL * inside_ml)
+
+
+def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout) -> Brain:
+    """The networks see the whole head, since its skull gives the ICV; failing that, only what is masked."""
+    subject, masked = (
+        foreground.cut_out(scan),
+        given._replace(scan=Scan(given.scan.data * given.mask, given.scan.affine)),
+    )
+    for seen in (subject, masked)[: 1 + (np.count_nonzero(subject.mask) > np.count_nonzero(given.mask))]:
+        try:
+            anatomy = label_subject(seen.scan)
+        except NoBrainError:
+            continue
+        is_head = _is_head(seen, anatomy)
+        coverage = measure_coverage(anatomy, LabelImage(seen.mask, seen.scan.affine), is_head)
+        return Brain(*given, "given", coverage, anatomy, is_head)
+    return _without_anatomy(given, is_given=True)
+
+
+def plain_brain(scan: Scan, mask: LabelImage | None = None) -> Brain:
+    """Any subject at all, without its anatomy unless only that can find it: a brain in its skull."""
+    foreground, cutout = _cut_out(scan, mask)
+    if mask is not None or _looks_stripped(foreground, cutout):
+        return _without_anatomy(cutout, mask is not None)
+    return find_brain(scan)
+
+
+def find_brain(scan: Scan, mask: LabelImage | None = None, *, any_subject: bool = False) -> Brain:
+    """`mask` holds booleans. Without one, what has no human anatomy must be a stripped slice or slab.
+
+    With `any_subject`, it need only be stripped.
+    """
+    foreground, cutout = _cut_out(scan, mask)
+    if mask is not None:
+        return _masked_brain(scan, foreground, cutout)
+    try:
+        anatomy = label_subject(cutout.scan)
+    except NoBrainError as error:
+        is_slab = (cutout.scan.spacing * cutout.mask.shape).min() < SLAB_MM
+        if (is_slab or any_subject) and _looks_stripped(foreground, cutout):
+            return _without_anatomy(cutout, is_given=False)
+        raise InputError(
+            "expected enough of a head to find its brain, but got a slice or slab with a skull or a noisy "
+            "background"
+            if is_slab
+            else error.problem,
+            ("check the file; for a slice, an animal or a phantom, give its mask with ", Option("mask")),
+            parameter="mask",
+        ) from error
+    is_head = _is_head(cutout, anatomy)
+    coverage = measure_coverage(anatomy, LabelImage(cutout.mask, cutout.scan.affine), is_head)
+    found = _within_skull(cutout, anatomy, is_head)
+    return Brain(*found, "stripped" if found is cutout else "extracted", coverage, anatomy, is_head)

@@ -1,35 +1,38 @@
 """Classes in the order of FSL's FAST, and its codes for mixed voxels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.brain.find import Brain, find_brain, plain_brain
 from softvox.segment.classes.displacement import displacement_mm
 from softvox.segment.classes.find import Classes, find_classes
 from softvox.segment.tissue.classify import classify
 from softvox.space.scan import LabelImage, Scan
-from softvox.space.template import Template
 
 _PURE_FRACTION = 0.9
 _FARTHEST_APART_MM = 3.0  # about the cortex's thickness; coarser scans may be a voxel apart
 
 
-def shared_brain(
-    scans: Sequence[Scan], load_template: Callable[[], Template], contrast: str
-) -> tuple[list[Brain], list[NDArray]]:
+def _are_tissues(count: int, channels: int) -> bool:
+    return (count, channels) == (3, 1)
+
+
+def shared_brain(scans: Sequence[Scan], count: int) -> tuple[list[Brain], list[NDArray]]:
     """The brain of each scan within those before it, and each scan in the window of the last brain.
 
     The scans lie on one grid. The last brain is the one that they all cover.
     """
-    brains = [find_brain(scans[0], load_template, None, contrast if len(scans) == 1 else None)]
+    brains = [
+        find_brain(scans[0], any_subject=True) if _are_tissues(count, len(scans)) else plain_brain(scans[0])
+    ]
     for before, scan in pairwise(scans):
         mask = LabelImage(brains[-1].window.put(brains[-1].mask), before.affine)
         try:
-            brains.append(find_brain(scan, load_template, mask))
+            brains.append(plain_brain(scan, mask))
         except InputError as error:
             if error.parameter != "mask":
                 raise
@@ -51,14 +54,13 @@ def shared_brain(
 def ordered_classes(
     brain: Brain,
     channels: Sequence[NDArray],
-    load_template: Callable[[], Template],
     count: int,
     contrast: str,
     correct_bias: bool,
 ) -> Classes:
     """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
-    if count == 3 and len(channels) == 1:
-        tissues = classify(brain, load_template(), contrast=contrast, correct_bias=correct_bias)
+    if _are_tissues(count, len(channels)):
+        tissues = classify(brain, contrast=contrast, correct_bias=correct_bias)
         return Classes.of_tissues(tissues).reordered(np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2]))
     classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
     order = np.argsort(classes.centers[:, 0])

@@ -13,7 +13,7 @@ from softvox.segment.classes.centers import fit_bias, fit_centers, settle_center
 from softvox.segment.classes.mixing import unmix
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
-from softvox.segment.intensity.foreground import tame_outliers
+from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.classify import Tissues
 

@@ -13,6 +13,7 @@ _DEGREE = 4
 _POWERS = np.array([powers for powers in product(range(_DEGREE + 1), repeat=3) if 0 < sum(powers) <= _DEGREE])
 # Coils vary slowly, so each higher order is expected to be weaker than the one before.
 _PRIOR_SIGMA = 0.1 * 0.7 ** (_POWERS.sum(axis=1) - 1)
+_SLACK_GAIN = 2
 _CELLS_A_SIDE = 10
 # Anatomy that is brighter or darker than the rest of its tissue spans about this many cells.
 _CELLS_PER_STRUCTURE = 4
@@ -66,7 +67,9 @@ class BiasField:
         if not rows:
             return
         design, target, precision = map(np.concatenate, (rows, targets, precisions))
-        prior = np.diag([*_PRIOR_SIGMA**-2, *np.full(len(tissues), 1e-6)])
+        # A field that has proved strong, as at 7 T, is allowed its finer bends too.
+        slack = max(1.0, float(np.mean((self._coefficients / _PRIOR_SIGMA) ** 2)) * _SLACK_GAIN)
+        prior = np.diag([*_PRIOR_SIGMA**-2 / slack, *np.full(len(tissues), 1e-6)])
         normal = np.einsum("ca,cb->ab", design * precision[:, None], design) + prior
         solution = np.linalg.solve(normal, np.einsum("ca,c->a", design, precision * target))
         self._set(self._coefficients + stride * (solution[: len(_POWERS)] - self._coefficients))

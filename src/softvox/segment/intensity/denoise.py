@@ -12,8 +12,14 @@ from softvox.threads import thread_map
 
 MAD_TO_SIGMA = 1.4826
 # Intensity differences, in units of noise, at which a neighbor stops counting.
-_GUIDE_REACH = 7.0
-_FINAL_REACH = 3.0
+_GUIDE_REACH = 20.0
+_FINAL_REACH = 1.3
+_WIDTH_GROWTH = 0.35  # the neighborhood is 1 mm wide at 1 mm, and grows with the voxel by this power
+
+
+def robust_spread(values: NDArray) -> float:
+    """The standard deviation, from the median distance to the median."""
+    return MAD_TO_SIGMA * float(np.median(np.abs(values - np.median(values))))
 
 
 def estimate_noise(data: NDArray, sample: Sample) -> float:
@@ -27,7 +33,7 @@ def estimate_noise(data: NDArray, sample: Sample) -> float:
 
 def neighbor_weights(spacing: NDArray) -> NDArray:
     """A 3×3×3 Gaussian in millimeters, so that thick slices do not mix."""
-    sigma = 0.8 * np.sqrt(spacing.min())
+    sigma = spacing.min() ** _WIDTH_GROWTH
     taps = [np.exp(-0.5 * (np.array([1, 0, 1]) * step / sigma) ** 2) for step in spacing]
     return reduce(np.multiply.outer, taps).astype(np.float32)
 

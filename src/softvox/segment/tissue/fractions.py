@@ -1,104 +1,155 @@
-"""How much CSF and white matter each voxel holds; the rest is gray matter."""
+"""How much of each tissue a voxel holds: fuzzy clustering of its intensity, with the networks' word as prior.
+
+There are seven clusters: three pure tissues, the three mixtures of two, and strays such as vessels, membranes
+and plexus, which lie in fluid and can have any intensity. A voxel's membership of each falls with its squared
+distance from the cluster, in that cluster's spread, and rises with the prior. Its fractions are the clusters'
+own, weighted by those memberships.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.segment.tissue.intensity_model import IntensityModel
-from softvox.segment.tissue.priors import DEEP_NUCLEI, VENTRICLES, Priors
-from softvox.space.morphology import dilate, fill_holes
+from softvox.anatomy.chances import RANKS, Chances
+from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, REGIONS, WHITE_MATTER_LESION, numbers_of
+from softvox.jit import kernel
+from softvox.space.scan import Scan
 
 # Fractions are whole numbers of these, so that they sum to exactly 1 and their files are small.
 PARTS = 256
-_NOISE_LEFT = 0.3  # the share of the noise that smoothing leaves
-_WALL_MM = 1.5
+ORDER = ("CSF", "GM", "WM")
+# Myelin and iron give each of these a level of its own.
+NUCLEI = ("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area", "Hippocampus", "Amygdala")
+
+# These were set together, on scans with known tissues and on pairs of contrasts; see docs/results/tissue.md.
+_LEAST_PRIOR, _LEAST_FLUID_PRIOR = np.float32(0.0075), np.float32(0.002)  # no tissue is ever ruled out
+_PURE_GRAY, _PURE_WHITE = 0.53, 0.76  # of the measured spreads, which include mixed voxels
+_MIXED = np.float32(0.84), np.float32(0.63), np.float32(0.29)  # weights of CSF-GM, GM-WM and CSF-WM
+_MIXED_SPREAD = np.float32(0.265)  # of a mixture's fractions
+_PULL = np.float32(0.4)  # of the prior on the mean of those between GM and WM
+_STRAY_OUTER, _STRAY_INNER = 0.5, np.float32(0.75)  # the first is per share of strays seen in this scan
+_STRAY_MEMBRANES = 12.0  # the same for a mask that reaches the skull, and so holds the dura
+_WALL = 0.3  # a ventricle's rim is this much of the way to gray, through plexus and lining
+_GRAY_IN_STEM = 0.18
+# The shares of sure voxels that look like another tissue, at which the prior takes over half.
+_HALF_STRAYS, _HALF_CONFUSED = 0.53, 0.14
+
+_OUTER, _INNER, _GRAY, _WHITE, _DISEASED, _SHIFT = range(6)
 
 
-def parts_toward(
-    values: NDArray, start: float | NDArray, end: float, noise: float, mask: NDArray | bool
-) -> NDArray:
-    """How far each value lies from `start` to `end`: a mixed voxel's intensity is linear in its fractions.
-
-    A value within the smoothed noise of an end is pure, or noise would put CSF in all gray matter.
-    """
-    gap = np.asarray(end - start, np.float32)
-    margin = np.copysign(np.minimum(_NOISE_LEFT * noise, np.abs(gap) / 4), gap)
-    scaled = values - (np.asarray(start, np.float32) + margin)
-    scaled *= PARTS / (gap - 2 * margin)
-    scaled += 0.5
-    parts = np.clip(scaled, 0, PARTS, out=scaled).astype(np.int16)
-    parts *= mask
-    return parts
+def _makeup() -> NDArray:
+    """For each region, how much of it is each of the first five."""
+    table = np.zeros((256, _SHIFT), np.float32)
+    for region in REGIONS:
+        table[region.number, {"CSF": _INNER, "GM": _GRAY}.get(region.tissue or "", _WHITE)] = 1
+    table[[0, OUTER_FLUID.number]] = np.eye(_SHIFT)[_OUTER]
+    table[list(numbers_of("Brain-Stem")), _GRAY : _WHITE + 1] = _GRAY_IN_STEM, 1 - _GRAY_IN_STEM
+    table[[WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number], _DISEASED] = 1
+    return table
 
 
-def _spare_deep_nuclei(model: IntensityModel, mask: NDArray, priors: Priors, wm: NDArray) -> None:
-    """Myelin puts the thalamus and putamen partway to white matter, so they get a level of their own."""
-    _, gm_level, wm_level = model.levels.tolist()
-    box, gray, weight = priors.gray_within(DEEP_NUCLEI, mask.shape)
-    weight *= np.clip((gray - 0.1) / 0.3, 0, 1)
-    values = model.smooth[box]
-    shifts = (values[(weight > 0.9) & mask[box]] - gm_level) / (wm_level - gm_level)
-    shifts = shifts[shifts > -0.5]  # not the ventricles, which may be wider than the template's
-    if len(shifts):
-        # Borders with white matter lift the median by 0.2 even where the nuclei match the cortex.
-        shift = min(max(2 * (float(np.median(shifts)) - 0.2), 0), 0.6)
-        wm[box] = parts_toward(
-            values, gm_level + weight * (shift * (wm_level - gm_level)), wm_level, model.noise, mask[box]
-        )
+_MAKEUP = _makeup()
 
 
-def _clear_ventricle_walls(
-    model: IntensityModel, spacing: NDArray, priors: Priors, csf: NDArray, wm: NDArray
+class Guide(NamedTuple):
+    """What was measured in the voxels that the networks are sure of."""
+
+    levels: NDArray  # pure CSF, GM and WM
+    shifts: NDArray  # each gray region's level above the cortex's, by its number
+    gray_drift: Scan
+    white_drift: Scan
+    gray_spread: float
+    white_spread: float
+    strays: float  # the share of the fluid around the brain that looks more like gray matter
+    confusion: float  # the share of gray and white matter that looks more like the other
+    has_membranes: bool
+
+
+@kernel(fastmath=True, _nrt=False)
+def _gather_priors(numbers: NDArray, chances: NDArray, shifts: NDArray, rows: NDArray) -> None:
+    for voxel in range(len(numbers)):
+        inner = gray = white = diseased = shift = np.float32(0)
+        for rank in range(RANKS):
+            number, chance = numbers[voxel, rank], chances[voxel, rank]
+            inner += chance * _MAKEUP[number, _INNER]
+            gray += chance * _MAKEUP[number, _GRAY]
+            white += chance * _MAKEUP[number, _WHITE]
+            diseased += chance * _MAKEUP[number, _DISEASED]
+            shift += chance * shifts[number]
+        rows[_OUTER, voxel] = max(np.float32(1) - inner - gray - white, np.float32(0))
+        rows[_INNER, voxel], rows[_GRAY, voxel], rows[_WHITE, voxel] = inner, gray, white
+        rows[_DISEASED, voxel], rows[_SHIFT, voxel] = diseased, shift
+
+
+@kernel(fastmath=True, forceinline=True)
+def _membership(weight: float, miss: float, variance: float) -> float:
+    """As in fuzzy c-means with a fuzzifier of 1.25, but finite at the center: Student's density."""
+    near = variance / (variance + miss * miss * np.float32(1 / 7))
+    return weight * (near * near) ** 2 / np.sqrt(variance)
+
+
+@kernel(fastmath=True, forceinline=True)
+def _mixture(weight: float, value: float, start: float, end: float, mean: float, variance: float) -> tuple:
+    """The membership of a mixture, divided between its two tissues: intensity is linear in the fractions."""
+    gap = end - start
+    miss, gain = value - start - mean * gap, _MIXED_SPREAD * _MIXED_SPREAD * gap
+    wider = variance + gain * gap
+    membership = _membership(weight, miss, wider)
+    second = membership * min(max(mean + gain * miss / wider, np.float32(0)), np.float32(1))
+    return membership - second, second
+
+
+@kernel(fastmath=True, _nrt=False)
+def _cluster(
+    values: NDArray, drifts: tuple, rows: NDArray, fitted: NDArray, csf: NDArray, wm: NDArray
 ) -> None:
-    """A voxel that is half fluid and half white matter looks gray, and would line the ventricles."""
-    csf_level, _, wm_level = model.levels.tolist()
-    box, gray, weight = priors.gray_within(VENTRICLES, csf.shape)
-    reach = min(max(1, _WALL_MM / spacing.min()), 8)
-    is_wall = (
-        dilate(csf[box] > PARTS // 2, reach)
-        & dilate(wm[box] > PARTS // 2, reach)
-        & (weight > 0)
-        & (gray < 0.4)
+    csf_level, gm_level, wm_level, wall, gray_variance, variance = fitted[:6]
+    stray_outer, stray_density, outer_doubt, white_doubt = fitted[6:10]
+    one, half, tiny = np.float32(1), np.float32(0.5), np.float32(1e-3)
+    between = half * (gray_variance + variance)
+    for voxel in range(len(values)):
+        outer, inner = rows[_OUTER, voxel], rows[_INNER, voxel]
+        gray, white = rows[_GRAY, voxel], rows[_WHITE, voxel]
+        c, g, w = outer + inner + _LEAST_FLUID_PRIOR, gray + _LEAST_PRIOR, white + _LEAST_PRIOR
+        value, c_level = values[voxel], csf_level + wall * inner / c
+        g_level, w_level = gm_level + drifts[0][voxel] + rows[_SHIFT, voxel] / g, wm_level + drifts[1][voxel]
+
+        leaning = half + _PULL * (w / (g + w) - half)
+        c_with_g, g_with_c = _mixture(_MIXED[0] * np.sqrt(c * g), value, c_level, g_level, half, between)
+        g_with_w, w_with_g = _mixture(_MIXED[1] * np.sqrt(g * w), value, g_level, w_level, leaning, between)
+        c_with_w, w_with_c = _mixture(_MIXED[2] * np.sqrt(c * w), value, c_level, w_level, half, variance)
+        # Only where the networks are nearly sure of fluid is a gray voxel more likely dura than cortex.
+        stray = stray_density * (stray_outer * ((outer * outer) ** 2) ** 2 + _STRAY_INNER * inner * inner)
+        as_c = _membership(c, value - c_level, variance) + c_with_g + c_with_w + stray
+        as_g = _membership(g, value - g_level, gray_variance) + g_with_c + g_with_w + np.float32(1e-30)
+        as_w = _membership(w, value - w_level, variance) + w_with_g + w_with_c
+
+        diseased = min(rows[_DISEASED, voxel] * np.float32(2), one)
+        fluid, whiteness = as_c / (as_c + as_g + as_w), as_w / (as_g + as_w)
+        fluid += max(outer_doubt * (one - inner / c), diseased) * (outer + inner - fluid)
+        whiteness += max(white_doubt, diseased) * ((white + tiny) / (gray + white + tiny + tiny) - whiteness)
+        parts = np.int32(fluid * np.float32(PARTS) + half)
+        csf[voxel], wm[voxel] = parts, np.int32(whiteness * np.float32(PARTS - parts) + half)
+
+
+def _takeover(share: float, half: float) -> float:
+    return share**2 / (share**2 + half**2)
+
+
+def split_voxels(values: NDArray, chances: Chances, drifts: tuple[NDArray, NDArray], guide: Guide) -> NDArray:
+    """The (3, voxels) parts of CSF, GM and WM, from corrected `values` and their gray and white drifts."""
+    unit = np.float32(1 / guide.levels.max())
+    csf, gm, wm = guide.levels * unit
+    variances = (np.array([_PURE_GRAY * guide.gray_spread, _PURE_WHITE * guide.white_spread]) * unit) ** 2
+    strays = (
+        (_STRAY_MEMBRANES if guide.has_membranes else _STRAY_OUTER) * guide.strays,
+        1 / max(abs(gm - csf) + abs(wm - gm), np.sqrt(variances[0])),
     )
-    is_wall &= model.smooth[box] != 0
-    white = parts_toward(model.smooth[box][is_wall], csf_level, wm_level, model.noise, True)
-    white += white == PARTS // 2
-    wm[box][is_wall], csf[box][is_wall] = white, PARTS - white
-
-
-def _signal_voids(model: IntensityModel, mask: NDArray, spacing: NDArray) -> NDArray:
-    """Voxels of a T2 or PD scan that are as dark as white matter only through bone, dura or flowing blood."""
-    _, gm, wm = model.levels
-    near_surface = dilate(~fill_holes(mask), min(max(1, 3 / spacing.min()), 8))
-    deep_limit = min(max(wm - 1.4 * (gm - wm), 0.5 * wm), wm - 2 * model.noise)
-    surface_limit = wm - max((gm - wm) / 2, model.noise)
-    voids = mask & ((model.smooth < deep_limit) | (near_surface & (model.smooth < surface_limit)))
-    return dilate(voids, 1) & mask & (model.smooth < (gm + wm) / 2)
-
-
-def _fluid_shows(model: IntensityModel, expected_fluid: NDArray, mask: NDArray) -> bool:
-    """Whether fluid outshines gray matter. In PD scans with a short repetition time it does not."""
-    _, gm, wm = model.levels
-    values = model.smooth[mask & (expected_fluid > 0.8) & (model.smooth > wm)]
-    return len(values) == 0 or np.median(values) > gm + 0.3 * (gm - wm)
-
-
-def split_voxels(
-    model: IntensityModel, mask: NDArray, spacing: NDArray, priors: Priors | None
-) -> tuple[NDArray, NDArray, bool]:
-    """The parts of CSF and of white matter, and whether the CSF had to be placed by the template."""
-    csf_level, gm_level, wm_level = model.levels.tolist()
-    csf = parts_toward(model.smooth, gm_level, csf_level, model.noise, mask)
-    wm = parts_toward(model.smooth, gm_level, wm_level, model.noise, mask)
-    is_placed = False
-    if priors and model.contrast == "t1":
-        _spare_deep_nuclei(model, mask, priors, wm)
-    if priors and model.contrast != "pd":
-        _clear_ventricle_walls(model, spacing, priors, csf, wm)
-    if priors and model.contrast == "pd":
-        expected = priors.fluid(mask.shape)
-        if is_placed := not _fluid_shows(model, expected, mask):
-            csf = ((PARTS - wm) * expected).astype(np.int16) * mask
-    if model.contrast != "t1":
-        voids = _signal_voids(model, mask, spacing)
-        csf[voids], wm[voids] = PARTS, 0
-    return csf, wm, is_placed
+    doubts = _takeover(guide.strays, _HALF_STRAYS), _takeover(guide.confusion, _HALF_CONFUSED)
+    fitted = np.array([csf, gm, wm, _WALL * (gm - csf), *variances, *strays, *doubts], np.float32)
+    rows, parts = np.empty((_SHIFT + 1, len(values)), np.float32), np.empty((3, len(values)), np.int16)
+    _gather_priors(chances.numbers, chances.chances, guide.shifts * unit, rows)
+    _cluster(values * unit, (drifts[0] * unit, drifts[1] * unit), rows, fitted, parts[0], parts[2])
+    parts[1] = PARTS - parts[0] - parts[2]
+    return parts

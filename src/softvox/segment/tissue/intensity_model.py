@@ -9,12 +9,19 @@ from numpy.typing import NDArray
 from softvox.errors import InputError
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
-from softvox.segment.intensity.foreground import tame_outliers
+from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import LocalStatistics, Sample
-from softvox.segment.tissue.contrast import csf_is_dark, name_contrast, sample_depths
-from softvox.segment.tissue.levels import fit_levels, with_plausible_csf
-from softvox.segment.tissue.priors import Priors
 from softvox.space.scan import Scan
+
+_LEAST_NOISE = 0.04  # of the median; interpolation hides noise from its estimate without removing it
+_LEAST_RANGE = 2.5  # of the smoothed intensities, in units of the noise
+
+
+class Smoothed(NamedTuple):
+    data: NDArray
+    noise: float
+    sample: Sample
+    local: LocalStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +33,17 @@ class IntensityModel:
     gain_range: tuple[float, float]  # its 1st and 99th percentile in the brain
     smooth: NDArray  # denoised and corrected, within the mask
 
+    @property
+    def white_point(self) -> float:
+        """What a picture shows as white. A T2's fluid may pass it, or its tissues would be too dark."""
+        return float(min(1.15 * self.levels.max(), 2 * self.levels[1:].max()))
 
-class Smoothed(NamedTuple):
-    data: NDArray
-    noise: float
-    sample: Sample
-    local: LocalStatistics
-    depths: NDArray
+    @classmethod
+    def of(cls, smoothed: Smoothed, bias: BiasField, contrast: str, levels: NDArray) -> "IntensityModel":
+        """Corrects `smoothed.data` in place."""
+        smooth, gain = smoothed.data, bias.on_grid(smoothed.data.shape)
+        low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
+        return cls(contrast, levels, smoothed.noise, gain, (low, high), np.divide(smooth, gain, out=smooth))
 
 
 def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:
@@ -41,36 +52,12 @@ def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:
     sample = Sample(mask, scan.spacing)
     tame_outliers(data, mask)
     noise = estimate_noise(data, sample)
-    smooth = denoise(data, mask, scan.spacing, noise)
+    smooth = denoise(
+        data, mask, scan.spacing, max(noise, _LEAST_NOISE * float(np.median(sample.values(data))))
+    )
     local = sample.local_statistics(smooth)
-    if np.ptp(np.quantile(local.value, [0.02, 0.98])) <= 2.5 * noise:
+    if np.ptp(np.quantile(local.value, [0.02, 0.98])) <= _LEAST_RANGE * noise:
         raise InputError(
             "expected three tissues, but the brain is uniform or only noise", "check the scan and mask"
         )
-    return Smoothed(smooth, noise, sample, local, sample_depths(mask, sample, scan.spacing))
-
-
-def fit_model(
-    smoothed: Smoothed,
-    priors: Priors | None,
-    contrast: str | None,
-    method: str = "fcm",
-    correct_bias: bool = True,
-) -> IntensityModel:
-    """Corrects `smoothed.data` in place."""
-    smooth, noise, sample, local, depths = smoothed
-    bias = BiasField(sample.positions)
-    if correct_bias:
-        bias.fit_slope(local.value)
-    gray_chance = priors.gray_at(sample.voxels) if priors else np.zeros(len(depths))
-    roughness = np.where(gray_chance < 0.5, local.spread, np.inf)
-    is_t1 = csf_is_dark(local.value / bias.at_sample, roughness, depths, contrast)
-    levels = fit_levels(local, bias, is_t1, gray_chance, method, correct_bias)
-    found = name_contrast(levels, local.mean / bias.at_sample, roughness, depths)
-    levels = with_plausible_csf(levels, contrast or found)
-
-    gain = bias.on_grid(smooth.shape)
-    low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
-    return IntensityModel(
-        contrast or found, levels, noise, gain, (low, high), np.divide(smooth, gain, out=smooth)
-    )
+    return Smoothed(smooth, noise, sample, local)

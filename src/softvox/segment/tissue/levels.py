@@ -1,16 +1,15 @@
-"""The intensities of pure CSF, gray matter and white matter, fitted together with the bias field."""
+"""Clustering voxels that look pure into the levels of CSF, gray matter and white matter."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox import cluster
 from softvox.errors import InputError
-from softvox.segment.intensity.bias import BiasField
-from softvox.segment.intensity.sample import LocalStatistics
 
 METHODS = ("fcm", "kmeans", "fbacn", "dmga")
 _BINS = 512
-_ROUNDS = 10
 
 
 def check_method(method: str) -> None:
@@ -36,13 +35,7 @@ def cluster_histogram(
     return np.sort(fit(points, centers, weights=mass).centers[:, 0])
 
 
-def three_classes(values: NDArray) -> NDArray:
-    """Plain fuzzy c-means from centers spread over the range, whatever the classes' sizes."""
-    low, high = np.quantile(values, [0.002, 0.97])
-    return cluster_histogram(np.clip(values, low, high), None, np.linspace(low, high, 3))
-
-
-def _flattest(members: NDArray, roughness: NDArray, share: float) -> NDArray:
+def flattest(members: NDArray, roughness: NDArray, share: float) -> NDArray:
     """The indices of that share of the members whose neighborhoods vary least."""
     index = np.flatnonzero(members)
     if not len(index):
@@ -52,59 +45,14 @@ def _flattest(members: NDArray, roughness: NDArray, share: float) -> NDArray:
     return index[rough <= np.partition(rough, rank)[rank]]
 
 
-def _middle_half(values: NDArray) -> NDArray:
-    quarter = len(values) // 4
-    return np.sort(values)[quarter : len(values) - quarter]
-
-
-def fit_levels(
-    local: LocalStatistics,
-    bias: BiasField,
-    csf_is_dark: bool,
-    gray_chance: NDArray,
-    method: str,
-    correct_bias: bool,
-) -> NDArray:
-    """The pure intensities of CSF, GM and WM after correction; refines `bias` on the way.
+def cluster_pure(tissues: Sequence[NDArray], method: str) -> NDArray:
+    """A center for each tissue's pure values, in their order.
 
     Clustering all voxels would pull the centers toward the mixed ones, and lose CSF where it is scarce.
-    So only voxels that look pure are clustered, with the same total weight for each tissue.
+    So the middle half of each tissue's values is clustered, with the same total weight for each.
     """
-    sign = 1 if csf_is_dark else -1  # so that CSF < GM < WM
-    start = local.value / bias.at_sample
-    if not csf_is_dark:  # or bone inside the mask would start as white matter
-        start = start[start >= 0.6 * np.quantile(start, 0.25)]
-    levels = three_classes(sign * start)
-    for rounds_left in range(_ROUNDS, -1, -1):
-        corrected, around = sign * local.value / bias.at_sample, sign * local.mean / bias.at_sample
-        roughness = np.where(local.is_inner, local.spread / bias.at_sample, np.inf)
-        csf_edge, wm_edge = (levels[1:] + levels[:-1]) / 2
-        is_gm, is_wm = (corrected >= csf_edge) & (corrected < wm_edge), corrected >= wm_edge
-        deepest = np.quantile(around[local.is_inner], 0.003)  # the edge may be blended with the background
-        is_csf = local.is_inner & (around <= deepest + 0.3 * abs(levels[1] - deepest))
-        # Cortex is too thin to be flat, but it mixes to both sides alike, so most of it stands for GM.
-        pure = [
-            _flattest(is_csf, local.spread, 0.5),
-            _flattest(is_gm, roughness, 0.8),
-            _flattest(is_wm, roughness, 0.25),
-        ]
-        pure = [_middle_half(corrected[index]) for index in pure]
-        weights = np.concatenate([np.full(len(part), 1 / len(part)) for part in pure])
-        levels = cluster_histogram(np.concatenate(pure), weights, levels, "fcm" if rounds_left else method)
-        # Taking the cerebellum's bright, even cortex for dim white matter would drag the field down.
-        is_wm &= gray_chance < 0.5
-        if correct_bias and rounds_left and is_wm.any():
-            uniform = [np.flatnonzero(is_gm), _flattest(is_wm, roughness, 0.5)]
-            bias.refine(local.value, uniform, stride=1.6 if 1 < rounds_left < _ROUNDS else 1)
-    return sign * levels
-
-
-def with_plausible_csf(levels: NDArray, contrast: str) -> NDArray:
-    """With no pure fluid in the mask, the CSF level is gray matter's tail; a typical one replaces it."""
-    csf, gm, wm = levels
-    if abs(gm - csf) < 0.8 * abs(wm - gm):
-        if contrast == "t1" and csf > 0.6 * gm:
-            csf = 0.42 * gm
-        elif contrast == "t2":
-            csf = gm + 2.5 * (gm - wm)
-    return np.array([csf, gm, wm])
+    halves = [np.sort(values)[len(values) // 4 : len(values) - len(values) // 4] for values in tissues]
+    middles = np.array([half[len(half) // 2] for half in halves])
+    weights = np.concatenate([np.full(len(half), 1 / len(half)) for half in halves])
+    centers = cluster_histogram(np.concatenate(halves), weights, np.sort(middles), method)
+    return centers[np.argsort(np.argsort(middles))]

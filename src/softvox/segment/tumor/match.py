@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError, Option
-from softvox.segment.intensity.foreground import check_is_mri, find_foreground
+from softvox.segment.brain.screen import check_is_mri
+from softvox.space.foreground import find_foreground
 from softvox.space.morphology import dilate
 from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks, Match
 from softvox.space.register import Climb, Stage, best, register

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from softvox.errors import InputError, Option
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.sample import Sample
-from softvox.segment.tissue.contrast import sample_depths, white_matter_rank
+from softvox.segment.tissue.unguided import sample_depths
 from softvox.segment.tumor.shapes import mirror
 from softvox.space.morphology import erode
 from softvox.space.scan import Scan
@@ -17,6 +17,28 @@ _T2_RANK = 0.42
 # Against white matter's level. Real T1 scans give at most 0.76, and real T2 and PD scans at least 1.14.
 _T1_CORTEX = 0.9
 _T2_CENTER = 1.08
+
+
+def _flat_deep_value(values: NDArray, roughness: NDArray, depths: NDArray) -> float:
+    cortex, ventricles = np.quantile(depths, [0.5, 0.88], method="lower")
+    band = (depths >= cortex) & (depths <= ventricles)
+    return float(np.median(values[band & (roughness <= np.quantile(roughness[band], 0.3, method="lower"))]))
+
+
+def white_matter_rank(values: NDArray, roughness: NDArray, depths: NDArray) -> float:
+    """The share of the brain that is darker than its white matter.
+
+    White matter is the flat tissue that lies below the cortex and above the ventricles. Real scans give
+    0.79 to 0.9 for T1, 0.45 to 0.65 for FLAIR and 0.19 to 0.31 for T2 and PD.
+    """
+    flat, middle = _flat_deep_value(values, roughness, depths), np.quantile(values, 0.6)
+    if not 0.6 * middle < flat < 1.9 * middle:  # so far from the rest, it may be huge ventricles
+        tissue = values > (flat + middle) / 2 if flat < middle else values < (flat + middle) / 2
+        if tissue.any():
+            rank = np.mean(values < _flat_deep_value(values[tissue], roughness[tissue], depths[tissue]))
+            if rank > 0.75 if flat < middle else rank < 0.25:
+                return float(rank)
+    return float(np.mean(values < flat) + np.mean(values == flat) / 2)
 
 
 def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:

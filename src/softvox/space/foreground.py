@@ -1,15 +1,25 @@
-"""Telling a scan's subject from its background, and refusing what is no MRI."""
+"""Telling a scan's subject from its background."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.space.morphology import dilate, erode, fill_holes, large_parts
+from softvox.space.scan import Scan, Window
 
 _PROBES = 100_000
 _BLANK_BORDER = 0.1  # share of the border that a blank background fills at least
+_FAINT = 0.05  # of the brightest tissue
+_BLANK_VALUE = 0.03  # and that one value fills, if it is padding
+
+
+class Cutout(NamedTuple):
+    window: Window
+    scan: Scan  # float32, with 0 for no signal
+    mask: NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +27,17 @@ class Foreground:
     mask: NDArray  # everything but a constant background
     zero: float  # the value that stands for no signal
     has_blank_background: bool
+
+    def cut_out(self, scan: Scan, region: NDArray | None = None) -> Cutout:
+        """The box around the subject, or around a `region` of it. Padding and axis order leave no trace."""
+        window = Window.around(self.mask if region is None else region, scan.affine)
+        data, has_signal = window.take(scan.data).astype(np.float32, copy=False), window.take(self.mask)
+        if self.zero:
+            data -= np.float32(self.zero)
+        np.copyto(data, 0, where=~has_signal)
+        return Cutout(
+            window, Scan(data, window.affine), has_signal if region is None else window.take(region)
+        )
 
 
 def spread_values(data: NDArray, mask: NDArray) -> NDArray:
@@ -45,7 +66,7 @@ def find_foreground(data: NDArray) -> Foreground:
     kinds, counts = np.unique(border[np.isfinite(border)], return_counts=True)
     blank = 1 - counts.sum() / len(border)
     mask, background = np.isfinite(data), 0.0
-    if counts.max(initial=0) > 0.03 * len(border):
+    if counts.max(initial=0) > _BLANK_VALUE * len(border):
         mask &= data != kinds[counts.argmax()]
         blank, background = blank + counts.max() / len(border), float(kinds[counts.argmax()])
     values = spread_values(data, mask)
@@ -54,8 +75,12 @@ def find_foreground(data: NDArray) -> Foreground:
             "expected an MR image, but this one is empty, constant or two-valued", "is it a mask?"
         )
     low, high = np.quantile(values, [0.03, 0.995]).tolist()
+    if (
+        0 <= values.min() < background < _FAINT * high
+    ):  # not padding, but the commonest step of the air's noise
+        return Foreground(np.isfinite(data), 0.0, False)
     # Resampling leaves faint ripples of either sign around a stripped brain, or all over its background.
-    ripple = min(-2 * float(values.min()), 0.05 * high)
+    ripple = min(-2 * float(values.min()), _FAINT * high)
     is_rippled = ripple > 0 and low > -0.2 * high and abs(background) <= ripple
     if is_rippled:
         solid = large_parts(mask & (data > ripple), 0.01)
@@ -65,36 +90,3 @@ def find_foreground(data: NDArray) -> Foreground:
     if blank < _BLANK_BORDER:
         return Foreground(np.isfinite(data), min(0.0, float(np.quantile(values, 0.01))), False)
     return Foreground(mask, _no_signal_value(background, values), True)
-
-
-def check_is_mri(data: NDArray, mask: NDArray) -> None:
-    values = spread_values(data, mask)
-    kinds = len(np.unique(values))
-    planes = np.s_[:: max(1, len(data) // 16)]
-    lines = [(np.moveaxis(data[planes], axis, 0), np.moveaxis(mask[planes], axis, 0)) for axis in (1, 2)]
-    repeats = min(
-        np.sum((line[1:] == line[:-1]) & inside[1:]) / max(inside[1:].sum(), 1) for line, inside in lines
-    )
-    if kinds <= 12 or (repeats > 0.7 and kinds < 1000 and np.all(values == np.round(values))):
-        raise InputError(
-            f"expected an MR image, but this one is patches of only {kinds} values", "is it a label map?"
-        )
-    has_air = np.mean((data[planes] > -1100) & (data[planes] < -900)) > 0.02
-    if has_air and np.mean((values > 0) & (values < 80)) > 0.3 * np.mean(values > -500):
-        raise InputError(
-            "expected an MR image, but air near −1000 and tissue near 40 make this a CT", "give an MRI"
-        )
-
-
-def tame_outliers(data: NDArray, mask: NDArray) -> None:
-    """Give voxels far brighter than any tissue their neighbors' value, in place."""
-    middle, high = np.quantile(spread_values(data, mask), [0.5, 0.95])
-    fence = max(2 * high, 5 * middle)
-    outliers = (data > fence) & mask
-    if outliers.any():
-        voxels = np.argwhere(outliers)
-        steps = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-        around = tuple(np.clip(voxels[:, None] + steps, 0, np.array(data.shape) - 1).T)
-        usable = mask[around] & ~outliers[around]
-        count = usable.sum(axis=0)
-        data[outliers] = np.where(count, (data[around] * usable).sum(axis=0) / np.maximum(count, 1), middle)

@@ -1,7 +1,9 @@
+"""What has no human anatomy is segmented by intensity alone."""
+
 import nibabel as nib
 import numpy as np
 import pytest
-from phantoms import CODES, LEVELS, bias_field, brain_phantom, dice, template_phantom
+from phantoms import CODES, LEVELS, bias_field, brain_phantom, dice
 from scipy import ndimage
 
 from softvox import InputError, cluster, segment_tissue
@@ -16,7 +18,7 @@ def dices(result, phantom):
 @pytest.mark.parametrize(("noise", "bias"), [(0.01, 0), (0.01, 0.4), (0.05, 0.2), (0.09, 0.4)])
 def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf):
     phantom = brain_phantom(noise=noise, bias=bias, csf=csf)
-    result = segment_tissue(phantom.image())
+    result = phantom.segment()
     assert (dices(result, phantom) > [0.85, 0.94, 0.96]).all()
     for tissue, volume in phantom.volumes.items():
         assert result.volumes[tissue] == pytest.approx(volume, abs=0.015 * result.volumes["mask"])
@@ -25,20 +27,12 @@ def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf):
 @pytest.mark.parametrize(("csf", "ventricles"), [(0.01, 1.0), (0.02, 0.0), (0.3, 0.9), (0.3, 1.0)])
 def test_tight_masks_and_large_ventricles(csf, ventricles):
     phantom = brain_phantom(csf=csf, ventricles=ventricles)
-    assert (dices(segment_tissue(phantom.image()), phantom) > [0.85, 0.95, 0.96]).all()
-
-
-def test_fractions_sum_to_one_and_agree_with_labels():
-    result = segment_tissue(template_phantom().image())
-    fractions = np.array([result.fractions[tissue] for tissue in ("GM", "WM", "CSF")])
-    assert fractions.min() == 0
-    assert np.array_equal(fractions.sum(axis=0), result.mask)
-    assert np.array_equal(1 + fractions.argmax(axis=0)[result.mask], result.labels[result.mask])
+    assert (dices(phantom.segment(), phantom) > [0.85, 0.95, 0.96]).all()
 
 
 def test_bias_field_and_noise_are_recovered():
     phantom = brain_phantom(noise=0.04, bias=0.4)
-    tissues = segment_tissue(phantom.image()).tissues
+    tissues = phantom.segment().tissues
     ratio = (tissues.model.gain / tissues.brain.window.take(bias_field(phantom.mask, 0.4)))[
         tissues.brain.mask
     ]
@@ -60,64 +54,25 @@ def test_methods(method, expected, watch):
     calls = {name: watch(cluster, name) for name in ("fit_fcm", "fit_kmeans", "fit_fbacn")}
     calls["search_centers"] = watch(seeding, "search_centers")
     phantom = brain_phantom(csf=0.03)
-    assert (dices(segment_tissue(phantom.image(), method=method), phantom) > 0.9).all()
+    assert (dices(phantom.segment(method=method), phantom) > 0.9).all()
     assert {name for name, function in calls.items() if function.called} == expected
 
 
-@pytest.mark.parametrize("make", [brain_phantom, template_phantom])
 @pytest.mark.parametrize("contrast", ["t2", "pd"])
-def test_t2_and_pd_are_recognized(make, contrast):
-    phantom = make(contrast)
-    result = segment_tissue(phantom.image())
+def test_t2_and_pd_are_recognized(contrast):
+    phantom = brain_phantom(contrast)
+    result = phantom.segment()
     assert result.contrast == contrast
     assert (dices(result, phantom) > [0.85, 0.94, 0.95]).all()
-    assert np.array_equal(result.labels, segment_tissue(phantom.image(), contrast=contrast).labels)
+    assert np.array_equal(result.labels, phantom.segment(contrast=contrast).labels)
 
 
 @pytest.mark.parametrize(
     ("actual", "stated"), [("t2", "t1"), ("t1", "t2"), ("t1", "pd"), ("flair", None), ("flair", "t2")]
 )
-@pytest.mark.parametrize("make", [brain_phantom, template_phantom])
-def test_wrong_contrast_is_refused(make, actual, stated):
+def test_wrong_contrast_is_refused(actual, stated):
     with pytest.raises(InputError, match="white matter"):
-        segment_tissue(make(actual).image(), contrast=stated)
-
-
-def test_pd_scan_in_which_fluid_looks_gray():
-    phantom = template_phantom("pd", noise=0.01, bias=0)
-    result = segment_tissue(phantom.image(phantom.data - 140 * phantom.fractions[0]))
-    assert (dices(result, phantom) > [0.7, 0.9, 0.95]).all()
-    assert "template placed" in result.warnings[0]
-
-
-def test_bright_deep_nuclei_stay_gray():
-    phantom = template_phantom()
-    x, y, z = np.moveaxis(
-        nib.affines.apply_affine(phantom.affine, np.moveaxis(np.indices(phantom.mask.shape), 0, -1)), -1, 0
-    )
-    nuclei = (np.abs(x) < 32) & (np.abs(y + 8) < 26) & (np.abs(z - 4) < 14)
-    result = segment_tissue(phantom.image(phantom.data + 165 * nuclei * phantom.fractions[1]))
-    assert np.mean(result.labels[nuclei & (phantom.fractions[1] > 0.95)] == 1) > 0.8
-
-
-def test_intracranial_volume_follows_head_size_and_not_atrophy():
-    phantom = template_phantom()
-    whole = segment_tissue(phantom.image()).volumes
-    small = segment_tissue(phantom.image(affine=np.diag([0.9, 0.9, 0.9, 1]) @ phantom.affine)).volumes
-    shrunk = segment_tissue(phantom.image(phantom.data * (phantom.labels != 3))).volumes
-    assert whole["ICV"] == pytest.approx(whole["mask"], rel=0.03)
-    assert small["ICV"] == pytest.approx(0.729 * whole["ICV"], rel=0.02)
-    assert whole["ICV"] - shrunk["ICV"] < 0.5 * (whole["mask"] - shrunk["mask"])
-
-
-@pytest.mark.parametrize(
-    ("case", "least"), [("brainweb-1mm", (0.94, 0.945, 0.955)), ("oasis-1005", (0.9, 0.92, 0.9))]
-)
-def test_real_scans(shared_data, case, least):
-    labels = segment_tissue(shared_data / "tissue" / case / "t1.nii.gz").labels
-    truth = np.asarray(nib.load(shared_data / "tissue" / case / "truth.nii.gz").dataobj)
-    scores = [dice((labels == code) & (truth > 0), truth == number) for number, code in enumerate(CODES, 1)]
-    assert (np.array(scores) >= least).all()
+        brain_phantom(actual).segment(contrast=stated)
 
 
 def layered(contrast, ventricles, white, gray):
@@ -142,22 +97,33 @@ def layered(contrast, ventricles, white, gray):
 )
 def test_plain_layers_of_any_thickness(contrast, radii):
     image, labels = layered(contrast, *radii)
-    assert np.mean(segment_tissue(image).labels == labels) > 0.998
+    assert np.mean(segment_tissue(image, mask=image).labels == labels) > 0.998
 
 
 def test_mask_without_pure_fluid_keeps_gray_matter_whole():
     image, labels = layered("t1", 0, 0.75, 1)
-    result = segment_tissue(image)
+    result = segment_tissue(image, mask=image)
     assert dice(result.labels == 1, labels == 1) > 0.99
     assert result.volumes["CSF"] < 0.01 * result.volumes["mask"]
 
 
 def test_edge_blended_with_the_background_is_not_pure_fluid():
     phantom = brain_phantom()
-    result = segment_tissue(phantom.image(ndimage.shift(phantom.data, 0.4, order=1)))
+    shifted = phantom.image(ndimage.shift(phantom.data, 0.4, order=1))
+    result = segment_tissue(shifted, mask=shifted)
     assert result.tissues.model.levels[0] == pytest.approx(LEVELS["t1"][0], rel=0.1)
 
 
-def test_half_a_brain_has_no_intracranial_volume():
-    phantom = template_phantom()
-    assert "ICV" not in segment_tissue(phantom.image(phantom.data[:, :, 50:])).volumes
+def test_it_needs_a_mask_and_says_that_it_has_no_regions(cli, tmp_path):
+    phantom, scan = brain_phantom(), tmp_path / "mouse.nii"
+    nib.save(phantom.image(affine=np.diag([0.1, 0.1, 0.1, 1]) @ phantom.affine), scan)
+    nib.save(phantom.image(), tmp_path / "phantom.nii")
+    refused = cli("segment", tmp_path / "phantom.nii", "-o", tmp_path / "out")
+    assert refused.status == 2 and "no brain" in refused.err and "--mask" in refused.err
+    run = cli("segment", scan, "--mask", scan, "-o", tmp_path / "out")
+    assert run.status == 0 and "no regions" in run.err
+    assert "no regions" in (tmp_path / "out/mouse_report.html").read_text()
+    assert not list(tmp_path.glob("out/*regions*"))
+    result = phantom.segment()
+    assert (result.regions, result.lobes, result.region_volumes) == (None, None, {})
+    assert "ICV" not in result.volumes

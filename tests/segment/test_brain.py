@@ -76,7 +76,7 @@ def test_mask_overrides_extraction():
 def test_what_is_no_head_is_refused():
     phantom = brain_phantom()
     texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=phantom.data.shape), 2)
-    with pytest.raises(InputError, match=r"cannot find the brain.*mask="):
+    with pytest.raises(InputError, match=r"no brain.*mask="):
         segment_tissue(phantom.image((500 + 3000 * texture).astype(np.float32)))
 
 

@@ -1,0 +1,70 @@
+"""How much of the brain, and of each region, the scan shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
+from softvox.anatomy.result import Anatomy
+from softvox.anatomy.usual import usual_anatomy
+from softvox.space.morphology import dilate
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage, Window
+
+# In cells of about 2 mm. A brain's surface may lie this far from the template's, so less proves no cut.
+_SHAPE_SLACK = 3
+WHOLE_REGION = 0.9  # with less of it in view, a region is called cut
+_PARTIAL = 0.99  # of the brain's tissue
+# A brain that ends in a face of this share of its widest slice is cut: at the grid's edge, and elsewhere.
+_FACE_AT_EDGE, _FACE_ANYWHERE = 0.07, 0.3
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Shares from 0 to 1, of what the template puts there."""
+
+    is_partial: bool
+    regions: Mapping[str, float] = field(default_factory=dict)  # and lobes, by name
+    brain: float = 1.0
+    intracranial: float = 1.0
+
+
+def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
+    """`signal` marks the voxels that hold data, so an oblique cut or a defacing counts too."""
+    inside, (regions, lobes) = anatomy.inside, usual_anatomy()
+    seen = (inside.data > 0.5) | resample(signal, regions.shape, inside.affine)
+    tissue = (regions > 0) & (regions != OUTER_FLUID.number)
+    lost = (regions > 0 if is_head else tissue) & ~dilate(seen, _SHAPE_SLACK)
+    missing = dilate(lost, 2 * _SHAPE_SLACK) & ~seen if lost.any() else lost
+
+    def shares(image: NDArray) -> NDArray:
+        lost, whole = (np.bincount(each, minlength=256) for each in (image[missing], image[image > 0]))
+        return 1 - lost / np.maximum(whole, 1)
+
+    named = {
+        label.name: float(found[label.number])
+        for labels, found in ((REGIONS, shares(regions)), (LOBES, shares(lobes)))
+        for label in labels
+    }
+    brain, intracranial = (1 - float(missing[part].mean()) for part in (tissue, regions > 0))
+    return Coverage(brain < _PARTIAL, named, brain, intracranial)
+
+
+def ends_flat(window: Window, mask: NDArray) -> bool:
+    """Whether a subject of unknown anatomy is cut off."""
+    for axis, source in enumerate(window.axes):
+        planes, box = np.moveaxis(mask, axis, 0), window.box[source]
+        widest = max(np.count_nonzero(plane) for plane in planes[:: max(1, len(planes) // 8)])
+        at_edge = (box.start == 0, box.stop == window.grid_shape[source])[
+            :: -1 if axis in window.flipped else 1
+        ]
+        # A round brain's last slice is larger when slices are few.
+        coarseness = min(2 / len(planes), _FACE_ANYWHERE)
+        limits = [(_FACE_AT_EDGE if touches else _FACE_ANYWHERE) + coarseness for touches in at_edge]
+        if any(
+            np.count_nonzero(planes[end]) > limit * widest for end, limit in zip((0, -1), limits, strict=True)
+        ):
+            return True
+    return False

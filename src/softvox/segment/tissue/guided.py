@@ -1,0 +1,105 @@
+"""Fitting the intensity model on the voxels that the networks are sure of."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.chances import Chances
+from softvox.anatomy.labels import OUTER_FLUID, numbers_of
+from softvox.anatomy.result import Anatomy
+from softvox.segment.brain.find import Brain
+from softvox.segment.intensity.bias import BiasField
+from softvox.segment.intensity.denoise import robust_spread
+from softvox.segment.tissue.contrast import name_contrast
+from softvox.segment.tissue.drift import drift_field
+from softvox.segment.tissue.fractions import NUCLEI, Guide
+from softvox.segment.tissue.intensity_model import IntensityModel, Smoothed
+from softvox.segment.tissue.levels import cluster_pure, flattest
+from softvox.space.resample import resample_points
+
+_CORTEX, _WHITE = numbers_of("Cerebral-Cortex"), numbers_of("Cerebral-White-Matter")
+_FOLIA, _ARBOR = numbers_of("Cerebellum-Cortex"), numbers_of("Cerebellum-White-Matter")
+_VENTRICLES, _LIMBIC = numbers_of("Lateral-Ventricle", "4th-Ventricle"), numbers_of("Hippocampus", "Amygdala")
+_ROUNDS = 5
+_SURE_GRAY, _SURE = 0.7, 0.87  # chances; thin cortex is seldom as sure as the rest
+_FEWEST_SURE = 40  # samples; failing that many, the likeliest stand in
+_FLAT_GRAY, _FLAT_WHITE, _FLAT_FLUID = 0.8, 0.6, 0.4  # the flattest share of each is taken to be unmixed
+_PURER_FLUID = 0.6  # the share of that fluid, farthest from gray, that sets its level
+_DOUBT = 5  # samples at which a nucleus's own level counts half
+_LEAST_SPREAD = 0.01  # of white matter's level
+
+
+class Fit(NamedTuple):
+    model: IntensityModel
+    guide: Guide
+
+
+def _sure(chances: Chances, numbers: tuple[int, ...], least: float) -> NDArray:
+    chance = chances.of(numbers)
+    rank = max(len(chance) - _FEWEST_SURE, 0)
+    return chance >= max(min(least, np.partition(chance, rank)[rank]), 1e-6)
+
+
+def _share_nearer(values: NDArray, own: float, other: float) -> float:
+    return float(np.mean(np.abs(values - other) < np.abs(values - own))) if len(values) else 0.0
+
+
+def _fit_bias(smoothed: Smoothed, chances: Chances, rounds: int) -> tuple[BiasField, NDArray]:
+    """The field, and each sample's roughness without it."""
+    local, bias = smoothed.local, BiasField(smoothed.sample.positions)
+    gray, white = _sure(chances, _CORTEX + _FOLIA, _SURE_GRAY), _sure(chances, _WHITE + _ARBOR, _SURE)
+    spread = np.where(local.is_inner, local.spread, np.inf)
+    for _ in range(rounds):
+        roughness = spread / bias.at_sample
+        bias.refine(
+            local.value, [flattest(gray, roughness, _FLAT_GRAY), flattest(white, roughness, _FLAT_WHITE)]
+        )
+    return bias, spread / bias.at_sample
+
+
+def fit_guided(
+    smoothed: Smoothed, brain: Brain, anatomy: Anatomy, stated: str | None, method: str, correct_bias: bool
+) -> Fit:
+    sample, affine = smoothed.sample, brain.scan.affine
+    chances = anatomy.reader(affine)(sample.voxels)
+    bias, roughness = _fit_bias(smoothed, chances, _ROUNDS if correct_bias else 0)
+    values, outer = smoothed.local.value / bias.at_sample, _sure(chances, (OUTER_FLUID.number,), _SURE)
+    gray, white = _sure(chances, _CORTEX, _SURE_GRAY), _sure(chances, _WHITE, _SURE)
+    if not (gray.any() and white.any()):  # a slab through the cerebellum
+        gray, white = _sure(chances, _FOLIA, _SURE_GRAY), _sure(chances, _ARBOR, _SURE)
+    inner = _sure(chances, _VENTRICLES, _SURE)
+    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
+    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - np.median(values[gray])), _PURER_FLUID)]
+    levels = cluster_pure([fluid, values[gray], values[white]], method)
+    csf, gm, wm = levels.tolist()
+
+    gray_drift, white_drift = [
+        drift_field(sample, affine, anatomy.pose.size, sure, (values - level) * correct_bias)
+        for sure, level in ((gray, gm), (white, wm))
+    ]
+    excess, shifts = (
+        values - gm - resample_points(gray_drift, sample.voxels, affine),
+        np.zeros(256, np.float32),
+    )
+    for numbers in map(numbers_of, NUCLEI):
+        if (own := chances.of(numbers) > _SURE_GRAY).any():
+            shifts[list(numbers)] = np.median(excess[own]) * own.sum() / (own.sum() + _DOUBT)
+    gray_spread, white_spread = [
+        max(robust_spread(values[sure]), _LEAST_SPREAD * wm) for sure in (gray, white)
+    ]
+    confusion = (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2
+    guide = Guide(
+        levels,
+        shifts,
+        gray_drift,
+        white_drift,
+        gray_spread,
+        white_spread,
+        _share_nearer(values[outer], csf, gm),
+        confusion,
+        brain.has_skull or brain.mask_source == "extracted",
+    )
+    # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
+    contrast = name_contrast(csf, gm + float(shifts[list(_LIMBIC)].mean()), wm, stated)
+    return Fit(IntensityModel.of(smoothed, bias, contrast, levels), guide)

@@ -1,0 +1,94 @@
+"""Dividing each voxel's tissues among the regions that the networks see there, so that both sum alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.chances import RANKS, Chances, lobes_of
+from softvox.anatomy.labels import LOBES, MASS_OR_CAVITY, OUTER_FLUID, REGIONS, numbers_of, structure_of
+from softvox.anatomy.layout import LOBE_COUNT
+from softvox.jit import kernel
+from softvox.segment.tissue.fractions import NUCLEI, ORDER, PARTS
+
+# Nuclei and tracts lie side by side in these, so they take both tissues.
+MIXED = numbers_of("Brain-Stem", "VentralDC", MASS_OR_CAVITY.name)
+_NUMBERS = 128
+_CANDIDATES = RANKS + len(ORDER)
+_BESIDE_CHANCE = np.float32(1e-3)
+# What a voxel's CSF, GM and WM belong to if the networks offer no such region, by their likeliest one.
+_BESIDE = {
+    "Cerebellum-Cortex": ("CSF", "Cerebellum-Cortex", "Cerebellum-White-Matter"),
+    "Cerebellum-White-Matter": ("CSF", "Cerebellum-Cortex", "Cerebellum-White-Matter"),
+    "4th-Ventricle": ("4th-Ventricle", "Cerebellum-Cortex", "Brain-Stem"),
+    "3rd-Ventricle": ("3rd-Ventricle", "VentralDC", "VentralDC"),
+    "Lateral-Ventricle": ("Lateral-Ventricle", "Cerebral-White-Matter", "Cerebral-White-Matter"),
+}
+_ELSEWHERE = (OUTER_FLUID.name, "Cerebral-Cortex", "Cerebral-White-Matter")
+
+
+def _tables() -> tuple[NDArray, NDArray]:
+    """Which of CSF, GM, WM and the nuclei's part each region shares in; and `_BESIDE` by number and side."""
+    takes, beside = np.zeros((_NUMBERS, 4), np.float32), np.zeros((_NUMBERS, 2, len(ORDER)), np.uint8)
+    for region in (*REGIONS, OUTER_FLUID._replace(number=0)):
+        takes[region.number, :3] = [name == region.tissue for name in ORDER]
+        pairs = [numbers_of(name) for name in _BESIDE.get(structure_of(region), _ELSEWHERE)]
+        beside[region.number] = [[pair[side] for pair in pairs] for side in (0, -1)]
+    takes[0], takes[list(MIXED)], takes[list(numbers_of(*NUCLEI))] = 0, (0, 1, 1, 0), (0, 0, 0, 1)
+    return takes, beside
+
+
+_TAKES, _BESIDE_NUMBERS = _tables()
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    labels: NDArray
+    lobes: NDArray
+    volumes: dict[str, float]  # in mL, of the regions and then the lobes
+
+
+@kernel(fastmath=True, _nrt=False)
+def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> None:
+    numbers, chances, lobes = found
+    for voxel in range(len(labels)):
+        csf, gm, wm = np.float32(parts[0, voxel]), np.float32(parts[1, voxel]), np.float32(parts[2, voxel])
+        of_csf, of_gm, of_wm, of_nuclei = _BESIDE_CHANCE, _BESIDE_CHANCE, _BESIDE_CHANCE, np.float32(1e-9)
+        for rank in range(RANKS):
+            takes, chance = _TAKES[numbers[voxel, rank]], chances[voxel, rank]
+            of_csf, of_gm = of_csf + chance * takes[0], of_gm + chance * takes[1]
+            of_wm, of_nuclei = of_wm + chance * takes[2], of_nuclei + chance * takes[3]
+        # A nucleus fades into white matter, so the networks say where it ends, whatever its tissue.
+        fringed = gm * of_nuclei / (of_gm + of_nuclei)
+        nuclei = min(np.float32(PARTS) * of_nuclei, fringed + wm)
+        csf, gm, wm = csf / of_csf, (gm - fringed) / of_gm, (wm + fringed - nuclei) / of_wm
+        nuclei /= of_nuclei
+        lobe = lobes[voxel]
+        side, best, most = int(lobe > LOBE_COUNT), np.uint8(0), np.float32(0)
+        for rank in range(_CANDIDATES):
+            if rank < RANKS:
+                number = numbers[voxel, rank]
+                takes = _TAKES[number]
+                share = chances[voxel, rank] * (
+                    csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3]
+                )
+            else:
+                number = _BESIDE_NUMBERS[numbers[voxel, 0], side, rank - RANKS]
+                share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
+            totals[rank, number, lobe] += share
+            best, most = number if share > most else best, max(share, most)
+        labels[voxel] = best
+
+
+def divide_voxels(chances: Chances, parts: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Each voxel's region and lobe, and the voxels that each pair of those holds in all."""
+    labels = np.empty(parts.shape[1], np.uint8)
+    totals = np.zeros((_CANDIDATES, _NUMBERS, len(LOBES) + 1), np.float32)
+    _divide(tuple(chances), parts, labels, totals)
+    return labels, lobes_of(labels, chances.lobes), totals.sum(axis=0, dtype=float) / PARTS
+
+
+def named_volumes(totals: NDArray, voxel_ml: float) -> dict[str, float]:
+    lobes = lobes_of(*np.indices(totals.shape))
+    sums = (REGIONS, totals.sum(axis=1)), (LOBES, np.bincount(lobes.ravel(), totals.ravel()))
+    return {label.name: float(found[label.number] * voxel_ml) for labels, found in sums for label in labels}
