@@ -1,6 +1,6 @@
 """Dice, volume error and repeatability of `segment`, beside the peers' results that come with the cases.
 
-    python benchmarks/tissue/accuracy.py DATA/tissue [--method NAME] [--no-priors]
+    python benchmarks/tissue/accuracy.py DATA/tissue [--method NAME]
 
 Each case is a folder with t1.nii.gz and truth.nii.gz (CSF=1, GM=2, WM=3; 0 is not scored). Optional are a
 case's fast.nii.gz and fractions.nii.gz, and an atropos.tsv of Dice scores beside the cases.
@@ -9,7 +9,6 @@ case's fast.nii.gz and fractions.nii.gz, and an atropos.tsv of Dice scores besid
 import argparse
 import csv
 from pathlib import Path
-from unittest.mock import patch
 
 import nibabel as nib
 import numpy as np
@@ -37,10 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", type=Path)
     parser.add_argument("--method", default="fcm")
-    parser.add_argument("--no-priors", action="store_true", help="as if the template were unlike every scan")
     arguments = parser.parse_args()
-    if arguments.no_priors:
-        patch("softvox.segment.tissue.classify.resembles_template", return_value=False).start()
     table, missing = arguments.cases / "atropos.tsv", [np.nan] * 3
     rows = csv.DictReader(table.read_text().splitlines(), delimiter="\t") if table.exists() else []
     atropos = {row["case"]: [float(row[tissue]) for tissue in TISSUES] for row in rows}

@@ -127,11 +127,12 @@ def test_a_small_or_tilted_head_is_set_straight(size, degrees):
     assert np.mean((again == regions)[regions > 0]) > 0.9
 
 
-def test_a_head_stored_back_to_front_fits_badly_and_lies_far_from_the_centers():
-    phantom, anatomy, *_ = head(skull=False)
-    wrong = labelled(phantom.data[:, ::-1], phantom.affine)[0]
-    assert wrong.pose.misfit_mm > 1.5 * anatomy.pose.misfit_mm
-    assert np.mean(wrong.unfamiliarity().data > 3) > 1.5 * np.mean(anatomy.unfamiliarity().data > 3)
+@pytest.mark.parametrize("axes", [np.diag([1, -1, 1]), np.eye(3)[[2, 0, 1]]])
+def test_a_brain_that_lies_against_its_header_is_found_as_it_lies(axes):
+    phantom, anatomy, regions, _ = head(skull=False)
+    turned, found, _ = labelled(phantom.data, nib.affines.from_matvec(axes.astype(float)) @ phantom.affine)
+    assert anatomy.pose.turn_degrees < 5 and turned.pose.turn_degrees > 110
+    assert dice(np.isin(found, (17, 53)), np.isin(regions, (17, 53))) > 0.9
 
 
 def test_spikes_and_a_missing_top_hardly_move_the_hippocampus():
@@ -145,7 +146,7 @@ def test_spikes_and_a_missing_top_hardly_move_the_hippocampus():
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (np.zeros((40, 40, 40)), "one value"),
+        (np.zeros((40, 40, 40)), "constant"),
         (np.ones((40, 40, 40, 2)), "3-D"),
         (np.random.default_rng(0).random((60, 60, 60)), "no brain"),
         (np.random.default_rng(0).random((2, 2, 1)), "no brain"),

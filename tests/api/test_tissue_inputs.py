@@ -82,7 +82,7 @@ def test_thick_slices(phantom):
     fractions = thicker(phantom.fractions)
     thick = Phantom(thicker(phantom.data) * (fractions.sum(axis=0) > 0.5), fractions, affine)
     result = segment_tissue(thick.image())
-    assert all(dice(result.labels == code, thick.labels == code) > 0.88 for code in CODES)
+    assert all(dice(result.labels == code, thick.labels == code) > 0.94 for code in (1, 2))
     assert not result.is_partial
 
 
@@ -264,7 +264,7 @@ NO_MRI = {
     "CT": (computed_tomography, "CT"),
     "noise": (
         lambda phantom: phantom.mask * np.random.default_rng(0).normal(500, 30, phantom.mask.shape),
-        "noise",
+        "no brain",
     ),
 }
 

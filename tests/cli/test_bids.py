@@ -73,7 +73,7 @@ def test_every_scan_gets_the_results_of_a_lone_run(finished, tmp_path):
     segment_tissue(dataset / "sub-01/anat/sub-01_T2w.nii.gz", contrast="t2").save(tmp_path)
     lone = {name: content for name, content in contents(tmp_path).items() if not name.startswith(".")}
     assert lone and lone.items() <= contents(output / "sub-01/anat").items()
-    assert len(list(output.rglob("*_dseg.nii.gz"))) == len(study.segmented)
+    assert len(list(output.rglob("*_dseg.nii.gz"))) == 3 * len(study.segmented)
     assert not leftovers(output)
 
 
@@ -390,7 +390,7 @@ def test_a_changed_mask_puts_the_result_out_of_date(pair, runs, tmp_path):
     segment_study(*pair, masks=tmp_path / "other", participants=["01"])
     path.touch()
     assert statuses(*pair) == ["done", "not run"]
-    nib.save(phantom.image((phantom.mask & (phantom.data > 200)).astype(np.uint8)), path)
+    nib.save(phantom.image((phantom.mask & (phantom.data > 400)).astype(np.uint8)), path)
     assert statuses(*pair) == ["out of date", "not run"]
     assert segment_study(*pair, masks=tmp_path / "other", participants=["01"]).segmented
     shutil.rmtree(tmp_path / "other")

@@ -180,7 +180,9 @@ def test_first_run_says_that_it_compiles(scan, tmp_path):
 def test_demo(cli, tmp_path):
     run = cli("demo", "-o", tmp_path)
     assert Path(run.out.split("Report: ")[1].strip()).stat().st_size < 3e6
-    labels = np.asarray(nib.load(next(tmp_path.glob("*_dseg.nii.gz"))).dataobj)
+    labels = np.asarray(
+        nib.load(min(tmp_path.glob("*_dseg.nii.gz"), key=lambda path: len(path.name))).dataobj
+    )
     assert (
         labels[98 + 26, 134 - 10, 72 + 32],
         labels[98 + 13, 134 + 15, 72 + 8],

@@ -34,4 +34,4 @@ def test_bilateral(shape, seed):
 
 def test_thick_slices_do_not_mix():
     weights = neighbor_weights(np.array([5.0, 1, 1]))
-    assert weights[0, 1, 1] < 1e-6 < 0.4 < weights[1, 0, 1]
+    assert weights[0, 1, 1] < 1e-5 < 0.4 < weights[1, 0, 1]

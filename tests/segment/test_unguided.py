@@ -30,6 +30,11 @@ def test_tight_masks_and_large_ventricles(csf, ventricles):
     assert (dices(phantom.segment(), phantom) > [0.85, 0.95, 0.96]).all()
 
 
+def test_thick_slices():
+    phantom = brain_phantom(spacing=(1.0, 1.0, 5.0))
+    assert (dices(phantom.segment(), phantom) > 0.88).all()
+
+
 def test_bias_field_and_noise_are_recovered():
     phantom = brain_phantom(noise=0.04, bias=0.4)
     tissues = phantom.segment().tissues

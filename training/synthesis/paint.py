@@ -11,7 +11,7 @@ from training.synthesis.contrasts import WHITE_MATTER, Contrast
 from training.synthesis.heads import DISTANCE_STEP, Head
 from training.synthesis.substances import Substance
 
-_GAP = len(Substance)  # the fluid that a shrunk brain leaves
+_FLUID = int(Substance.FLUID)
 
 
 class Shrink(NamedTuple):
@@ -19,7 +19,6 @@ class Shrink(NamedTuple):
 
     share: float = 0.0
     first_movable: Substance = Substance.FLUID  # earlier substances stay with the skull
-    like_bone: float = 0.0  # how far that fluid's level lies from other fluid's towards bone's
 
 
 @dataclass
@@ -98,7 +97,7 @@ def _paint(
             count = count if movable < 0.999 else 0
             for n in range(_corners(voxels, x, y, z, reach, inner_codes, inner_weights)):
                 codes[count], weights[count] = (
-                    inner_codes[n] if inner_codes[n] >= first_movable else _GAP,
+                    inner_codes[n] if inner_codes[n] >= first_movable else _FLUID,
                     inner_weights[n] * movable,
                 )
                 count += 1
@@ -121,7 +120,6 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: Shrink, reach:
     shape = where.shape[1:]
     is_white = np.isin(np.arange(len(Substance)), WHITE_MATTER)
     table = np.stack([contrast.levels, contrast.swings, is_white], 1).astype(np.float32)
-    gap = table[Substance.FLUID] + shrink.like_bone * (table[Substance.BONE] - table[Substance.FLUID])
     shades, marks = np.empty((3, *shape), np.float32), np.empty((4, *shape), np.uint8)
     middle = np.linalg.solve(head.to_mni, [0, -20, -5, 1]).astype(np.float32)
     _paint(
@@ -129,7 +127,7 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: Shrink, reach:
         where.reshape(3, -1),
         (np.float32(shrink.share), int(shrink.first_movable), middle),
         reach,
-        (np.vstack([table, gap]), np.append(contrast.kinds, contrast.kinds[Substance.FLUID])),
+        (table, contrast.kinds),
         (np.zeros(16, np.uint8), np.zeros(16, np.float32)),
         shades.reshape(3, -1),
         marks.reshape(4, -1),

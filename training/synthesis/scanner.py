@@ -71,10 +71,9 @@ def acquire(canvas: Canvas, contrast: str, voxel: float, random: Generator) -> N
     real, imaginary = noise[1000:].reshape(image.shape), noise[:-1000][::-1].reshape(image.shape)
     level *= 0.5 if contrast in ("t2", "flat t1") else 1
     image = np.sqrt((image + np.float32(level) * real) ** 2 + (np.float32(level) * imaginary) ** 2)
-    if contrast == "t1" and u() < 0.2:  # MP2RAGE: where there is no signal, the ratio is noise
-        silent = (along_axes(canvas.kinds > 0, there) < 0.5) & (image < u(0.1, 0.4))
-        ratio = np.float32(u(0.45, 0.7)) + np.float32(u(0.2, 0.5) / voxel) * real
-        image = np.where(silent, ratio, image).clip(0, u(1.15, 1.6))
+    if contrast == "t1" and u() < 0.06:  # MP2RAGE: where there is no signal, the ratio is noise
+        silent = (along_axes(canvas.kinds > 0, there) < 0.3) & (image < u(0.08, 0.2))
+        image = np.where(silent, 0.55 + np.float32(0.3 / voxel) * real, np.minimum(image, 1.25)).clip(0)
     if u() < 0.5:  # resampling mixes neighboring voxels' noise
         back = [gaussian_weights(np.arange(len(each)), len(each), u(0.3, 0.55)) @ each for each in back]
     image = along_axes(image, back)

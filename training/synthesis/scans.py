@@ -109,10 +109,7 @@ class Studio:
         where = _between_knots(where, [np.arange(side) for side in shape])
         # The membranes may stay on the bone, or follow the brain with fluid outside them.
         membrane = Substance.DURA if contrast.kinds[Substance.DURA] else Substance.UNDER_DURA
-        movable = membrane if u() < 0.6 else Substance.FLUID
-        # Where fluid is dark it can be as dark as bone, and only the skull's thickness shows where it ends.
-        like_bone = min(u(-0.3, 1.5), 1) if contrast.name not in ("t2", "pd", "any") else 0
-        shrink = Shrink(u(0, 0.065), movable, max(like_bone, 0)) if u() < 0.45 else Shrink()
+        shrink = Shrink(u(0, 0.065), membrane if u() < 0.6 else Substance.FLUID) if u() < 0.33 else Shrink()
         canvas = paint(head, where, contrast, shrink, reach)
         canvas.places ^= np.uint8(RIGHT_SIDE * mirror)
         return canvas
@@ -126,7 +123,7 @@ class Studio:
         center, knots = (np.array(GRID_SHAPE) - 1) / 2 - corner, _knots(shape)
 
         mass = None
-        if u() < 0.18:
+        if u() < 0.13:
             inside_brain = (np.array(shape) * u(0.15, 0.85, 3) - center).clip((-42, -58, -38), (42, 56, 48))
             mass = Mass(center + inside_brain, u(9, 32) * u(0.7, 1.35, 3), u() < 0.25)
             knots = knots + mass.pull(knots, u(0, 0.5))

@@ -18,6 +18,7 @@ from softvox.anatomy.layout import (
     place_features,
 )
 from softvox.anatomy.result import Anatomy
+from softvox.anatomy.usual import likeness
 from softvox.errors import InputError
 from softvox.space.foreground import find_foreground
 from softvox.space.morphology import dilate
@@ -28,7 +29,8 @@ from softvox.space.transform import SCAN
 _EXTREME_SHARE = 0.005
 _HOT = 3  # times the brightest of the rest, beyond which a voxel is a spike
 _SURELY, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.15  # the finder's chances of lying in the skull
-_STRANGEST = 2.05  # brains, also with tumors or stored back to front, stay under 1.8; phantoms pass 2.4
+_STRANGEST = 2.05  # brains, also with tumors, stay under 1.8
+_LEAST_LIKENESS = 0.35  # whole brains have over 0.7, and phantoms of nested shapes at most 0.25
 _LABELLED_MARGIN, _CONTEXT_MARGIN = 1.5, 3  # cells: beyond what is possible, and beyond that
 
 
@@ -84,6 +86,6 @@ def label_subject(scan: Scan, weights: str | os.PathLike[str] | None = None) -> 
     places = place_features(np.zeros(3), GRID_SHAPE)
     features = run_body(labeller, image, TYPICAL_LEVEL / level, dilate(wanted, _CONTEXT_MARGIN), places)
     anatomy = Anatomy(pose, grid, label_cells(labeller, features, wanted))
-    if not anatomy.strangeness < _STRANGEST:
+    if not anatomy.strangeness < _STRANGEST or likeness(anatomy) < _LEAST_LIKENESS:
         raise NoBrainError
     return anatomy

@@ -1,7 +1,9 @@
 """Where the brain is in a field of view, how large, and how it is turned."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import permutations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +26,14 @@ from softvox.space.transform import SCAN, TEMPLATE, Transform
 
 _STRAIGHT_SHAPE = (64, 80, 64)
 _MOST_LOOKS = 4
+_SIGNS = tuple(product((1, -1), repeat=3))
 _SETTLED = 0.06  # a look that turns or stretches the pose by less than this is the last
 _WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
 _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
-_WORST_MISFIT_MM = 6.0  # a cell's width; a whole brain has about 2, and a thin slab of one about 4
+# A whole brain has about 2, a thin slab of one about 4, and one that is read back to front nearly 5.
+_GOOD_MISFIT_MM, _POOR_MISFIT_MM, _WORST_MISFIT_MM = 3.2, 3.6, 6.0
+_SLAB_MM = 40
 _OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts a quarter
 _STRAY_MM = 25.0  # and one this far belongs to something else
 # Along an axis on which the data spread less than this, the brain keeps its usual shape.
@@ -46,10 +51,21 @@ class Pose:
         """The brain's length over the template's."""
         return float(np.linalg.det(self.to_template.matrix) ** (-1 / 3))
 
+    @property
+    def turn_degrees(self) -> float:
+        """How far the brain is turned from upright, as its header has it."""
+        left, _, right = np.linalg.svd(self.to_template.matrix[:3, :3])
+        return float(np.degrees(np.arccos(np.clip((np.trace(left @ right) - 1) / 2, -1, 1))))
+
 
 class NoBrainError(InputError):
     def __init__(self, problem: str = "expected an MRI of a human brain, but found no brain in it") -> None:
         super().__init__(problem, "check that this is the right file")
+
+
+def is_slab(scan: Scan) -> bool:
+    """Whether it is so thin that it may show too little for the networks."""
+    return bool((scan.spacing * scan.data.shape).min() < _SLAB_MM)
 
 
 def run_finder(layers: Mapping[str, Layer], image: NDArray) -> NDArray:
@@ -93,14 +109,19 @@ def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid:
     return Pose(pose, inside, float(np.median(misses)))
 
 
-def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
-    """Look at all of a scan whose air is 0, and then at the head set straight, until it stays so."""
-    coarse = coarsen(scan, _ANTIALIAS_MM)
-    corners = scan.to_world(np.array(CORNERS) * scan.data.shape - 0.5)
+def _first_look(layers: Mapping[str, Layer], coarse: Scan, corners: NDArray, turn: NDArray) -> Pose:
+    """At the whole field of view, along the axes in the columns of `turn`."""
+    corners = corners @ turn
     extent = np.ptp(corners, axis=0)
     voxel = max(FINDER_VOXEL, extent.max() / _WIDEST)
     shape = tuple(16 * max(int(side), 3) for side in np.ceil(extent / voxel / 16 - 1e-6))
-    pose = _look(layers, coarse, shape, centered_grid(shape, voxel, corners.mean(0)))
+    grid = centered_grid(shape, voxel, corners.mean(0))
+    grid[:3] = turn @ grid[:3]
+    return _look(layers, coarse, shape, grid)
+
+
+def _settled(layers: Mapping[str, Layer], coarse: Scan, pose: Pose) -> Pose:
+    """Look at the head set straight, until it stays so."""
     straight = centered_grid(_STRAIGHT_SHAPE, FINDER_VOXEL * GRID_VOXEL, GRID_CENTER)
     for _ in range(_MOST_LOOKS - 1):
         earlier = pose
@@ -108,6 +129,33 @@ def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
         change = (pose.to_template @ earlier.to_template.inverse()).matrix[:3, :3] - np.eye(3)
         if np.abs(change).max() < _SETTLED:
             break
-    if pose.misfit_mm > _WORST_MISFIT_MM:
+    return pose
+
+
+def _turned_pose(layers: Mapping[str, Layer], coarse: Scan, corners: NDArray) -> Pose:
+    """Try every quarter turn: a header with swapped or reversed axes is one of them, perhaps mirrored."""
+    axes = (np.eye(3)[:, order] * signs for order in permutations(range(3)) for signs in _SIGNS)
+    poses = []
+    for turn in (each for each in axes if np.linalg.det(each) > 0 and np.trace(each) < 3):
+        with suppress(NoBrainError):
+            poses.append(_first_look(layers, coarse, corners, turn))
+            if poses[-1].misfit_mm < _GOOD_MISFIT_MM:
+                break
+    if not poses:
+        raise NoBrainError
+    return _settled(layers, coarse, min(poses, key=lambda pose: pose.misfit_mm))
+
+
+def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
+    """For a scan whose air is 0. The brain may lie against its header, if only so does it fit well."""
+    coarse, pose = coarsen(scan, _ANTIALIAS_MM), None
+    corners = scan.to_world(np.array(CORNERS) * scan.data.shape - 0.5)
+    with suppress(NoBrainError):
+        pose = _settled(layers, coarse, _first_look(layers, coarse, corners, np.eye(3)))
+    if (pose is None or pose.misfit_mm > _POOR_MISFIT_MM) and not is_slab(scan):
+        with suppress(NoBrainError):
+            turned = _turned_pose(layers, coarse, corners)
+            pose = turned if turned.misfit_mm < _GOOD_MISFIT_MM else pose
+    if pose is None or pose.misfit_mm > _WORST_MISFIT_MM:
         raise NoBrainError
     return pose

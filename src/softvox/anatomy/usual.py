@@ -6,10 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.engine.weights import SHIPPED
+from softvox.anatomy.labels import numbers_of
 from softvox.anatomy.layout import CELL_SHAPE
 from softvox.anatomy.result import Anatomy
 
 USUAL_FILE = "usual.npz"
+# Any ball with a rind passes for cortex around white matter. These are what only a brain has.
+_LANDMARKS = (
+    numbers_of("Cerebellum-Cortex", "Cerebellum-White-Matter"),
+    numbers_of("Brain-Stem", "VentralDC", "Thalamus", "Caudate", "Putamen", "Pallidum"),
+)
+_FEWEST_LANDMARKS = 1000  # cells, or about 10 mL
 
 
 def usual_arrays(template: Anatomy) -> dict[str, NDArray]:
@@ -23,3 +30,13 @@ def usual_anatomy() -> tuple[NDArray, NDArray]:
     """The regions and the lobes, on the grid of any `Anatomy.inside`."""
     with np.load(SHIPPED / USUAL_FILE) as arrays:
         return arrays["regions"], arrays["lobes"]
+
+
+def likeness(anatomy: Anatomy) -> float:
+    """The share of the landmarks' usual cells that hold them, or 1 if too few lie within the skull."""
+    groups = np.zeros(256, np.uint8)
+    for group, numbers in enumerate(_LANDMARKS, 1):
+        groups[list(numbers)] = group
+    usual, found = groups[usual_anatomy()[0]], anatomy.cells.data
+    asked = (usual > 0) & (found > 0)
+    return float(np.mean(groups[found[asked]] == usual[asked])) if asked.sum() >= _FEWEST_LANDMARKS else 1.0

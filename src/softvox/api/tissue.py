@@ -223,14 +223,15 @@ def segment_tissue(
     check_contrast(contrast)
     check_method(method)
 
-    def read() -> tuple[ScanFile, ScanFile | None, ScanFile | None, Brain]:
+    def read() -> tuple[ScanFile, ScanFile | None, ScanFile | None, NDArray | None, Brain]:
         file = read_scan(scan, series, contrast)
         given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
             stem = contrast_stem(file.stem, stated)
             check_scan_outputs(check_output, stem, tissue_files(stated), file, given, lesion)
-        return file, given, lesion, find_brain(file.scan, given.scan if given else None)
+        excluded = resample(lesion.scan, file.scan.data.shape, file.scan.affine) if lesion else None
+        return file, given, lesion, excluded, find_brain(file.scan, given.scan if given else None, excluded)
 
     def prepare() -> None:
         read_networks()
@@ -242,9 +243,8 @@ def segment_tissue(
 
     with thread_limit(threads):
         found, _ = side_by_side(read, prepare)
-        file, given, lesion, brain = found
-        shape, affine = file.scan.data.shape, file.scan.affine
-        excluded = brain.window.take(resample(lesion.scan, shape, affine)) if lesion else None
+        file, given, lesion, excluded, brain = found
+        excluded = None if excluded is None else brain.window.take(excluded)
         if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
             raise InputError(
                 ("expected ", Option("exclude"), " to lie in the brain, but it is outside"),

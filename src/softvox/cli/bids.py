@@ -68,7 +68,7 @@ def bids(
     ] = None,
     underscored: Annotated[list[str] | None, typer.Option("--participant_label", hidden=True)] = None,
     contrast: Annotated[
-        str | None, typer.Option(help="Only the t1, t2 or pd scans. By default, all.")
+        str | None, typer.Option(help="Only the t1, t2, pd or flair scans. By default, all.")
     ] = None,
     masks: Annotated[
         Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")

@@ -1,6 +1,8 @@
 """Telling a scan's subject from its background."""
 
 from dataclasses import dataclass
+from functools import reduce
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,10 @@ _PROBES = 100_000
 _BLANK_BORDER = 0.1  # share of the border that a blank background fills at least
 _FAINT = 0.05  # of the brightest tissue
 _BLANK_VALUE = 0.03  # and that one value fills, if it is padding
+# Air that is noise as bright as tissue: its level and its steps, of the brightest; and those, of the brain's.
+_BRIGHT_AIR, _ROUGH_AIR, _TIMES_ROUGHER = 0.2, 0.06, 2.0
+_STILL_AIR = 0.5  # of its roughness
+_PROBE_SIDE = 6
 
 
 class Cutout(NamedTuple):
@@ -61,7 +67,37 @@ def _no_signal_value(background: float, values: NDArray) -> float:
     return 0.0 if darkish > 0 else low - 0.1 * (high - low)  # rescaled within the brain alone
 
 
+def _steps(cube: NDArray) -> float:
+    return float(np.mean([np.abs(np.diff(cube.astype(np.float32), axis=axis)).mean() for axis in range(3)]))
+
+
+def _beside_bright_noise(data: NDArray) -> Foreground | None:
+    """An MP2RAGE is a ratio, so its air and bone are noise over the whole range. None for other scans."""
+    if min(data.shape) < 4 * _PROBE_SIDE:
+        return None
+    ends = (np.s_[:_PROBE_SIDE], np.s_[-_PROBE_SIDE:])
+    corners = [data[corner] for corner in product(ends, repeat=3)]
+    middle = data[tuple(np.s_[side * 3 // 8 : side * 5 // 8] for side in data.shape)]
+    if not all(np.isfinite(each).all() for each in (*corners, middle)):
+        return None
+    zero, top = np.quantile(data[::5, ::5, ::5], [0.001, 0.98]).tolist()
+    level, steps = np.median([(corner.mean(), _steps(corner)) for corner in corners], axis=0)
+    is_noise = level - zero > _BRIGHT_AIR * (top - zero) and steps > _ROUGH_AIR * (top - zero)
+    if not (is_noise and steps > _TIMES_ROUGHER * _steps(middle)):
+        return None
+    from scipy import ndimage
+
+    values = np.nan_to_num(data.astype(np.float32), posinf=0, neginf=0)
+    # Noise is rough along every axis, and an edge mostly along one.
+    bends = (np.abs(ndimage.correlate1d(values, [1, -2, 1], axis)) for axis in range(3))
+    roughness = reduce(np.minimum, (ndimage.uniform_filter(bend, 3) for bend in bends))
+    air = np.median([roughness[corner].mean() for corner in product(ends, repeat=3)])
+    return Foreground(~large_parts(roughness > _STILL_AIR * air, 0.001), min(zero, 0.0), False)
+
+
 def find_foreground(data: NDArray) -> Foreground:
+    if found := _beside_bright_noise(data):
+        return found
     border = _border(data)
     kinds, counts = np.unique(border[np.isfinite(border)], return_counts=True)
     blank = 1 - counts.sum() / len(border)

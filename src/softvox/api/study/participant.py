@@ -101,7 +101,7 @@ def segment_study(
     Parameters
     ----------
     bids_dir, out_dir : the dataset, and the folder for its derivatives.
-    participants, contrast : only these labels, and only the "t1", "t2" or "pd" scans.
+    participants, contrast : only these labels, and only the "t1", "t2", "pd" or "flair" scans.
     masks : another pipeline's derivatives, to take brain masks from.
     method : as for `segment_tissue`.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.

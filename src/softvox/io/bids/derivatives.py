@@ -17,7 +17,7 @@ from softvox.io.outputs import Outputs, digest, fingerprint
 
 RECORD = "status.json"
 THUMBNAIL = "thumbnail.jpg"
-_IGNORED = ("*_volumes.tsv", "*_report.html", f"*_{RECORD}", f"*_{THUMBNAIL}")
+_IGNORED = ("*_volumes.tsv", "*_regions.tsv", "*_report.html", f"*_{RECORD}", f"*_{THUMBNAIL}")
 _RECORD_FORMAT = 1
 _LONGEST_WRITE_SECONDS = 60
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.find import label_subject
-from softvox.anatomy.finder import NoBrainError
+from softvox.anatomy.finder import NoBrainError, is_slab
 from softvox.anatomy.labels import numbers_of
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
@@ -15,14 +15,15 @@ from softvox.segment.brain.coverage import Coverage, ends_flat, measure_coverage
 from softvox.segment.brain.screen import check_is_mri, check_size
 from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
 from softvox.space.foreground import Cutout, Foreground, find_foreground
+from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan, Window, bounding_box
 
-SLAB_MM = 40  # a thinner scan may show too little for the networks
 _WITH_SKULL = 1.2  # a head is at least this many times the inside of its skull
 _TIGHT = 0.95  # a stripped brain is left alone if this share of it lies within the skull
 _WITHIN, _DEEP = 0.5, 0.98  # levels of `Anatomy.inside`: its surface, and about 4 mm within
 _VENTRICLES = numbers_of("Lateral-Ventricle", "3rd-Ventricle", "4th-Ventricle")
+_AROUND_EXCLUDED = 2  # voxels
 _FEW_BLANKS = 0.002  # of a given mask, or of the ventricles
 
 
@@ -139,7 +140,16 @@ def _is_head(subject: Cutout, anatomy: Anatomy) -> bool:
     return bool(np.count_nonzero(subject.mask) * subject.scan.voxel_ml > _WITH_SKULL * inside_ml)
 
 
-def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout) -> Brain:
+def _label(subject: Cutout, excluded: NDArray | None) -> Anatomy:
+    """The networks see what is excluded as flat, at its surroundings' level, so that it sways nothing."""
+    if excluded is None or not (hidden := subject.window.take(excluded)).any():
+        return label_subject(subject.scan)
+    around = subject.scan.data[dilate(hidden, _AROUND_EXCLUDED) & subject.mask & ~hidden]
+    level = np.median(around) if len(around) else np.float32(0)
+    return label_subject(Scan(np.where(hidden, level, subject.scan.data), subject.scan.affine))
+
+
+def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout, excluded: NDArray | None) -> Brain:
     """The networks see the whole head, since its skull gives the ICV; failing that, only what is masked."""
     subject, masked = (
         foreground.cut_out(scan),
@@ -147,7 +157,7 @@ def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout) -> Brain:
     )
     for seen in (subject, masked)[: 1 + (np.count_nonzero(subject.mask) > np.count_nonzero(given.mask))]:
         try:
-            anatomy = label_subject(seen.scan)
+            anatomy = _label(seen, excluded)
         except NoBrainError:
             continue
         is_head = _is_head(seen, anatomy)
@@ -164,24 +174,25 @@ def plain_brain(scan: Scan, mask: LabelImage | None = None) -> Brain:
     return find_brain(scan)
 
 
-def find_brain(scan: Scan, mask: LabelImage | None = None, *, any_subject: bool = False) -> Brain:
+def find_brain(
+    scan: Scan, mask: LabelImage | None = None, excluded: NDArray | None = None, *, any_subject: bool = False
+) -> Brain:
     """`mask` holds booleans. Without one, what has no human anatomy must be a stripped slice or slab.
 
-    With `any_subject`, it need only be stripped.
+    With `any_subject`, it need only be stripped. `excluded` marks voxels of the scan that must not be read.
     """
     foreground, cutout = _cut_out(scan, mask)
     if mask is not None:
-        return _masked_brain(scan, foreground, cutout)
+        return _masked_brain(scan, foreground, cutout, excluded)
     try:
-        anatomy = label_subject(cutout.scan)
+        anatomy = _label(cutout, excluded)
     except NoBrainError as error:
-        is_slab = (cutout.scan.spacing * cutout.mask.shape).min() < SLAB_MM
-        if (is_slab or any_subject) and _looks_stripped(foreground, cutout):
+        if (is_slab(cutout.scan) or any_subject) and _looks_stripped(foreground, cutout):
             return _without_anatomy(cutout, is_given=False)
         raise InputError(
             "expected enough of a head to find its brain, but got a slice or slab with a skull or a noisy "
             "background"
-            if is_slab
+            if is_slab(cutout.scan)
             else error.problem,
             ("check the file; for a slice, an animal or a phantom, give its mask with ", Option("mask")),
             parameter="mask",

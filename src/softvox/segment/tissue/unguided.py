@@ -49,9 +49,11 @@ def _nearest(levels: NDArray, values: NDArray) -> NDArray:
     return np.abs(values - levels[:, None]).argmin(axis=0)
 
 
-def _white_is_bright(values: NDArray, depths: NDArray) -> bool:
+def _white_is_bright(values: NDArray, depths: NDArray, noise: float) -> bool:
     """White matter is the extreme class that comes first below the middle one."""
-    classes = _nearest(_three_classes(values), values)
+    levels = _three_classes(values)
+    classes = _nearest(levels, values)
+    classes[np.abs(levels - levels[1])[classes] < noise] = 1  # one tissue, split for want of a third
     below = (classes != 1) & (depths >= np.median(depths[classes == 1] if (classes == 1).any() else depths))
     return bool(classes[flattest(below, depths, _BELOW_CORTEX)].mean() > 1)
 
@@ -99,7 +101,7 @@ def fit_unguided(
     bias = BiasField(smoothed.sample.positions)
     if correct_bias:
         bias.fit_slope(local.value)
-    is_t1 = _white_is_bright(local.value / bias.at_sample, depths)
+    is_t1 = _white_is_bright(local.value / bias.at_sample, depths, smoothed.noise)
     levels = _fit_levels(local, bias, 1 if is_t1 else -1, method, correct_bias)
     tissues = _nearest(levels, local.value / bias.at_sample)
     gray_depth, white_depth = (np.median(depths[tissues == k]) if k in tissues else 0 for k in (1, 2))
