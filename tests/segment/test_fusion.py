@@ -32,11 +32,11 @@ def split(values, chances, guide=GUIDE):
 
 
 def plain_fractions(values, priors):
-    priors = (
-        priors + np.array([fractions._LEAST_FLUID_PRIOR, fractions._LEAST_PRIOR, fractions._LEAST_PRIOR])
-    ).T
+    strays = fractions._STRAY_WHITE * priors[:, 2] ** 16 / np.ptp(LEVELS) * stats.t.pdf(0, 7)
+    priors = (priors + np.array([fractions._LEAST_FLUID_PRIOR, *[fractions._LEAST_PRIOR] * 2])).T
     gray, white = (8 * fractions._PURE_GRAY) ** 2, (4 * fractions._PURE_WHITE) ** 2
     found = priors * stats.t.pdf(values, 7, LEVELS[:, None], np.sqrt([white, gray, white])[:, None])
+    found[2] += strays
     for (a, b), weight in zip(((0, 1), (1, 2), (0, 2)), fractions._MIXED, strict=True):
         mean = 0.5 + fractions._PULL * (priors[2] / (priors[1] + priors[2]) - 0.5) * (a == 1)
         gap, noise = LEVELS[b] - LEVELS[a], white if b - a == 2 else (gray + white) / 2

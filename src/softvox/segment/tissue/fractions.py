@@ -1,9 +1,9 @@
 """How much of each tissue a voxel holds: fuzzy clustering of its intensity, with the networks' word as prior.
 
-There are seven clusters: three pure tissues, the three mixtures of two, and strays such as vessels, membranes
-and plexus, which lie in fluid and can have any intensity. A voxel's membership of each falls with its squared
-distance from the cluster, in that cluster's spread, and rises with the prior. Its fractions are the clusters'
-own, weighted by those memberships.
+The clusters are three pure tissues, the three mixtures of two, and strays of any intensity: vessels,
+membranes and plexus in fluid, and small lesions in white matter. A voxel's membership of each falls with its
+squared distance from the cluster, in that cluster's spread, and rises with the prior. Its fractions are the
+clusters' own, weighted by those memberships.
 """
 
 from typing import NamedTuple
@@ -30,6 +30,7 @@ _MIXED_SPREAD = np.float32(0.265)  # of a mixture's fractions
 _PULL = np.float32(0.4)  # of the prior on the mean of those between GM and WM
 _STRAY_OUTER, _STRAY_INNER = 0.5, np.float32(0.75)  # the first is per share of strays seen in this scan
 _STRAY_MEMBRANES = 12.0  # the same for a mask that reaches the skull, and so holds the dura
+_STRAY_WHITE = np.float32(0.3)
 _WALL = 0.3  # a ventricle's rim is this much of the way to gray, through plexus and lining
 _GRAY_IN_STEM = 0.18
 # The shares of sure voxels that look like another tissue, at which the prior takes over half.
@@ -124,6 +125,7 @@ def _cluster(
         as_c = _membership(c, value - c_level, variance) + c_with_g + c_with_w + stray
         as_g = _membership(g, value - g_level, gray_variance) + g_with_c + g_with_w + np.float32(1e-30)
         as_w = _membership(w, value - w_level, variance) + w_with_g + w_with_c
+        as_w += stray_density * _STRAY_WHITE * (((white * white) ** 2) ** 2) ** 2  # a lesion, or a vessel
 
         diseased = min(rows[_DISEASED, voxel] * np.float32(2), one)
         fluid, whiteness = as_c / (as_c + as_g + as_w), as_w / (as_g + as_w)

@@ -69,14 +69,15 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
             if rank < RANKS:
                 number = numbers[voxel, rank]
                 takes = _TAKES[number]
-                share = chances[voxel, rank] * (
-                    csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3]
-                )
+                chance = chances[voxel, rank]
+                share = chance * (csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3])
+                # What takes both tissues also takes the vessels beside it, so its label needs the networks.
+                claim = share * (min(2 * chance, np.float32(1)) if takes[1] * takes[2] else np.float32(1))
             else:
                 number = _BESIDE_NUMBERS[numbers[voxel, 0], side, rank - RANKS]
-                share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
+                claim = share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
             totals[rank, number, lobe] += share
-            best, most = number if share > most else best, max(share, most)
+            best, most = number if claim > most else best, max(claim, most)
         labels[voxel] = best
 
 
