@@ -18,7 +18,7 @@ from softvox.space.scan import Scan
 FLUID, CORTEX, WHITE = 24, 3, 2
 LEVELS = np.array([30.0, 70, 100])
 NO_DRIFT = Scan(np.zeros((1, 1, 1), np.float32), np.eye(4))
-GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, False)
+GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, False, 1.0)
 
 
 def chances_of(numbers, shares):
@@ -60,7 +60,8 @@ def test_no_part_of_a_voxel_is_lost_among_tissues_or_regions(seed, strays, confu
     random = np.random.default_rng(seed)
     numbers = [random.choice([0, *(region.number for region in REGIONS)], RANKS, False) for _ in range(200)]
     chances = chances_of(numbers, random.dirichlet([0.3] * RANKS, 200))
-    parts = split(random.uniform(-50, 400, 200), chances, GUIDE._replace(strays=strays, confusion=confusion))
+    guide = GUIDE._replace(strays=strays, confusion=confusion, thickness=1 + seed % 6)
+    parts = split(random.uniform(-50, 400, 200), chances, guide)
     assert parts.min() >= 0 and (parts.sum(axis=0) == PARTS).all()
     labels, _, totals = divide_voxels(chances, parts)
     assert labels.all() and totals.sum() == pytest.approx(200, rel=1e-4)

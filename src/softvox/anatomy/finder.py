@@ -52,6 +52,11 @@ class Pose:
         return float(np.linalg.det(self.to_template.matrix) ** (-1 / 3))
 
     @property
+    def stretch(self) -> float:
+        """Its greatest length over its least, each against the template's."""
+        return float(np.linalg.cond(self.to_template.matrix[:3, :3]))
+
+    @property
     def turn_degrees(self) -> float:
         """How far the brain is turned from upright, as its header has it."""
         left, _, right = np.linalg.svd(self.to_template.matrix[:3, :3])

@@ -58,6 +58,7 @@ MIDLINE_REGIONS = (
     MASS_OR_CAVITY,
 )
 REGIONS = tuple(sorted(MIDLINE_REGIONS + LEFT_REGIONS + RIGHT_REGIONS))
+TISSUE_REGIONS = tuple(region.number for region in REGIONS if region.tissue in ("GM", "WM"))
 
 
 def numbers_of(*names: str) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from softvox.anatomy.chances import Reader, lobes_of, plane_voxels
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
-from softvox.anatomy.labels import REGIONS
+from softvox.anatomy.labels import REGIONS, TISSUE_REGIONS
 from softvox.anatomy.layout import OUTSIDE, centered_grid
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import resample
@@ -86,6 +86,13 @@ class Anatomy:
         """The mean unfamiliarity within the skull."""
         steps = self._votes.chances[::2, ::2, ::2, KEPT][self.cells.data != OUTSIDE]
         return float(steps.mean()) * DISTANCE_STEP if steps.size else np.inf
+
+    @property
+    def confidence(self) -> float:
+        """The mean chance of the likeliest region, within gray and white matter."""
+        numbers, chances = (each[::4, ::4, ::4, 0] for each in (self._votes.numbers, self._votes.chances))
+        chances = chances[np.isin(numbers, TISSUE_REGIONS)]
+        return float(chances.mean()) / CERTAIN if chances.size else 0.0
 
     def volumes(self) -> dict[str, float]:
         """Each region's milliliters, from its probabilities. Together they are the intracranial volume."""

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.api.result import Result, input_paths
+from softvox.api.judged import QUALITY, REPORT, Judged
+from softvox.api.result import input_paths
 from softvox.errors import InputError, Option, Wording
 from softvox.io.atomic import Content, check_outputs
 from softvox.io.fast import OutputType, basename, earlier_files, find_image
@@ -19,6 +20,8 @@ from softvox.io.scans import ScanFile, read_scan
 from softvox.segment.brain.find import Brain
 from softvox.segment.classes.fast import mixel_types, ordered_classes, shared_brain
 from softvox.segment.classes.find import Classes
+from softvox.segment.quality.verdict import judge
+from softvox.segment.tissue.classify import Tissues
 
 MOST_CLASSES = 10
 _CONTRASTS = {1: "t1", 2: "t2", 3: "pd"}
@@ -39,7 +42,7 @@ _log = logging.getLogger("softvox")
 
 
 @dataclass(frozen=True, eq=False)
-class FastResult(Result):
+class FastResult(Judged):
     """Classes are in FAST's order. So are the columns of `centers`: the last image given comes first."""
 
     names: tuple[str, ...] | None  # known for three classes in one image
@@ -47,16 +50,28 @@ class FastResult(Result):
     volumes: list[float]  # in mL
     base: Path  # the start of the names of the files that `fast` wrote
     makers: dict[str, Content] = field(repr=False)
+    brain: Brain = field(repr=False)
+    tissues: Tissues | None = field(repr=False)  # for three classes in one image
 
     @property
     def paths(self) -> list[Path]:
-        return [self.path(self.base, ending) for ending in self.makers]
+        return [self.path(self.base, ending) for ending in self.contents(self.base)]
 
     def contents(self, output: Path) -> dict[str, Content]:
-        return self.makers
+        return {**self.makers, QUALITY: self.quality_file}
 
-    def path(self, output: Path, ending: str) -> Path:
-        return Path(f"{output}_{ending}")
+    def report(self) -> bytes:
+        from softvox.report.brain import brain_report
+        from softvox.report.tissue import tissue_report
+
+        if self.tissues:
+            return tissue_report(self.tissues, self.base.name, self.judgement)
+        return brain_report(self.brain, self.base.name, self.judgement)
+
+    def _write(
+        self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
+    ) -> dict[str, Path]:
+        return super()._write(contents, output, force=True)
 
     def save(self, output: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
         """Replace the files of this base name, as FAST does, and remove those left from other options.
@@ -64,18 +79,21 @@ class FastResult(Result):
         Unless `force` is set, a leftover that was edited, or that softvox did not write, is kept and named.
         """
         base = Path(output).expanduser()
-        paths = super().save(base, force=True)
-        written = Outputs(list(paths.values()), self.source)
+        paths = super().save(base)
+        runs = [Outputs(files, self.source) for files in (list(paths.values()), [self.path(base, REPORT)])]
         for path in earlier_files(base):
-            if any(path.samefile(kept) for kept in (*written.paths, *self.inputs) if kept.exists()):
+            if any(path.samefile(kept) for kept in (*paths.values(), *self.inputs) if kept.exists()):
                 continue
-            if force or not written.objection(path):
+            if force or not all(run.objection(path) for run in runs):
                 path.unlink()
             else:
                 _log.warning(
                     "Note: %s is not from this run. It was edited or is not ours, so it stays.", path
                 )
         return paths
+
+    def path(self, output: Path, ending: str) -> Path:
+        return Path(f"{output}_{ending}")
 
 
 def _check_grids(files: Sequence[ScanFile]) -> None:
@@ -94,11 +112,11 @@ def _check_grids(files: Sequence[ScanFile]) -> None:
 
 def _segment(
     files: Sequence[ScanFile], count: int, contrast: str, correct_bias: bool
-) -> tuple[Brain, list[NDArray], Classes]:
+) -> tuple[Brain, list[NDArray], Classes, Tissues | None]:
     try:
         brains, channels = shared_brain([file.scan for file in files], count)
         channels.reverse()  # FAST counts channels from the end of its command line
-        classes = ordered_classes(brains[-1], channels, count, contrast, correct_bias)
+        classes, tissues = ordered_classes(brains[-1], channels, count, contrast, correct_bias)
     except InputError as error:
         if error.parameter not in _ADVICE:
             raise
@@ -108,7 +126,7 @@ def _segment(
         _log.info(
             "Note: %s is a whole head, so only the brain found in it is segmented.", files[0].paths[0].name
         )
-    return brains[-1], channels, classes
+    return brains[-1], channels, classes, tissues
 
 
 def _output_base(out: str | os.PathLike[str] | None, last: Path) -> Path:
@@ -138,6 +156,7 @@ def fast(
     probabilities: bool = False,
     bias: bool = False,
     restored: bool = False,
+    keep_failed: bool = False,
     force: bool = False,
 ) -> FastResult:
     """Segment aligned `images` and write FAST's files, all or none, as FSLOUTPUTTYPE says.
@@ -149,6 +168,7 @@ def fast(
     n_classes, image_type : `-n` and `-t`.
     correct_bias, partial_volumes : False for `-N` and `--nopve`.
     segments, probabilities, bias, restored : True for `-g`, `-p`, `-b` and `-B`.
+    keep_failed : write the results of a scan that fails its check. Else it gets only a report, and raises.
     force : also remove stale files of this base name that were edited, or that softvox did not write.
 
     Examples
@@ -172,7 +192,7 @@ def fast(
     check_outputs([Path(f"{base}_seg{output_type.extensions[0]}")], sources)
     files = [read_scan(source) for source in sources]
     _check_grids(files)
-    brain, channels, classes = _segment(files, n_classes, _CONTRASTS[image_type], correct_bias)
+    brain, channels, classes, tissues = _segment(files, n_classes, _CONTRASTS[image_type], correct_bias)
 
     # Each gives the values of the brain's voxels.
     makers: dict[str, Callable[[], NDArray]] = {"seg": lambda: classes.labels + 1}
@@ -211,10 +231,13 @@ def fast(
             for ending in makers
             for extension in output_type.extensions
         },
+        brain,
+        tissues,
+        judgement=judge(brain, tissues.fit if tissues else None, max(file.lossy_error for file in files)),
         inputs=input_paths(*files),
         source="fast",  # whatever the images were, the base name is theirs
     )
-    result.save(base, force=force)
-    if brain.is_partial:
-        _log.info("Warning: the field of view cuts off the brain, so its volumes are partial.")
+    result.save_unless_failed(base, keep_failed=keep_failed, force=force)
+    for reason in result.reasons:
+        _log.warning("Warning: %s", reason)
     return result

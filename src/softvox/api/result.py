@@ -56,9 +56,12 @@ class Result(ABC):
 
         Unless `force` is set, it replaces only unedited results of the same input.
         """
-        output = Path(output).expanduser()
-        contents = self.contents(output)
-        paths = {ending: self.path(output, ending) for ending in contents}
+        return self._write(self.contents(Path(output).expanduser()), output, force)
+
+    def _write(
+        self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
+    ) -> dict[str, Path]:
+        paths = {ending: self.path(Path(output).expanduser(), ending) for ending in contents}
         outputs = Outputs(list(paths.values()), self.source, self.inputs, force)
         outputs.write({paths[ending]: content for ending, content in contents.items()})
         return paths

@@ -20,6 +20,7 @@ from softvox.segment.suspects import MEASURES, find_suspects, measure
 
 _MOST_NAMED = 5
 _VOLUMES = ("GM", "WM", "CSF", "brain", "mask", "ICV")
+_FIGURES = ("noise_percent", "contrast_to_noise", "bias_range_percent")
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _current_record(study: Study, scan: BidsScan) -> Record:
     if not results.are_there(record):
         return _out_of_date("some of its results are missing")
     if record.status != "done":
-        return Record("failed", study.without_places(record.cause))
+        return Record("failed", study.without_places(record.cause), verdict=record.verdict)
     edits = [
         f"Its {ending} was edited, which these figures do not reflect." for ending in results.edited(record)
     ]
@@ -82,13 +83,13 @@ def _thumbnail(output: Path, path: Path) -> bytes:
 
 
 def _table(records: dict[BidsScan, Record], reasons: dict[BidsScan, list[str]]) -> bytes:
-    figures = list(dict.fromkeys(name for record in records.values() for name in record.quality))
     header = ["participant_id", "session_id", "scan", "contrast", "status"]
-    header += [*(f"{name}_ml" for name in _VOLUMES), *figures, "coverage", "mask_source", "suspect", "notes"]
+    header += [*(f"{name}_ml" for name in _VOLUMES), *_FIGURES, "coverage", "mask_source", "suspect", "notes"]
+    header += ["verdict"]
     rows = []
     for scan, record in records.items():
         is_done = record.status == "done"
-        numbers = [*map(record.volumes.get, _VOLUMES), *map(record.quality.get, figures)]
+        numbers = [*map(record.volumes.get, _VOLUMES), *map(record.quality.get, _FIGURES)]
         cells = [
             *(scan.subject, scan.session, scan.name, scan.suffix, record.status),
             *(None if number is None else f"{number:.3f}" for number in numbers),
@@ -96,6 +97,7 @@ def _table(records: dict[BidsScan, Record], reasons: dict[BidsScan, list[str]]) 
             record.mask_source,
             is_done and ("yes" if scan in reasons else "no"),
             record.cause or " ".join(reasons.get(scan, [])),
+            record.verdict,
         ]
         rows.append([cell or "n/a" for cell in cells])
     return delimited_bytes(header, rows, "\t")

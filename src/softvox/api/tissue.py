@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from softvox import __version__
 from softvox.anatomy.engine.weights import read_networks
 from softvox.anatomy.labels import EXCLUDED, LOBES, REGIONS, TISSUES
+from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
@@ -21,6 +22,7 @@ from softvox.io.names import SUFFIXES, contrast_stem, named_contrast
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.jit import start_runtime
 from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.quality.verdict import judge
 from softvox.segment.tissue.classify import (
     Tissues,
     as_fraction,
@@ -34,7 +36,7 @@ from softvox.threads import side_by_side, thread_limit
 
 
 @dataclass(frozen=True, eq=False)
-class TissueResult(ScanResult):
+class TissueResult(ScanResult, Judged):
     """Its arrays lie on the input's grid, which `affine` places."""
 
     tissues: Tissues = field(repr=False)
@@ -88,8 +90,9 @@ class TissueResult(ScanResult):
         return dict(self.tissues.brain.coverage.regions)
 
     @property
-    def quality(self) -> dict[str, float]:
-        return self.tissues.quality
+    def expected_errors(self) -> dict[str, float]:
+        """In percent of the main volumes: nine such scans of ten lie this near to a clean 1 mm T1."""
+        return self.judgement.expected_errors
 
     @property
     def contrast(self) -> str:
@@ -98,19 +101,6 @@ class TissueResult(ScanResult):
     @property
     def is_partial(self) -> bool:
         return self.tissues.brain.is_partial
-
-    @property
-    def warnings(self) -> list[str]:
-        warnings = []
-        if self.is_partial:
-            warnings.append("The field of view cuts off the brain, so these volumes are partial.")
-        if not self.tissues.regions:
-            warnings.append(
-                "No human anatomy was found, so there are no regions, and tissues go by intensity alone."
-            )
-        if self.quality["contrast_to_noise"] < 2:
-            warnings.append("Gray and white matter differ by less than twice the noise.")
-        return warnings
 
     def _labels_table(self) -> bytes:
         excluded = [EXCLUDED] if self.options["exclude"] else []
@@ -136,10 +126,10 @@ class TissueResult(ScanResult):
         }
         return (json.dumps(content, indent=2) + "\n").encode()
 
-    def _report(self) -> bytes:
+    def report(self) -> bytes:
         from softvox.report.tissue import tissue_report  # imported here, while other threads compress
 
-        return tissue_report(self.tissues, self.stem, self.warnings)
+        return tissue_report(self.tissues, self.stem, self.judgement)
 
     def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> bytes:
         return self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))
@@ -174,13 +164,14 @@ def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[
     """What makes each file of a result, by its ending."""
     preproc = f"desc-preproc_{SUFFIXES[contrast]}"
     return {
-        "report.html": TissueResult._report,
+        REPORT: TissueResult.report,
         f"{preproc}.nii.gz": TissueResult._preproc,
         **{f"label-{name}_probseg.nii.gz": partial(TissueResult._probseg, tissue=name) for name in TISSUES},
         "dseg.nii.gz": lambda result: result._image(np.uint8, np.asarray, result.tissues.labels),
         "desc-brain_mask.nii.gz": lambda result: result._image(
             np.uint8, np.asarray, result.tissues.brain.mask
         ),
+        QUALITY: TissueResult.quality_file,
         "dseg.tsv": TissueResult._labels_table,
         f"{preproc}.json": TissueResult._sidecar,
         "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial, result.notes),
@@ -196,6 +187,7 @@ def segment_tissue(
     contrast: str | None = None,
     series: int | str | None = None,
     method: str = "fcm",
+    keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
 ) -> TissueResult:
@@ -209,6 +201,7 @@ def segment_tissue(
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
     series : the DICOM series, if there are several: its number, or for one echo such text as "5.2".
     method : "fcm", "kmeans", "fbacn" or "dmga".
+    keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
 
@@ -262,4 +255,9 @@ def segment_tissue(
     }
     stem = contrast_stem(file.stem, tissues.model.contrast)
     inputs = input_paths(file, given, lesion)
-    return TissueResult(stem, file.grid, brain.window, tissues, options, inputs=inputs, source=source)
+    judgement = judge(tissues.brain, tissues.fit, file.lossy_error)
+    result = TissueResult(
+        stem, file.grid, brain.window, tissues, options, inputs=inputs, source=source, judgement=judgement
+    )
+    result.raise_if_failed(keep_failed)
+    return result

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
@@ -16,6 +17,9 @@ from softvox.io.delimited import volumes_table
 from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
 from softvox.report.tumor import tumor_report
 from softvox.segment.brain.find import find_brain
+from softvox.segment.quality.verdict import judge
+from softvox.segment.tissue.guided import fit_guided
+from softvox.segment.tissue.intensity_model import smooth_brain
 from softvox.segment.tumor.extent import check_method
 from softvox.segment.tumor.outline import Tumor, outline_tumor
 from softvox.segment.tumor.survey import survey_brain
@@ -25,7 +29,7 @@ _MARK = "label-tumor"
 
 
 @dataclass(frozen=True, eq=False)
-class TumorResult(ScanResult):
+class TumorResult(ScanResult, Judged):
     """Its arrays lie on the FLAIR's grid, which `affine` places."""
 
     tumor: Tumor = field(repr=False)
@@ -49,11 +53,8 @@ class TumorResult(ScanResult):
     def found(self) -> bool:
         return bool(self.tumor.mask.any())
 
-    @property
-    def warnings(self) -> list[str]:
-        if self.tumor.brain.is_partial:
-            return ["The field of view cuts off the brain, so a tumor may be missed or its volume partial."]
-        return []
+    def report(self) -> bytes:
+        return tumor_report(self.tumor, self.stem, self.judgement)
 
     def path(self, output: Path, ending: str) -> Path:
         return super().path(output, f"{_MARK}_{ending}")
@@ -63,7 +64,8 @@ class TumorResult(ScanResult):
 
 
 _FILES: dict[str, Callable[[TumorResult], bytes]] = {
-    "report.html": lambda result: tumor_report(result.tumor, result.stem, result.warnings),
+    REPORT: TumorResult.report,
+    QUALITY: TumorResult.quality_file,
     "probseg.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.soft)),
     "mask.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.mask.view(np.uint8))),
     "volumes.tsv": lambda result: volumes_table(result.volumes, result.tumor.brain.is_partial),
@@ -85,6 +87,7 @@ def segment_tumor(
     series: int | str | None = None,
     t2_series: int | str | None = None,
     method: str = "dmga",
+    keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
 ) -> TumorResult:
@@ -98,6 +101,7 @@ def segment_tumor(
     mask : a brain mask for the FLAIR.
     series, t2_series : the DICOM series, if there are several: a number, or such text as "5.2" for an echo.
     method : "dmga", "fcm", "mpga" or "pso".
+    keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
 
@@ -121,4 +125,12 @@ def segment_tumor(
         brain = find_brain(file.scan, given.scan if given else None, any_subject=True)
         tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
-    return TumorResult(file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source)
+    fit = brain.anatomy and fit_guided(
+        smooth_brain(brain.scan, brain.mask), brain, brain.anatomy, None, "fcm", True
+    )
+    judgement = judge(brain, fit, file.lossy_error, for_tissues=False)
+    result = TumorResult(
+        file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source, judgement=judgement
+    )
+    result.raise_if_failed(keep_failed)
+    return result

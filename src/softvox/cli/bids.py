@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force
+from softvox.cli.options import Force, KeepFailed
 from softvox.errors import InputError
 
 app = typer.Typer()
@@ -81,6 +81,7 @@ def bids(
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
     ] = None,
+    keep_failed: KeepFailed = False,
     force: Force = False,
     # Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
     _skip: Annotated[
@@ -113,6 +114,7 @@ def bids(
             method=method.lower(),
             nprocs=nprocs,
             scheduler=scheduler,
+            keep_failed=keep_failed,
             force=force,
         )
     finally:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from softvox.cli.options import KeepFailed
 from softvox.errors import InputError
 
 app = typer.Typer()
@@ -41,6 +42,7 @@ def fast(
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Print each class's level and volume.")
     ] = False,
+    keep_failed: KeepFailed = False,
     force: Annotated[
         bool,
         typer.Option("--force", help="Also remove stale files of this name that were edited or not ours."),
@@ -79,6 +81,7 @@ def fast(
         probabilities=probabilities,
         bias=bias,
         restored=restored,
+        keep_failed=keep_failed,
         force=force,
     )
     tuning = {"-I": iterations, "-l": lowpass, "-f": hard, "-W": init, "-R": mixel, "-O": fixed, "-H": hyper}

@@ -7,3 +7,6 @@ import typer
 Force = Annotated[
     bool, typer.Option("--force", help="Replace files that are not this input's own, unedited results.")
 ]
+KeepFailed = Annotated[
+    bool, typer.Option("--keep-failed", help="Write the results of a scan that fails its check.")
+]

@@ -1,10 +1,10 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force
+from softvox.cli.options import Force, KeepFailed
+from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -28,6 +28,7 @@ def segment(
     ] = None,
     method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    keep_failed: KeepFailed = False,
     force: Force = False,
 ) -> None:
     """Map and measure gray matter, white matter, CSF and the brain's regions."""
@@ -41,12 +42,12 @@ def segment(
             contrast=contrast and contrast.lower(),
             series=series,
             method=method.lower(),
+            keep_failed=True,
             check_output=None if force else output,
         )
-        paths = result.save(output, force=force)
-    for warning in result.warnings:
-        print("Warning:", warning, file=sys.stderr)
+        paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     for name, volume in result.volumes.items():
         notes = ", ".join(filter(None, ["partial" if result.is_partial else "", result.notes.get(name)]))
         print(f"{name:<6}{volume:8.1f} mL" + (f"  ({notes})" if notes else ""))
+    show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

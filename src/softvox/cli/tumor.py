@@ -1,10 +1,10 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force
+from softvox.cli.options import Force, KeepFailed
+from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -22,6 +22,7 @@ def tumor(
     ] = None,
     t2_series: Annotated[str | None, typer.Option(help="The T2's DICOM series.")] = None,
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    keep_failed: KeepFailed = False,
     force: Force = False,
 ) -> None:
     """Outline and measure a brain tumor. For research, not for diagnosis."""
@@ -35,13 +36,13 @@ def tumor(
             series=series,
             t2_series=t2_series,
             method=method.lower(),
+            keep_failed=True,
             check_output=None if force else output,
         )
-        paths = result.save(output, force=force)
-    for warning in result.warnings:
-        print("Warning:", warning, file=sys.stderr)
+        paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     if result.found:
         print(f"Tumor {result.volumes['tumor']:.1f} mL")
     else:
         print("No tumor found; the mask is empty. This does not rule one out.")
+    show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

@@ -24,7 +24,7 @@ def basename(path: Path) -> Path:
 
 def earlier_files(base: Path) -> list[Path]:
     """The files that a run with this base name could have written, with any options."""
-    name = re.compile(re.escape(base.name) + _OUTPUT_ENDING)
+    name = re.compile(re.escape(base.name) + rf"({_OUTPUT_ENDING}|_report\.html)")
     return sorted(path for path in base.parent.iterdir() if name.fullmatch(path.name) and path.is_file())
 
 

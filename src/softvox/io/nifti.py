@@ -23,6 +23,7 @@ from softvox.space.scan import Scan
 MAX_VOXELS = 500_000_000
 _MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for meters and microns
 _LARGEST_GZIP_RATIO = 1032
+_FORMS_AGREE = 0.005
 _DAMAGE: tuple[Any, ...] = (
     OSError,
     EOFError,
@@ -127,6 +128,24 @@ def _check_header(image: Any, name: object) -> None:
         raise InputError(
             f"expected a voxel size and orientation, but those of {name} are invalid", "convert it again"
         )
+
+
+def check_forms(image: Any, name: object) -> None:
+    """A tool that rescales one form and not the other leaves no way to know the true size."""
+    header = image.header
+    if isinstance(header, nib.Nifti1Header) and header["qform_code"] and header["sform_code"]:
+        stated, placed = np.abs(header["pixdim"][1:4]), header.get_sform()[:3, :3]
+        sizes = np.linalg.norm(placed, axis=0)
+        # A tilted gantry shears the sform, which keeps either the voxel's edges or its volume.
+        if not (
+            np.allclose(sizes, stated, _FORMS_AGREE, 0)
+            or np.isclose(abs(np.linalg.det(placed)), stated.prod(), _FORMS_AGREE, 0)
+        ):
+            qform, sform = ("×".join(f"{size:.3g}" for size in each) for each in (stated, sizes))
+            raise InputError(
+                f"expected one voxel size, but the qform of {name} has {qform} and its sform {sform}",
+                "convert it again, or copy the right form over the other",
+            )
 
 
 def _stored_voxels(proxy: Any) -> NDArray:

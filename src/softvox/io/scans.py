@@ -1,9 +1,10 @@
 """The one way in for scans and masks, whatever their format."""
 
 import logging
+import math
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeAlias, TypeVar
 
@@ -13,11 +14,13 @@ from nibabel.spatialimages import SpatialImage
 from softvox.errors import InputError, Option
 from softvox.io.dicom import is_dicom
 from softvox.io.names import file_stem
-from softvox.io.nifti import Grid, load_image, to_scan
+from softvox.io.nifti import Grid, check_forms, load_image, to_scan
+from softvox.io.wrapped import unwrapped
 from softvox.space.scan import LabelImage, Scan
 
 ScanSource: TypeAlias = str | os.PathLike[str] | SpatialImage
 _Image = TypeVar("_Image", bound=Scan, covariant=True)
+_log = logging.getLogger("softvox")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +29,21 @@ class ScanFile(Generic[_Image]):
     grid: Grid
     stem: str
     paths: tuple[Path, ...]  # the files that it came from, which no output may replace
+    lossy_error: float = 0.0  # the most by which compression has moved a value
 
 
-def _from_image(image: SpatialImage, path: Path | None) -> ScanFile[Scan]:
+def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFile[Scan]:
     paths = [Path(holder.filename) for holder in image.file_map.values() if holder.filename]
     paths = [path, *paths] if path else paths
-    scan = to_scan(image, paths[0] if paths else "the image")
+    name = paths[0] if paths else "the image"
+    scan = to_scan(image, name)
+    if not is_mask:  # a mask's size measures nothing, and its values are only labels
+        check_forms(image, name)
+        if (data := unwrapped(scan.data)) is not scan.data:
+            _log.warning(
+                "Note: the brightest values of %s had wrapped below zero; it is read as unsigned.", name
+            )
+            scan = Scan(data, scan.affine)
     return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
 
 
@@ -50,19 +62,33 @@ def _from_dicom(path: Path, series: int | str | None, contrast: str | None) -> S
         image = load_image(converted)
         scan = to_scan(image, stem.replace("-", " ").replace("_", ", "))
     if path.is_file() and min(scan.data.shape) == 1 and is_dicom(path):
-        logging.getLogger("softvox").warning("This DICOM file is one slice; give its folder for the series.")
+        _log.warning("This DICOM file is one slice; give its folder for the series.")
     return ScanFile(scan, Grid.of(image), stem, (path,))
 
 
+def _from_svx(path: Path, is_mask: bool) -> ScanFile[Scan]:
+    from softvox.io.svx.read import load_svx_scan
+
+    image, error = load_svx_scan(path)
+    if math.isinf(error):
+        raise InputError(
+            f"expected a scan with a bounded error, but {path} was compressed in the block mode",
+            "give the original scan",
+        )
+    if error:
+        _log.warning("Note: %s is lossy; its values are within %g of the original's.", path, error)
+    return replace(_from_image(image, path, is_mask), lossy_error=error)
+
+
 def read_scan(
-    source: ScanSource, series: int | str | None = None, contrast: str | None = None
+    source: ScanSource, series: int | str | None = None, contrast: str | None = None, *, is_mask: bool = False
 ) -> ScanFile[Scan]:
     """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series.
 
     `series` is a number, or such as "5.2" for an echo. Else the expected `contrast` chooses among echoes.
     """
     if isinstance(source, SpatialImage):
-        return _from_image(source, None)
+        return _from_image(source, None, is_mask)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or a nibabel image, got {type(source).__name__}")
     path = Path(source).expanduser()
@@ -77,15 +103,13 @@ def read_scan(
             parameter="series",
         )
     if path.suffix.lower() == ".svx":
-        from softvox.io.svx import load_svx_image
-
-        return _from_image(load_svx_image(path), path)
-    return _from_image(load_image(path), path)
+        return _from_svx(path, is_mask)
+    return _from_image(load_image(path), path, is_mask)
 
 
 def read_mask(source: ScanSource) -> ScanFile[LabelImage]:
     """A mask of booleans: every label of a label map, or the upper half of a probability map."""
-    file = read_scan(source)
+    file = read_scan(source, is_mask=True)
     data = file.scan.data
     mask = data > min(0.5, float(np.max(data, initial=0, where=np.isfinite(data))) / 2)
     return ScanFile(LabelImage(mask, file.scan.affine), file.grid, file.stem, file.paths)

@@ -1,6 +1,5 @@
 """The page on which a tissue segmentation is passed or failed."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,19 @@ from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, WM
 from softvox.report.page import load_templates, render_page
 from softvox.report.regions import regions_context
 from softvox.report.viewer import Outline, viewer_context
+from softvox.segment.quality.verdict import Judgement
 from softvox.segment.tissue.classify import Tissues
 from softvox.space.foreground import spread_values
 
 _NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial", "WMH": "Lesions in WM"}
+_FIGURES = {
+    "noise_percent": "Noise, of the WM level",
+    "contrast_to_noise": "GM–WM contrast-to-noise",
+    "ripple_percent": "Ripple in WM",
+    "bias_range_percent": "Bias range",
+    "confidence_percent": "The networks' confidence",
+    "compression_error": "Lossy compression, at most",
+}
 _MASK_SOURCES = {"stripped": "input was stripped", "given": "given", "extracted": "extracted"}
 
 
@@ -40,10 +48,10 @@ def _histogram(values: NDArray, levels: NDArray) -> dict[str, Any]:
 
 
 def prepare_report() -> None:
-    load_templates("base.html", "tissue.html", "viewer.html", "regions.html")
+    load_templates("base.html", "tissue.html", "verdict.html", "viewer.html", "regions.html")
 
 
-def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes:
+def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
     brain, model, labels = tissues.brain, tissues.model, tissues.labels
     is_wm, is_excluded = labels == WM.number, labels == EXCLUDED.number
     outlines = [
@@ -57,14 +65,15 @@ def tissue_report(tissues: Tissues, stem: str, warnings: Sequence[str]) -> bytes
     return render_page(
         "tissue.html",
         stem=stem,
-        warnings=warnings,
+        judgement=judgement,
         viewer=viewer_context(brain.scan.data, model.gain, brain.mask, brain.scan.spacing, white, outlines),
         volumes=tissues.volumes,
         names=_NAMES,
         notes=tissues.notes,
         regions=regions_context(tissues, white),
         histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.levels),
-        quality=tissues.quality,
+        figures=_FIGURES,
+        errors={} if judgement.faults or brain.is_partial else judgement.expected_errors,
         contrast=model.contrast,
         voxel=" × ".join(f"{step:.3g}" for step in brain.scan.spacing[::-1]),
         mask_source=_MASK_SOURCES[brain.mask_source],

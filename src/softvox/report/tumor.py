@@ -1,13 +1,12 @@
 """The page on which a tumor's outline is passed or failed."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import BRAIN_AROUND_TUMOR, TUMOR
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
+from softvox.segment.quality.verdict import Judgement
 from softvox.segment.tumor.foci import LEAST_EVIDENCE
 from softvox.segment.tumor.outline import Tumor
 from softvox.space.foreground import spread_values
@@ -17,7 +16,7 @@ def _widest_slices(mask: NDArray) -> list[int]:
     return [int(np.count_nonzero(mask, axis=others).argmax()) for others in ((1, 2), (0, 2), (0, 1))]
 
 
-def tumor_report(tumor: Tumor, stem: str, warnings: Sequence[str]) -> bytes:
+def tumor_report(tumor: Tumor, stem: str, judgement: Judgement) -> bytes:
     scan, brain, found = tumor.brain.scan, tumor.brain.mask, bool(tumor.mask.any())
     outlines = [
         Outline(TUMOR.name, TUMOR.color, tumor.mask),
@@ -29,7 +28,7 @@ def tumor_report(tumor: Tumor, stem: str, warnings: Sequence[str]) -> bytes:
     return render_page(
         "tumor.html",
         stem=stem,
-        warnings=warnings,
+        judgement=judgement,
         found=found,
         viewer=viewer_context(scan.data, None, brain, scan.spacing, white, outlines, focus),
         tumor=tumor,

@@ -22,6 +22,7 @@ class Job:
     dataset: str  # these two as in a `Record`
     masks: str
     force: bool
+    keep_failed: bool = False
 
     def earlier_record(self) -> Record | None:
         """The record of a run with these options and kinds of input, if every file that it wrote is there."""
@@ -37,6 +38,7 @@ class Job:
             record
             and (record.dataset, record.masks) == (self.dataset, self.masks)
             and not (self.force and record.edited)
+            and not (self.keep_failed and record.verdict == "fail" and record.status == "refused")
             and all(record.looks_unchanged(role, path) for role, path in self.inputs.items())
             and not self.results.touched(record)
         )
@@ -98,6 +100,7 @@ def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
             mask=job.inputs.get("mask"),
             contrast=job.results.scan.contrast,
             method=job.options["method"],
+            keep_failed=True,
         )
     except InputError as error:
         if error.parameter == "contrast":  # here the file's name states the contrast
@@ -106,10 +109,15 @@ def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
         return replace(fresh, status="refused", cause=cause.replace(str(scan), scan.name))
     result = replace(result, stem=job.results.scan.stem)
     contents = {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
+    is_refused = result.verdict == "fail" and not job.keep_failed
+    contents = result.verdict_files if is_refused else contents
     outputs.write({job.results.path(ending): content for ending, content in contents.items()})
+    sizes = {ending: job.results.path(ending).stat().st_size for ending in contents}
+    fresh = replace(fresh, sizes=sizes, verdict=result.verdict)
+    if is_refused:
+        return replace(fresh, status="refused", cause=result.failure().worded(as_flag))
     return replace(
         fresh,
-        sizes={ending: job.results.path(ending).stat().st_size for ending in contents},
         volumes={name: float(volume) for name, volume in result.volumes.items()},
         quality={name: float(figure) for name, figure in result.quality.items()},
         mask_source=result.tissues.brain.mask_source,

@@ -92,6 +92,7 @@ def segment_study(
     method: str = "fcm",
     nprocs: int | None = None,
     scheduler: str | None = None,
+    keep_failed: bool = False,
     force: bool = False,
 ) -> StudyResult:
     """Segment the anatomical scans of a BIDS dataset into derivatives.
@@ -106,6 +107,7 @@ def segment_study(
     method : as for `segment_tissue`.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
+    keep_failed : write the results of scans that fail their check, and count them as segmented.
     force : replace results that were edited, that have no record, or that are another dataset's.
 
     Examples
@@ -137,7 +139,7 @@ def segment_study(
         inputs = {"scan": study.dataset / scan.name}
         try:
             inputs |= {"mask": find_mask(mask_folder, study.dataset, scan)} if mask_folder else {}
-            job = Job(inputs, study.results(scan), options, study.identity, to_masks, force)
+            job = Job(inputs, study.results(scan), options, study.identity, to_masks, force, keep_failed)
             record = job.standing_record()
         except (InputError, OSError) as error:
             unfit[scan] = failure(error)

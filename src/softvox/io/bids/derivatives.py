@@ -17,7 +17,14 @@ from softvox.io.outputs import Outputs, digest, fingerprint
 
 RECORD = "status.json"
 THUMBNAIL = "thumbnail.jpg"
-_IGNORED = ("*_volumes.tsv", "*_regions.tsv", "*_report.html", f"*_{RECORD}", f"*_{THUMBNAIL}")
+_IGNORED = (
+    "*_volumes.tsv",
+    "*_regions.tsv",
+    "*_report.html",
+    "*_quality.json",
+    f"*_{RECORD}",
+    f"*_{THUMBNAIL}",
+)
 _RECORD_FORMAT = 1
 _LONGEST_WRITE_SECONDS = 60
 
@@ -97,6 +104,7 @@ class Record:
     quality: dict[str, float] = field(default_factory=dict)
     mask_source: str = ""
     is_partial: bool = False
+    verdict: str = ""
     warnings: list[str] = field(default_factory=list)
 
     def looks_unchanged(self, role: str, path: Path) -> bool:

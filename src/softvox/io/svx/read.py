@@ -9,7 +9,7 @@ from softvox.codec.container import MAGIC, Header, Kind, unseal
 from softvox.codec.content import Content, decode_content
 from softvox.errors import InputError
 from softvox.io.picture import is_picture
-from softvox.io.svx.nifti import nifti_image
+from softvox.io.svx.nifti import nifti_image, nifti_slope
 
 KIND_NAMES = {Kind.ARRAY: "an array", Kind.NIFTI: "a scan", Kind.PICTURE: "a picture"}
 
@@ -54,12 +54,17 @@ def load_svx_image(path: Path) -> nib.Nifti1Image:
     >>> load_svx_image(Path("T1w.svx")).ndim
     3
     """
+    return load_svx_scan(path)[0]
+
+
+def load_svx_scan(path: Path) -> tuple[nib.Nifti1Image, float]:
+    """The image, and how far compression may have moved its values: infinitely, in the block mode."""
     content = read_svx(path)
     if content.kind != Kind.NIFTI:
         raise InputError(
             f"expected a scan, but {path} holds {KIND_NAMES[content.kind]}", "compress a NIfTI file"
         )
-    return nifti_image(content)
+    return nifti_image(content), content.max_error * nifti_slope(content)
 
 
 def load_svx_picture(path: Path) -> np.ndarray:

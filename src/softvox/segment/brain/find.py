@@ -1,6 +1,6 @@
 """Finding the brain in whatever was given: a stripped scan, a scan with a mask, or a whole head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -12,6 +12,7 @@ from softvox.anatomy.labels import numbers_of
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
 from softvox.segment.brain.coverage import Coverage, ends_flat, measure_coverage
+from softvox.segment.brain.given import MaskFit, fit_of_mask
 from softvox.segment.brain.screen import check_is_mri, check_size
 from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
 from softvox.space.foreground import Cutout, Foreground, find_foreground
@@ -36,6 +37,7 @@ class Brain:
     coverage: Coverage
     anatomy: Anatomy | None = None  # None for what is no human brain, or too little of one
     has_skull: bool = False  # known only with the anatomy
+    mask_fit: MaskFit | None = None  # of a given mask
 
     @property
     def is_partial(self) -> bool:
@@ -162,7 +164,9 @@ def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout, excluded: N
             continue
         is_head = _is_head(seen, anatomy)
         coverage = measure_coverage(anatomy, LabelImage(seen.mask, seen.scan.affine), is_head)
-        return Brain(*given, "given", coverage, anatomy, is_head)
+        fit = fit_of_mask(anatomy, LabelImage(given.mask, given.scan.affine))
+        shares = {name: share * fit.regions[name] for name, share in coverage.regions.items()}
+        return Brain(*given, "given", replace(coverage, regions=shares), anatomy, is_head, fit)
     return _without_anatomy(given, is_given=True)
 
 

@@ -10,7 +10,7 @@ from softvox.errors import InputError
 from softvox.segment.brain.find import Brain, find_brain, plain_brain
 from softvox.segment.classes.displacement import displacement_mm
 from softvox.segment.classes.find import Classes, find_classes
-from softvox.segment.tissue.classify import classify
+from softvox.segment.tissue.classify import Tissues, classify
 from softvox.space.scan import LabelImage, Scan
 
 _PURE_FRACTION = 0.9
@@ -57,14 +57,15 @@ def ordered_classes(
     count: int,
     contrast: str,
     correct_bias: bool,
-) -> Classes:
+) -> tuple[Classes, Tissues | None]:
     """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
     if _are_tissues(count, len(channels)):
         tissues = classify(brain, contrast=contrast, correct_bias=correct_bias)
-        return Classes.of_tissues(tissues).reordered(np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2]))
+        order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
+        return Classes.of_tissues(tissues).reordered(order), tissues
     classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
     order = np.argsort(classes.centers[:, 0])
-    return classes.reordered(order[::-1] if contrast == "t2" else order)
+    return classes.reordered(order[::-1] if contrast == "t2" else order), None
 
 
 def mixel_types(classes: Classes) -> NDArray:

@@ -26,7 +26,7 @@ class Sample:
         self.shape = mask.shape
         # Along thick slices, or in a scan too thin to have any, neighbors say nothing about a voxel.
         long_enough = np.array(mask.shape) >= 5
-        self.has_neighbors = long_enough & (spacing < 2.5 * spacing[long_enough].min(initial=np.inf))
+        self.has_neighbors = long_enough & (spacing < 2.5 * np.sort(spacing[long_enough])[:2].max(initial=0))
         stride = max(1, int(np.count_nonzero(mask)) // SAMPLE_SIZE) | 1
         self.index = np.flatnonzero(mask.ravel()[::stride]) * stride
         self.voxels = np.array(np.unravel_index(self.index, mask.shape))

@@ -12,7 +12,7 @@ from softvox.errors import InputError, Option
 from softvox.segment.brain.find import Brain
 from softvox.segment.brain.intracranial import intracranial_volume
 from softvox.segment.tissue.fractions import ORDER, PARTS, Guide, split_voxels
-from softvox.segment.tissue.guided import fit_guided
+from softvox.segment.tissue.guided import Fit, fit_guided
 from softvox.segment.tissue.intensity_model import IntensityModel, smooth_brain
 from softvox.segment.tissue.regions import Regions, divide_voxels, named_volumes
 from softvox.segment.tissue.unguided import fit_unguided, split_unguided
@@ -43,7 +43,7 @@ class Tissues:
     volumes: dict[str, float]  # in mL
     notes: dict[str, str]  # on those volumes that are not plain measurements
     regions: Regions | None
-    guide: Guide | None
+    fit: Fit | IntensityModel  # all that was fitted: with no anatomy, only the model
 
     def fraction(self, tissue: str) -> NDArray:
         return as_fraction(self.parts[tissue])
@@ -52,16 +52,6 @@ class Tissues:
     def corrected(self) -> NDArray:
         """The masked scan without its bias field, and not smoothed."""
         return without_bias(self.brain.scan.data, self.model.gain, self.brain.mask)
-
-    @property
-    def quality(self) -> dict[str, float]:
-        _, gm, wm = self.model.levels.tolist()
-        low, high = self.model.gain_range
-        return {
-            "noise_percent": 100 * self.model.noise / wm,
-            "contrast_to_noise": abs(wm - gm) / max(self.model.noise, 1e-4 * wm),
-            "bias_range_percent": 100 * (high - low),
-        }
 
 
 def _split_guided(
@@ -115,12 +105,13 @@ def classify(
     smoothed, intracranial = side_by_side(
         lambda: smooth_brain(scan, mask), lambda: intracranial_volume(brain)
     )
-    guide, regions = None, None
+    fit: Fit | IntensityModel
+    regions = None
     if brain.anatomy:
-        model, guide = fit_guided(smoothed, brain, brain.anatomy, contrast, method, correct_bias)
+        fit = model, guide, _ = fit_guided(smoothed, brain, brain.anatomy, contrast, method, correct_bias)
         (csf, gm, wm), regions = _split_guided(model, guide, brain.anatomy, Scan(mask, scan.affine))
     else:
-        model = fit_unguided(smoothed, mask, scan.spacing, contrast, method, correct_bias)
+        fit = model = fit_unguided(smoothed, mask, scan.spacing, contrast, method, correct_bias)
         csf, wm = split_unguided(model, mask)
         gm = mask * np.int16(PARTS) - csf - wm
     parts = {"GM": gm, "WM": wm, "CSF": csf}
@@ -140,4 +131,4 @@ def classify(
     if regions:
         volumes["WMH"] = regions.volumes[WHITE_MATTER_LESION.name]
         notes |= {"WMH": "lower bound"} if model.contrast == "t1" else {}
-    return Tissues(brain, model, labels, parts, volumes, notes, regions, guide)
+    return Tissues(brain, model, labels, parts, volumes, notes, regions, fit)

@@ -11,6 +11,7 @@ from softvox.anatomy.result import Anatomy
 from softvox.segment.brain.find import Brain
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import robust_spread
+from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.contrast import name_contrast
 from softvox.segment.tissue.drift import drift_field
 from softvox.segment.tissue.fractions import NUCLEI, Guide
@@ -30,9 +31,18 @@ _DOUBT = 5  # samples at which a nucleus's own level counts half
 _LEAST_SPREAD = 0.01  # of white matter's level
 
 
+class Probe(NamedTuple):
+    """What a verdict needs of the fit, beyond the model."""
+
+    sample: Sample
+    white: NDArray  # which of it the networks are sure is white matter
+    limbic: float  # the level of the hippocampus and amygdala
+
+
 class Fit(NamedTuple):
     model: IntensityModel
     guide: Guide
+    probe: Probe
 
 
 def _sure(chances: Chances, numbers: tuple[int, ...], least: float) -> NDArray:
@@ -58,6 +68,18 @@ def _fit_bias(smoothed: Smoothed, chances: Chances, rounds: int) -> tuple[BiasFi
     return bias, spread / bias.at_sample
 
 
+def _pure_fluid(
+    values: NDArray, roughness: NDArray, gray: NDArray, inner: NDArray, outer: NDArray
+) -> NDArray:
+    """The ventricles' values; or, where blur or ghosts have filled narrow ones, those around the brain."""
+    cortex = np.median(values[gray])
+    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
+    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - cortex), _PURER_FLUID)]
+    side = np.sign(np.median(fluid) - cortex)
+    around = values[flattest(outer, -side * values, _PURER_FLUID)] if outer.any() else fluid
+    return max(fluid, around, key=lambda each: side * np.median(each))
+
+
 def fit_guided(
     smoothed: Smoothed, brain: Brain, anatomy: Anatomy, stated: str | None, method: str, correct_bias: bool
 ) -> Fit:
@@ -68,9 +90,7 @@ def fit_guided(
     gray, white = _sure(chances, _CORTEX, _SURE_GRAY), _sure(chances, _WHITE, _SURE)
     if not (gray.any() and white.any()):  # a slab through the cerebellum
         gray, white = _sure(chances, _FOLIA, _SURE_GRAY), _sure(chances, _ARBOR, _SURE)
-    inner = _sure(chances, _VENTRICLES, _SURE)
-    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
-    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - np.median(values[gray])), _PURER_FLUID)]
+    fluid = _pure_fluid(values, roughness, gray, _sure(chances, _VENTRICLES, _SURE), outer)
     levels = cluster_pure([fluid, values[gray], values[white]], method)
     csf, gm, wm = levels.tolist()
 
@@ -99,7 +119,9 @@ def fit_guided(
         _share_nearer(values[outer], csf, gm),
         confusion,
         brain.has_skull or brain.mask_source == "extracted",
+        float(brain.scan.spacing.max()),
     )
     # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
-    contrast = name_contrast(csf, gm + float(shifts[list(_LIMBIC)].mean()), wm, stated)
-    return Fit(IntensityModel.of(smoothed, bias, contrast, levels), guide)
+    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()))
+    contrast = name_contrast(csf, probe.limbic, wm, stated)
+    return Fit(IntensityModel.of(smoothed, bias, contrast, levels), guide, probe)

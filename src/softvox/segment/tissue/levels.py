@@ -55,4 +55,7 @@ def cluster_pure(tissues: Sequence[NDArray], method: str) -> NDArray:
     middles = np.array([half[len(half) // 2] for half in halves])
     weights = np.concatenate([np.full(len(half), 1 / len(half)) for half in halves])
     centers = cluster_histogram(np.concatenate(halves), weights, np.sort(middles), method)
-    return centers[np.argsort(np.argsort(middles))]
+    centers = centers[np.argsort(np.argsort(middles))]
+    # Two tissues of one level share a center, and the spare one splits the third.
+    strayed = np.abs(centers - middles).max() > np.ptp(middles) / 4
+    return middles if strayed else centers

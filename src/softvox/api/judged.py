@@ -1,0 +1,75 @@
+"""What a result with a verdict has, and how it behaves when it has failed."""
+
+import json
+import os
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from softvox.api.result import Result
+from softvox.errors import InputError, Option
+from softvox.io.atomic import Content
+from softvox.segment.quality.verdict import Judgement
+
+QUALITY, REPORT = "quality.json", "report.html"
+
+
+@dataclass(frozen=True, eq=False)
+class Judged(Result):
+    judgement: Judgement = field(repr=False, kw_only=True)
+
+    @property
+    def verdict(self) -> str:
+        """One of "pass", "check" and "fail"."""
+        return self.judgement.verdict
+
+    @property
+    def reasons(self) -> list[str]:
+        """Why it did not pass, the worst first."""
+        return self.judgement.reasons
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.reasons
+
+    @property
+    def quality(self) -> dict[str, float]:
+        """The figures behind the verdict."""
+        return self.judgement.figures
+
+    @abstractmethod
+    def report(self) -> bytes: ...
+
+    def quality_file(self) -> bytes:
+        rounded = [
+            {name: round(figure, 3) for name, figure in figures.items()}
+            for figures in (self.quality, self.judgement.expected_errors)
+        ]
+        content = {"verdict": self.verdict, "reasons": self.reasons, "figures": rounded[0]}
+        content |= {"expected_error_percent": rounded[1]} if rounded[1] else {}
+        return (json.dumps(content, indent=2) + "\n").encode()
+
+    @property
+    def verdict_files(self) -> dict[str, Content]:
+        """All that a failed scan gets."""
+        return {REPORT: self.report, QUALITY: self.quality_file}
+
+    def failure(self, report: Path | None = None) -> InputError:
+        look = f"see {report}, and " if report else ""
+        return InputError(
+            f"the scan fails its check: {' '.join(self.judgement.faults).removesuffix('.')}",
+            (look + "to have its results anyway, give ", Option("keep_failed", True)),
+            parameter="keep_failed",
+        )
+
+    def raise_if_failed(self, keep_failed: bool) -> None:
+        if self.verdict == "fail" and not keep_failed:
+            raise self.failure()
+
+    def save_unless_failed(
+        self, output: str | os.PathLike[str], *, keep_failed: bool = False, force: bool = False
+    ) -> dict[str, Path]:
+        """As `save`; but a failed scan gets only its report and verdict, and then raises."""
+        if self.verdict != "fail" or keep_failed:
+            return self.save(output, force=force)
+        raise self.failure(self._write(self.verdict_files, output, force)[REPORT])

@@ -1,0 +1,35 @@
+"""A user's mask, against the brain that the networks see."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from softvox.anatomy.labels import LOBES, REGIONS, TISSUE_REGIONS
+from softvox.anatomy.result import Anatomy
+from softvox.anatomy.usual import usual_anatomy
+from softvox.space.morphology import dilate
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage
+
+_SLACK = 2  # in cells of about 2 mm: other tools' masks take in some bone
+
+
+class MaskFit(NamedTuple):
+    missed: float  # the share of the brain's tissue that it leaves out
+    beyond: float  # the share of it that lies outside the skull
+    regions: dict[str, float]  # the share of each region and lobe that it holds
+
+
+def fit_of_mask(anatomy: Anatomy, mask: LabelImage) -> MaskFit:
+    cells, within = anatomy.cells, anatomy.inside.data > 0.5
+    masked = resample(mask, cells.data.shape, cells.affine)
+    tissue = np.isin(cells.data, TISSUE_REGIONS) & within
+    held = np.count_nonzero(masked & dilate(within, _SLACK)) * cells.voxel_ml
+    regions: dict[str, float] = {}
+    for labels, image in ((REGIONS, cells.data), (LOBES, usual_anatomy()[1])):
+        lost, whole = (np.bincount(image[part], minlength=256) for part in (within & ~masked, within))
+        regions |= {
+            label.name: 1 - float(lost[label.number] / max(whole[label.number], 1)) for label in labels
+        }
+    missed = float(np.mean(~masked[tissue]))
+    return MaskFit(missed, max(1 - held / (np.count_nonzero(mask.data) * mask.voxel_ml), 0.0), regions)

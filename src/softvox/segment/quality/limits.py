@@ -1,0 +1,116 @@
+"""How far each figure may go, and what to tell the user when it goes further."""
+
+from math import inf
+from typing import NamedTuple
+
+
+class Limit(NamedTuple):
+    figure: str
+    check: float
+    fail: float  # below `check` for a figure that is bad when low
+    reason: str  # with a place for the figure
+    other_checks: tuple[tuple[str, float], ...] = ()  # for contrasts whose sound scans differ
+    is_about_tissues: bool = False  # so no concern of a tumor's outline
+
+    def passed_by(self, value: float, contrast: str | None) -> str | None:
+        """The verdict that a value earns, if it is no pass."""
+        check, side = (
+            dict(self.other_checks).get(contrast or "", self.check),
+            1 if self.fail > self.check else -1,
+        )
+        return "fail" if side * value > side * self.fail else "check" if side * value > side * check else None
+
+
+_SIZE = "The brain is {:.0f}% as long as the template's, "
+# The likeliest causes come first, since one fault often moves several figures.
+LIMITS = (
+    Limit(
+        "turn_degrees",
+        60,
+        70,
+        "The brain lies {:.0f}° from where the header puts it, so the orientation is wrong and left and "
+        "right cannot be known. Convert the scan again.",
+    ),
+    Limit(
+        "stretch_percent",
+        25,
+        60,
+        "The brain is stretched by {:.0f}% along one axis. Check the voxel size in the header.",
+    ),
+    Limit("size_percent", 80, 40, _SIZE + "as an infant's is. If it is an adult's, the voxel size is wrong."),
+    Limit("size_percent", 112, 135, _SIZE + "more than a human's. Check the voxel size in the header."),
+    Limit(
+        "mask_beyond_percent",
+        1.5,
+        4,
+        "{:.0f}% of the mask lies outside the skull. Give this scan's own brain mask, or none.",
+    ),
+    Limit(
+        "mask_missed_percent",
+        2,
+        inf,
+        "The mask leaves out {:.0f}% of the brain's tissue. If that is not meant, give another, or none.",
+    ),
+    Limit(
+        "clipped_percent",
+        8,
+        50,
+        "{:.0f}% of the brain is clipped at the brightest value. Export the scan with its full range.",
+    ),
+    Limit(
+        "blank_percent",
+        2.5,
+        inf,
+        "{:.0f}% of the brain is blank, as when dark values are clipped. Export its full range.",
+        (("flair", 6),),
+    ),
+    Limit(
+        "compression_to_noise",
+        1,
+        inf,
+        "Lossy compression moved voxels by up to {:.1f} times the noise. Use the original scan.",
+    ),
+    Limit(
+        "noise_percent",
+        10,
+        30,
+        "Noise is {:.0f}% of white matter's level. Use a better scan if there is one.",
+    ),
+    Limit(
+        "ripple_percent",
+        5,
+        18,
+        "White matter ripples by {:.0f}% of the scan's range, as with motion or noise. Look for ghosts.",
+        (("flair", 6.5),),
+    ),
+    Limit(
+        "contrast_percent",
+        4.5,
+        3.5,
+        "Gray and white matter differ by only {:.1f}%, so the scan cannot show their volumes. Use a T1.",
+        is_about_tissues=True,
+    ),
+    Limit(
+        "disagreement_percent",
+        12,
+        inf,
+        "{:.0f}% of the gray and white matter has the other's intensity. Look for motion, noise or shading.",
+        (("t2", 20), ("pd", 20), ("flair", inf)),
+        is_about_tissues=True,
+    ),
+    Limit(
+        "confidence_percent",
+        80,
+        -inf,
+        "The anatomy is unclear: the networks are {:.0f}% sure of it. Look for blur, motion or disease.",
+        (("flair", 75),),
+        is_about_tissues=True,
+    ),
+    Limit(
+        "slice_mm",
+        5.6,
+        inf,
+        "Slices of {:.1f} mm can move gray and white matter by over 5%. Compare only with scans like it.",
+        is_about_tissues=True,
+    ),
+)

@@ -1,0 +1,81 @@
+"""Pass, check or fail, with the reasons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
+from softvox.segment.brain.coverage import WHOLE_REGION, Coverage
+from softvox.segment.brain.find import Brain
+from softvox.segment.quality.error import expected_errors
+from softvox.segment.quality.figures import brain_figures, fit_figures, model_figures
+from softvox.segment.quality.limits import LIMITS
+from softvox.segment.tissue.guided import Fit
+from softvox.segment.tissue.intensity_model import IntensityModel
+
+_MOST_NAMED = 6
+_NO_ANATOMY = "No human anatomy was found, so there are no regions, and tissues go by intensity alone."
+
+
+@dataclass(frozen=True)
+class Judgement:
+    faults: list[str]  # the reasons to fail
+    doubts: list[str]  # and those to check
+    figures: dict[str, float]
+    flagged: frozenset[str] = frozenset()  # the figures that are past a limit
+    expected_errors: dict[str, float] = field(default_factory=dict)  # in percent of each volume
+
+    @property
+    def verdict(self) -> str:
+        return "fail" if self.faults else "check" if self.doubts else "pass"
+
+    @property
+    def reasons(self) -> list[str]:
+        return [*self.faults, *self.doubts]
+
+
+def _cut_off(coverage: Coverage) -> str:
+    names = [label.name for label in (*LOBES, *REGIONS) if label != OUTER_FLUID and coverage.regions]
+    ranked = sorted(names, key=coverage.regions.__getitem__)
+    cut = [name for name in ranked if coverage.regions[name] < WHOLE_REGION] or ranked[:1]
+    named = [f"{name} ({coverage.regions[name]:.0%} in view)" for name in cut[:_MOST_NAMED]]
+    named += [f"{len(cut) - _MOST_NAMED} more"] if len(cut) > _MOST_NAMED else []
+    return "The brain is cut off, so its volumes are partial." + (f" Cut: {', '.join(named)}." if cut else "")
+
+
+def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool) -> Judgement:
+    found = [
+        (verdict, limit)
+        for limit in LIMITS
+        if limit.figure in figures
+        and (for_tissues or not limit.is_about_tissues)
+        and (verdict := limit.passed_by(figures[limit.figure], contrast))
+    ]
+    faults, doubts = (
+        [limit.reason.format(figures[limit.figure]) for verdict, limit in found if verdict == wanted]
+        for wanted in ("fail", "check")
+    )
+    return Judgement(
+        faults,
+        doubts,
+        {name: float(figure) for name, figure in figures.items()},
+        frozenset(limit.figure for _, limit in found),
+        expected_errors(figures) if for_tissues and "ripple_percent" in figures else {},
+    )
+
+
+def judge(
+    brain: Brain, fit: Fit | IntensityModel | None, lossy_error: float = 0.0, *, for_tissues: bool = True
+) -> Judgement:
+    """Judge by as much as was fitted. `lossy_error` bounds what compression did to the scan's values."""
+    figures, model = brain_figures(brain), fit.model if isinstance(fit, Fit) else fit
+    if model:
+        figures = (fit_figures(brain, fit) if isinstance(fit, Fit) else model_figures(model)) | figures
+    if lossy_error:
+        figures["compression_error"] = lossy_error
+        figures |= {"compression_to_noise": lossy_error / model.noise} if model and model.noise else {}
+    judgement = _weigh(figures, model.contrast if model else None, for_tissues)
+    if brain.is_partial:
+        judgement.doubts.insert(0, _cut_off(brain.coverage))
+    if for_tissues and isinstance(fit, IntensityModel):
+        judgement.doubts.append(_NO_ANATOMY)
+    return judgement
