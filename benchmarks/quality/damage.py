@@ -150,7 +150,7 @@ def wrong_size(case, severity, random):
 
 
 KINDS = (noise, motion, bias, clipping, cut, thick_slices, wrong_mask, wrong_header, wrong_size)
-MAIN_VOLUMES = ("GM", "WM", "CSF", "brain", "ICV")
+MAIN_VOLUMES = ("GM", "WM", "brain", "ICV")
 
 
 def moves(result, sound):

@@ -25,6 +25,7 @@ from phantoms import template_phantom
 
 KINDS = (damage.noise, damage.motion, damage.bias, damage.clipping, damage.thick_slices, damage.motion)
 SHARE = 0.9
+LEAST_ERROR = 1  # percent; a made-up scan has no second session, and real ones differ by about this
 
 
 def spoil(runs, setting):
@@ -40,7 +41,7 @@ def spoil(runs, setting):
             except softvox.InputError:
                 continue
             if result.expected_errors and result.verdict != "fail" and not result.is_partial:
-                rows.append((result.quality, damage.moves(result, reference)))
+                rows.append((error_sources(result.quality, result.contrast), damage.moves(result, reference)))
     return rows
 
 
@@ -51,8 +52,8 @@ def fit(sources, errors):
         misses = np.log(errors + 1e-3) - np.log(np.linalg.norm(sources * weights, axis=1) + 1e-3)
         return np.maximum(SHARE * misses, (SHARE - 1) * misses).mean()
 
-    start = 1 / np.maximum(np.quantile(sources, 0.8, axis=0), 1)
-    return np.abs(optimize.minimize(loss, start, method="Powell").x)
+    bounds = [(LEAST_ERROR, 50)] + [(0, 50)] * (sources.shape[1] - 1)
+    return optimize.differential_evolution(loss, bounds, rng=0, tol=1e-4).x
 
 
 def main():
@@ -62,9 +63,9 @@ def main():
     with ProcessPoolExecutor() as pool:
         rows = [row for some in pool.map(partial(spoil, parser.parse_args().runs), settings) for row in some]
     for name in damage.MAIN_VOLUMES:
-        sources = np.array([error_sources(figures) for figures, moves in rows if name in moves])
+        sources = np.array([each for each, moves in rows if name in moves])
         errors = np.array([moves[name] for _, moves in rows if name in moves])
-        print(f'    "{name}": {tuple(fit(sources, errors).round(3).tolist())},  # {len(errors)} scans')
+        print(f'    "{name}": {tuple(fit(sources, errors).round(2).tolist())},  # {len(errors)} scans')
 
 
 if __name__ == "__main__":

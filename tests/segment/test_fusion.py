@@ -18,7 +18,7 @@ from softvox.space.scan import Scan
 FLUID, CORTEX, WHITE = 24, 3, 2
 LEVELS = np.array([30.0, 70, 100])
 NO_DRIFT = Scan(np.zeros((1, 1, 1), np.float32), np.eye(4))
-GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, False, 1.0)
+GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, False, 1.0, True)
 
 
 def chances_of(numbers, shares):

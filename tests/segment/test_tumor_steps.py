@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from softvox.segment.tumor.match import align_t2
 from tumor_phantoms import motion, tumor_phantom
 
-from softvox.segment.tumor.match import align_t2
 from softvox.segment.tumor.midplane import find_midplane
 from softvox.segment.tumor.shapes import attached, enclosed
 from softvox.space.resample import coarsen

@@ -24,6 +24,7 @@ TISSUES = {"GM": GM, "WM": WM, "CSF": CSF}
 
 # Masks
 BRAIN_MASK = Label(1, "Brain mask", "#ff4040")
+LESION_OUTLINE = Label(1, "Lesions", "#ff5ce1")
 TUMOR = Label(1, "Tumor", "#ff4040")
 BRAIN_AROUND_TUMOR = BRAIN_MASK._replace(color="#1f8fff")  # red is the tumor's there
 

@@ -20,7 +20,7 @@ from softvox.io.scans import ScanFile, read_scan
 from softvox.segment.brain.find import Brain
 from softvox.segment.classes.fast import mixel_types, ordered_classes, shared_brain
 from softvox.segment.classes.find import Classes
-from softvox.segment.quality.verdict import judge
+from softvox.segment.quality.verdict import judge, judge_tissues
 from softvox.segment.tissue.classify import Tissues
 
 MOST_CLASSES = 10
@@ -221,6 +221,7 @@ def fast(
             whole[~region] = 1
         return output_type.encode(grid, whole, extension)
 
+    lossy_error = max(file.lossy_error for file in files)
     result = FastResult(
         classes.names,
         classes.centers,
@@ -233,7 +234,7 @@ def fast(
         },
         brain,
         tissues,
-        judgement=judge(brain, tissues.fit if tissues else None, max(file.lossy_error for file in files)),
+        judgement=judge_tissues(tissues, lossy_error) if tissues else judge(brain, None, lossy_error),
         inputs=input_paths(*files),
         source="fast",  # whatever the images were, the base name is theirs
     )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +18,13 @@ from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
-from softvox.io.delimited import colors_table, labels_table, regions_table, volumes_table
+from softvox.io.delimited import colors_table, labels_table, lesions_table, regions_table, volumes_table
 from softvox.io.names import SUFFIXES, contrast_stem, named_contrast
-from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
+from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.jit import start_runtime
 from softvox.segment.brain.find import Brain, find_brain
-from softvox.segment.quality.verdict import judge
+from softvox.segment.lesions.companion import join_flair
+from softvox.segment.quality.verdict import judge_tissues
 from softvox.segment.tissue.classify import (
     Tissues,
     as_fraction,
@@ -44,7 +46,7 @@ class TissueResult(ScanResult, Judged):
 
     @cached_property
     def labels(self) -> NDArray:
-        """GM=1, WM=2, CSF=3, and 7 where excluded."""
+        """GM=1, WM=2, CSF=3, and 7 where excluded or in a large mass."""
         return self._on_grid(self.tissues.labels)
 
     @cached_property
@@ -68,6 +70,21 @@ class TissueResult(ScanResult, Judged):
     def lobes(self) -> NDArray | None:
         """The cortex's lobes: 1 to 6 on the left, and 7 to 12 on the right."""
         return self._on_grid(self.tissues.regions.lobes) if self.tissues.regions else None
+
+    @cached_property
+    def lesions(self) -> NDArray | None:
+        """The mask of white-matter lesions."""
+        return self._on_grid(self.tissues.lesions.mask) if self.tissues.lesions else None
+
+    @property
+    def lesion_volumes(self) -> dict[str, float]:
+        """Milliliters: the "total", and its "periventricular", "deep" and "infratentorial" parts."""
+        return self.tissues.lesions.volumes if self.tissues.lesions else {}
+
+    @property
+    def lesion_count(self) -> int | None:
+        """None unless a FLAIR drew them."""
+        return self.tissues.lesions.count if self.tissues.lesions else None
 
     @property
     def volumes(self) -> dict[str, float]:
@@ -103,7 +120,7 @@ class TissueResult(ScanResult, Judged):
         return self.tissues.brain.is_partial
 
     def _labels_table(self) -> bytes:
-        excluded = [EXCLUDED] if self.options["exclude"] else []
+        excluded = [EXCLUDED] if self.options["exclude"] or "mass" in self.volumes else []
         return labels_table([*TISSUES.values(), *excluded])
 
     def _sidecar(self) -> bytes:
@@ -145,6 +162,10 @@ class TissueResult(ScanResult, Judged):
         files = tissue_files(self.contrast, bool(self.tissues.regions))
         return {ending: partial(maker, self) for ending, maker in files.items()}
 
+    def _lesion_image(self) -> bytes:
+        assert self.tissues.lesions
+        return self._image(np.uint8, np.asarray, self.tissues.lesions.mask)
+
     def _region_image(self, kind: str) -> bytes:
         return self._image(np.uint8, np.asarray, getattr(self.tissues.regions, kind))
 
@@ -152,6 +173,8 @@ class TissueResult(ScanResult, Judged):
 _REGION_FILES: dict[str, Callable[[TissueResult], bytes]] = {
     "desc-regions_dseg.nii.gz": partial(TissueResult._region_image, kind="labels"),
     "desc-lobes_dseg.nii.gz": partial(TissueResult._region_image, kind="lobes"),
+    "label-WMH_mask.nii.gz": TissueResult._lesion_image,
+    "lesions.tsv": lambda result: lesions_table(result.lesion_volumes, result.lesion_count),
     "desc-regions_dseg.tsv": lambda _: colors_table(REGIONS),
     "desc-lobes_dseg.tsv": lambda _: colors_table(LOBES),
     "regions.tsv": lambda result: regions_table(
@@ -179,13 +202,22 @@ def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[
     }
 
 
+class _Files(NamedTuple):
+    scan: ScanFile
+    mask: ScanFile | None
+    exclude: ScanFile | None
+    flair: ScanFile | None
+
+
 def segment_tissue(
     scan: ScanSource,
     *,
+    flair: ScanSource | None = None,
     mask: ScanSource | None = None,
     exclude: ScanSource | None = None,
     contrast: str | None = None,
     series: int | str | None = None,
+    flair_series: int | str | None = None,
     method: str = "fcm",
     keep_failed: bool = False,
     threads: int | None = None,
@@ -196,10 +228,11 @@ def segment_tissue(
     Parameters
     ----------
     scan : a path or a nibabel image; the path may be a DICOM folder or zip.
+    flair : a FLAIR of the same head, on any grid, which draws the white-matter lesions.
     mask : a brain mask, used instead of finding the brain. An animal or a phantom needs one.
     exclude : a lesion mask, left out of every fit and volume.
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
-    series : the DICOM series, if there are several: its number, or for one echo such text as "5.2".
+    series, flair_series : the DICOM series, if there are several: a number, or such text as "5.2" for an echo.
     method : "fcm", "kmeans", "fbacn" or "dmga".
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
@@ -215,16 +248,20 @@ def segment_tissue(
     """
     check_contrast(contrast)
     check_method(method)
+    check_second_series(flair, flair_series, "flair")
 
-    def read() -> tuple[ScanFile, ScanFile | None, ScanFile | None, NDArray | None, Brain]:
+    def read() -> tuple[_Files, NDArray | None, Brain]:
         file = read_scan(scan, series, contrast)
         given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
+        second = None if flair is None else read_second_scan(flair, flair_series, "flair")
+        files = _Files(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
-            stem = contrast_stem(file.stem, stated)
-            check_scan_outputs(check_output, stem, tissue_files(stated), file, given, lesion)
-        excluded = resample(lesion.scan, file.scan.data.shape, file.scan.affine) if lesion else None
-        return file, given, lesion, excluded, find_brain(file.scan, given.scan if given else None, excluded)
+            check_scan_outputs(check_output, contrast_stem(file.stem, stated), tissue_files(stated), *files)
+        excluded = (
+            resample(files.exclude.scan, file.scan.data.shape, file.scan.affine) if files.exclude else None
+        )
+        return files, excluded, find_brain(file.scan, files.mask.scan if files.mask else None, excluded)
 
     def prepare() -> None:
         read_networks()
@@ -236,28 +273,32 @@ def segment_tissue(
 
     with thread_limit(threads):
         found, _ = side_by_side(read, prepare)
-        file, given, lesion, excluded, brain = found
+        files, excluded, brain = found
         excluded = None if excluded is None else brain.window.take(excluded)
-        if lesion and excluded is not None and lesion.scan.data.any() and not excluded.any():
+        if files.exclude and excluded is not None and files.exclude.scan.data.any() and not excluded.any():
             raise InputError(
                 ("expected ", Option("exclude"), " to lie in the brain, but it is outside"),
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
+        companion = join_flair(files.flair.scan, brain) if files.flair else None
         tissues, source = side_by_side(
-            lambda: classify(brain, excluded, contrast, method), lambda: scan_fingerprint(file.scan)
+            lambda: classify(brain, excluded, contrast, method, flair=companion),
+            lambda: scan_fingerprint(files.scan.scan),
         )
-    options: dict[str, object] = {
-        "method": method,
-        "contrast": contrast,
-        "mask": bool(given),
-        "exclude": bool(lesion),
-    }
-    stem = contrast_stem(file.stem, tissues.model.contrast)
-    inputs = input_paths(file, given, lesion)
-    judgement = judge(tissues.brain, tissues.fit, file.lossy_error)
+    options: dict[str, object] = {"method": method, "contrast": contrast}
+    options |= {"mask": bool(files.mask), "exclude": bool(files.exclude), "flair": bool(files.flair)}
     result = TissueResult(
-        stem, file.grid, brain.window, tissues, options, inputs=inputs, source=source, judgement=judgement
+        contrast_stem(files.scan.stem, tissues.model.contrast),
+        files.scan.grid,
+        brain.window,
+        tissues,
+        options,
+        inputs=input_paths(*files),
+        source=source,
+        judgement=judge_tissues(
+            tissues, files.scan.lossy_error, files.flair.lossy_error if files.flair else 0
+        ),
     )
     result.raise_if_failed(keep_failed)
     return result

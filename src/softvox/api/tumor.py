@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
-from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
-from softvox.io.scans import ScanFile, ScanSource, read_mask, read_scan
+from softvox.io.scans import ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.report.tumor import tumor_report
 from softvox.segment.brain.find import find_brain
 from softvox.segment.quality.verdict import judge
@@ -72,13 +71,6 @@ _FILES: dict[str, Callable[[TumorResult], bytes]] = {
 }
 
 
-def _read_t2(source: ScanSource, series: int | str | None) -> ScanFile:
-    try:
-        return read_scan(source, series, "t2")
-    except InputError as error:
-        raise error.renamed(series="t2_series") from error
-
-
 def segment_tumor(
     flair: ScanSource,
     t2: ScanSource | None = None,
@@ -111,15 +103,10 @@ def segment_tumor(
     True
     """
     check_method(method)
-    if t2 is None and t2_series is not None:
-        raise InputError(
-            (Option("t2_series"), " chooses within the DICOM folder or zip of ", Option("t2")),
-            "give that too",
-            parameter="t2",
-        )
+    check_second_series(t2, t2_series, "t2")
     with thread_limit(threads):
         file, given = read_scan(flair, series, "flair"), None if mask is None else read_mask(mask)
-        second = None if t2 is None else _read_t2(t2, t2_series)
+        second = None if t2 is None else read_second_scan(t2, t2_series, "t2")
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
         brain = find_brain(file.scan, given.scan if given else None, any_subject=True)

@@ -14,6 +14,9 @@ app = typer.Typer()
 def segment(
     scan: Annotated[Path, typer.Argument(help="A NIfTI, MGZ, MINC or .svx scan, or a DICOM folder or zip.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    flair: Annotated[
+        Path | None, typer.Option(help="A FLAIR of the same head, to draw white-matter lesions.")
+    ] = None,
     mask: Annotated[
         Path | None, typer.Option(help="A brain mask to use instead of finding the brain.")
     ] = None,
@@ -26,21 +29,24 @@ def segment(
     series: Annotated[
         str | None, typer.Option(help="The DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
+    flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
     method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
     threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
 ) -> None:
-    """Map and measure gray matter, white matter, CSF and the brain's regions."""
+    """Map and measure gray matter, white matter, CSF, regions and lesions."""
     from softvox.api.tissue import segment_tissue
 
     with thread_limit(threads):
         result = segment_tissue(
             scan,
+            flair=flair,
             mask=mask,
             exclude=exclude,
             contrast=contrast and contrast.lower(),
             series=series,
+            flair_series=flair_series,
             method=method.lower(),
             keep_failed=True,
             check_output=None if force else output,
@@ -49,5 +55,8 @@ def segment(
     for name, volume in result.volumes.items():
         notes = ", ".join(filter(None, ["partial" if result.is_partial else "", result.notes.get(name)]))
         print(f"{name:<6}{volume:8.1f} mL" + (f"  ({notes})" if notes else ""))
+    if result.lesion_count is not None:
+        places = (f"{ml:.1f} mL {place}" for place, ml in result.lesion_volumes.items() if place != "total")
+        print(f"Lesions: {result.lesion_count}; {', '.join(places)}")
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

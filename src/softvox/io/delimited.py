@@ -56,3 +56,17 @@ def labels_table(labels: Iterable[Label]) -> bytes:
 def colors_table(labels: Iterable[Label]) -> bytes:
     """The same for labels that have a color and no abbreviation."""
     return delimited_bytes(["index", "name", "color"], [label[:3] for label in labels], "\t")
+
+
+def lesions_table(volumes: Mapping[str, float], count: int | None) -> bytes:
+    """The "total" and its parts; only the total has a count."""
+    rows = [
+        [
+            place,
+            f"{ml:.3f}",
+            f"{ml / volumes['total']:.4f}" if volumes["total"] else "n/a",
+            count if place == "total" and count is not None else "n/a",
+        ]
+        for place, ml in volumes.items()
+    ]
+    return delimited_bytes(["place", "volume_ml", "share", "count"], rows, "\t")

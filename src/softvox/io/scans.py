@@ -107,6 +107,23 @@ def read_scan(
     return _from_image(load_image(path), path, is_mask)
 
 
+def read_second_scan(source: ScanSource, series: int | str | None, contrast: str) -> ScanFile[Scan]:
+    """One that has options of its own, such as `t2` and `t2_series`."""
+    try:
+        return read_scan(source, series, contrast)
+    except InputError as error:
+        raise error.renamed(series=f"{contrast}_series") from error
+
+
+def check_second_series(source: ScanSource | None, series: int | str | None, contrast: str) -> None:
+    if source is None and series is not None:
+        raise InputError(
+            (Option(f"{contrast}_series"), " chooses within the DICOM folder or zip of ", Option(contrast)),
+            "give that too",
+            parameter=contrast,
+        )
+
+
 def read_mask(source: ScanSource) -> ScanFile[LabelImage]:
     """A mask of booleans: every label of a label map, or the upper half of a probability map."""
     file = read_scan(source, is_mask=True)

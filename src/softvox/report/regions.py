@@ -1,21 +1,18 @@
-"""Pictures of the regions, cut straight through the brain however it lay, and their table."""
+"""Pictures of the regions, and their table."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
+from PIL import ImageColor
 
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, Label, numbers_of, structure_of
-from softvox.report.page import data_uri
-from softvox.report.viewer import near_mask
+from softvox.report.sections import Backdrop, Cut, edges, figure, section
 from softvox.segment.brain.coverage import WHOLE_REGION
+from softvox.segment.brain.find import Brain
 from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.regions import Regions
-from softvox.space.resample import resample
-from softvox.space.scan import Scan
-from softvox.space.transform import SCAN, Transform
 
 _TINT = 0.55
 _UNTINTED = (OUTER_FLUID.number, *numbers_of("Cerebral-White-Matter"))
@@ -30,24 +27,14 @@ _TITLES = {
 }
 
 
-class _Cut(NamedTuple):
-    """In the template's millimeters."""
-
-    title: str
-    across: int  # the axes that run right and up in the picture
-    up: int
-    center: tuple[float, float, float]
-    size: tuple[float, float]
-
-
 _WHOLE = (
-    _Cut("Axial", 0, 1, (0, -17, 4), (156, 190)),
-    _Cut("Coronal", 0, 2, (0, -14, 6), (156, 166)),
-    _Cut("Left side", 1, 2, (-27, -17, 6), (190, 166)),
+    Cut("Axial", 0, 1, (0, -17, 4), (156, 190)),
+    Cut("Coronal", 0, 2, (0, -14, 6), (156, 166)),
+    Cut("Left side", 1, 2, (-27, -17, 6), (190, 166)),
 )
-_LOBED = _Cut("Lobes", 1, 2, (-39, -17, 6), (190, 166))
+_LOBED = Cut("Lobes", 1, 2, (-39, -17, 6), (190, 166))
 _CLOSE = tuple(
-    _Cut(title, 0, 2, (0, y, z), (104, 46))
+    Cut(title, 0, 2, (0, y, z), (104, 46))
     for title, y, z in (("Head", -13, -21), ("Body", -24, -14), ("Tail", -34, -5))
 )
 
@@ -58,39 +45,7 @@ def _palette(labels: tuple[Label, ...]) -> NDArray:
     return palette
 
 
-def _section(
-    cut: _Cut, pixel: float, tissues: Tissues, pose: Transform, labels: NDArray, white: float
-) -> tuple[NDArray, NDArray]:
-    """The corrected scan as RGB, and the labels."""
-    columns, rows = (round(side / pixel) for side in cut.size)
-    grid = np.zeros((4, 4))
-    grid[3 - cut.across - cut.up, 0], grid[cut.up, 1], grid[cut.across, 2] = 1, -pixel, pixel
-    grid[:, 3] = np.append(cut.center, 1) - grid @ [0, rows / 2, columns / 2, 0]
-    grid, scan = pose.affine_in(SCAN, grid), tissues.brain.scan
-    to_voxels = np.linalg.solve(scan.affine, grid)
-    j, k = np.ogrid[:rows, :columns]
-    voxels = [np.rint(b * j + c * k + offset).astype(int) for _, b, c, offset in to_voxels[:3]]
-    nearest = np.ravel_multi_index(voxels, labels.shape, mode="clip")
-    in_view = np.all(
-        [(each >= 0) & (each < side) for each, side in zip(voxels, labels.shape, strict=True)], 0
-    )
-    shown = near_mask(tissues.brain.mask.take(nearest) & in_view, pixel)
-    gray = resample(Scan(scan.data, scan.affine), (1, rows, columns), grid)[0] / tissues.model.gain.take(
-        nearest
-    )
-    return np.repeat(np.clip(gray * shown * (255 / white), 0, 255)[..., None], 3, 2), labels.take(
-        nearest
-    ) * in_view
-
-
-def _figure(cut: _Cut, picture: NDArray) -> dict[str, Any]:
-    image = Image.fromarray(picture.astype(np.uint8))
-    sides = ("L", "R") if cut.across == 0 else ("P", "A")
-    source = data_uri(image, "jpeg", quality=88, subsampling=0)
-    return {"title": cut.title, "sides": sides, "aspect": cut.size[0] / cut.size[1], "source": source}
-
-
-def _figures(tissues: Tissues, regions: Regions, pose: Transform, white: float) -> dict[str, list]:
+def _figures(brain: Brain, regions: Regions, backdrop: Backdrop) -> dict[str, list]:
     """The "whole" brain with its regions and lobes tinted, and the hippocampus "close", in outline."""
     colors, figures = _palette(REGIONS), dict[str, list](whole=[], close=[])
     tints = colors * ~np.isin(np.arange(256), _UNTINTED)[:, None]
@@ -98,15 +53,14 @@ def _figures(tissues: Tissues, regions: Regions, pose: Transform, white: float) 
         *((cut, regions.labels, tints) for cut in _WHOLE),
         (_LOBED, regions.lobes, _palette(LOBES)),
     ):
-        picture, found = _section(cut, _WHOLE_PIXEL, tissues, pose, labels, white)
+        picture, found = section(cut, _WHOLE_PIXEL, brain, backdrop, labels)
         picture += _TINT * palette[found].any(axis=2, keepdims=True) * (palette[found] - picture)
-        figures["whole"].append(_figure(cut, picture))
+        figures["whole"].append(figure(cut, picture))
     for cut in _CLOSE:
-        picture, found = _section(cut, _CLOSE_PIXEL, tissues, pose, regions.labels, white)
-        is_edge = np.any([found != np.roll(found, step, axis) for step in (1, -1) for axis in (0, 1)], 0)
-        is_edge &= np.isin(found, _TRACED)
+        picture, found = section(cut, _CLOSE_PIXEL, brain, backdrop, regions.labels)
+        is_edge = edges(found) & np.isin(found, _TRACED)
         picture[is_edge] = colors[found[is_edge]]
-        figures["close"].append(_figure(cut, picture))
+        figures["close"].append(figure(cut, picture))
     return figures
 
 
@@ -125,12 +79,12 @@ def _rows(
 
 def regions_context(tissues: Tissues, white: float) -> dict[str, Any] | None:
     """What regions.html needs."""
-    regions, anatomy, coverage = tissues.regions, tissues.brain.anatomy, tissues.brain.coverage.regions
-    if not (regions and anatomy):
+    regions, brain, coverage = tissues.regions, tissues.brain, tissues.brain.coverage.regions
+    if not regions:
         return None
     rows = _rows(REGIONS, regions.volumes, coverage)
     return {
-        "figures": _figures(tissues, regions, anatomy.pose.to_template, white),
+        "figures": _figures(brain, regions, Backdrop(brain.scan, tissues.model.gain, white)),
         "paired": [row for row in rows if len(row["cells"]) == 2],
         "single": [row for row in rows if len(row["cells"]) == 1],
         "lobes": _rows(LOBES, regions.volumes, coverage),

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, WM
+from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, LESION_OUTLINE, WM
+from softvox.report.lesions import lesions_context
 from softvox.report.page import load_templates, render_page
 from softvox.report.regions import regions_context
 from softvox.report.viewer import Outline, viewer_context
@@ -13,7 +14,13 @@ from softvox.segment.quality.verdict import Judgement
 from softvox.segment.tissue.classify import Tissues
 from softvox.space.foreground import spread_values
 
-_NAMES = {"brain": "Brain (GM + WM)", "mask": "Mask", "ICV": "Intracranial", "WMH": "Lesions in WM"}
+_NAMES = {
+    "brain": "Brain (GM + WM)",
+    "mask": "Mask",
+    "ICV": "Intracranial",
+    "WMH": "Lesions in WM",
+    "mass": "Mass or cavity, left out",
+}
 _FIGURES = {
     "noise_percent": "Noise, of the WM level",
     "contrast_to_noise": "GM–WM contrast-to-noise",
@@ -48,7 +55,7 @@ def _histogram(values: NDArray, levels: NDArray) -> dict[str, Any]:
 
 
 def prepare_report() -> None:
-    load_templates("base.html", "tissue.html", "verdict.html", "viewer.html", "regions.html")
+    load_templates("base.html", "tissue.html", "verdict.html", "viewer.html", "regions.html", "figures.html")
 
 
 def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
@@ -59,8 +66,10 @@ def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
         Outline(WM.name.capitalize(), WM.color, is_wm),
         Outline(BRAIN_MASK.name, BRAIN_MASK.color, brain.mask),
     ]
+    if tissues.lesions:
+        outlines.append(Outline(LESION_OUTLINE.name, LESION_OUTLINE.color, tissues.lesions.mask))
     if is_excluded.any():
-        outlines.append(Outline("Excluded", EXCLUDED.color, is_excluded))
+        outlines.append(Outline("Left out", EXCLUDED.color, is_excluded))
     white = model.white_point
     return render_page(
         "tissue.html",
@@ -70,6 +79,7 @@ def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
         volumes=tissues.volumes,
         names=_NAMES,
         notes=tissues.notes,
+        lesions=lesions_context(tissues),
         regions=regions_context(tissues, white),
         histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.levels),
         figures=_FIGURES,

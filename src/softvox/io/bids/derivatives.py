@@ -20,6 +20,7 @@ THUMBNAIL = "thumbnail.jpg"
 _IGNORED = (
     "*_volumes.tsv",
     "*_regions.tsv",
+    "*_lesions.tsv",
     "*_report.html",
     "*_quality.json",
     f"*_{RECORD}",

@@ -4,8 +4,8 @@ from itertools import product
 
 import numpy as np
 
+from softvox.segment.brain.align import own_landmarks
 from softvox.segment.brain.find import Brain
-from softvox.segment.tumor.match import own_landmarks
 from softvox.space.mutual_information import RIGID, Landmarks, Match
 from softvox.space.register import Climb, Stage, best, register
 from softvox.space.resample import coarsen

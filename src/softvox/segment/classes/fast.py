@@ -60,7 +60,7 @@ def ordered_classes(
 ) -> tuple[Classes, Tissues | None]:
     """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
     if _are_tissues(count, len(channels)):
-        tissues = classify(brain, contrast=contrast, correct_bias=correct_bias)
+        tissues = classify(brain, contrast=contrast, correct_bias=correct_bias, keep_mass=True)
         order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
         return Classes.of_tissues(tissues).reordered(order), tissues
     classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)

@@ -5,18 +5,23 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+_SOUND_RIPPLE = 1.5  # percent that healthy white matter has of its own
 # Percent for each of `error_sources`, as benchmarks/quality/error.py fits them to made-up scans.
 _WEIGHTS = {
-    "GM": (1, 0, 0, 0, 0, 0, 0),
+    "GM": (1.0, 4.68, 1.02, 2.42, 0.19, 0.2, 2.29),
+    "WM": (1.0, 2.8, 1.33, 1.38, 0.0, 0.22, 0.35),
+    "brain": (1.0, 3.18, 0.53, 1.8, 0.0, 0.0, 1.73),
+    "ICV": (1.0, 1.88, 0.24, 1.29, 0.21, 0.0, 1.49),
 }
 
 
-def error_sources(figures: Mapping[str, float]) -> NDArray:
+def error_sources(figures: Mapping[str, float], contrast: str | None) -> NDArray:
     """Independent causes, which add as squares. The first is what remains in any scan."""
-    names = ("ripple_percent", "noise_percent", "disagreement_percent", "clipped_percent", "blank_percent")
-    return np.array([1, figures["slice_mm"] - 1, *(figures[name] for name in names)])
+    excesses = figures["slice_mm"] - 1, figures["ripple_percent"] - _SOUND_RIPPLE
+    faults = (figures[name] for name in ("noise_percent", "clipped_percent", "blank_percent"))
+    return np.array([1, contrast != "t1", *np.maximum(excesses, 0), *faults])
 
 
-def expected_errors(figures: Mapping[str, float]) -> dict[str, float]:
-    sources = error_sources(figures)
+def expected_errors(figures: Mapping[str, float], contrast: str | None) -> dict[str, float]:
+    sources = error_sources(figures, contrast)
     return {name: float(np.linalg.norm(sources * weights)) for name, weights in _WEIGHTS.items()}

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.labels import numbers_of
 from softvox.segment.brain.find import Brain
+from softvox.segment.lesions.mass import mass_ml
 from softvox.segment.tissue.guided import Fit, Probe
 from softvox.segment.tissue.intensity_model import IntensityModel
 from softvox.space.foreground import spread_values
@@ -33,6 +34,7 @@ def brain_figures(brain: Brain) -> dict[str, float]:
             "turn_degrees": pose.turn_degrees,
             "size_percent": 100 * pose.size,
             "stretch_percent": 100 * (pose.stretch - 1),
+            "mass_ml": mass_ml(brain.anatomy),
         }
     if brain.mask_fit:
         figures["mask_missed_percent"] = 100 * brain.mask_fit.missed

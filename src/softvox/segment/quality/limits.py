@@ -3,6 +3,8 @@
 from math import inf
 from typing import NamedTuple
 
+from softvox.segment.lesions.mass import LARGE_MASS_ML
+
 
 class Limit(NamedTuple):
     figure: str
@@ -38,7 +40,7 @@ LIMITS = (
         "The brain is stretched by {:.0f}% along one axis. Check the voxel size in the header.",
     ),
     Limit("size_percent", 80, 40, _SIZE + "as an infant's is. If it is an adult's, the voxel size is wrong."),
-    Limit("size_percent", 112, 135, _SIZE + "more than a human's. Check the voxel size in the header."),
+    Limit("size_percent", 109, 135, _SIZE + "which hardly any is. Check the voxel size in the header."),
     Limit(
         "mask_beyond_percent",
         1.5,
@@ -50,6 +52,19 @@ LIMITS = (
         2,
         inf,
         "The mask leaves out {:.0f}% of the brain's tissue. If that is not meant, give another, or none.",
+    ),
+    Limit(
+        "flair_mismatch_percent",
+        22,
+        28,
+        "The FLAIR's anatomy differs from the scan's in {:.0f}% of places. Check that both are of one person.",
+    ),
+    Limit(
+        "mass_ml",
+        LARGE_MASS_ML,
+        inf,
+        "There seems to be a mass or cavity of about {:.0f} mL, so the volumes around it are not comparable.",
+        is_about_tissues=True,
     ),
     Limit(
         "clipped_percent",

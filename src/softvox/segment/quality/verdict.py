@@ -9,6 +9,7 @@ from softvox.segment.brain.find import Brain
 from softvox.segment.quality.error import expected_errors
 from softvox.segment.quality.figures import brain_figures, fit_figures, model_figures
 from softvox.segment.quality.limits import LIMITS
+from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.guided import Fit
 from softvox.segment.tissue.intensity_model import IntensityModel
 
@@ -59,15 +60,23 @@ def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool
         doubts,
         {name: float(figure) for name, figure in figures.items()},
         frozenset(limit.figure for _, limit in found),
-        expected_errors(figures) if for_tissues and "ripple_percent" in figures else {},
+        expected_errors(figures, contrast) if for_tissues and "ripple_percent" in figures else {},
     )
 
 
 def judge(
-    brain: Brain, fit: Fit | IntensityModel | None, lossy_error: float = 0.0, *, for_tissues: bool = True
+    brain: Brain,
+    fit: Fit | IntensityModel | None,
+    lossy_error: float = 0.0,
+    *,
+    for_tissues: bool = True,
+    known: Mapping[str, float] | None = None,
 ) -> Judgement:
-    """Judge by as much as was fitted. `lossy_error` bounds what compression did to the scan's values."""
-    figures, model = brain_figures(brain), fit.model if isinstance(fit, Fit) else fit
+    """Judge by as much as was fitted, and any figures that are `known` besides.
+
+    `lossy_error` bounds what compression did to the scan's values.
+    """
+    figures, model = {**brain_figures(brain), **(known or {})}, fit.model if isinstance(fit, Fit) else fit
     if model:
         figures = (fit_figures(brain, fit) if isinstance(fit, Fit) else model_figures(model)) | figures
     if lossy_error:
@@ -76,6 +85,18 @@ def judge(
     judgement = _weigh(figures, model.contrast if model else None, for_tissues)
     if brain.is_partial:
         judgement.doubts.insert(0, _cut_off(brain.coverage))
-    if for_tissues and isinstance(fit, IntensityModel):
+    return judgement
+
+
+def judge_tissues(tissues: Tissues, lossy_error: float = 0.0, flair_error: float = 0.0) -> Judgement:
+    flair, known = tissues.flair, {"mass_ml": tissues.volumes["mass"]} if "mass" in tissues.volumes else {}
+    known |= {"flair_mismatch_percent": 100 * flair.mismatch} if flair else {}
+    judgement = judge(tissues.brain, tissues.fit, lossy_error, known=known)
+    if not tissues.regions:
         judgement.doubts.append(_NO_ANATOMY)
+    if flair:
+        its = judge(flair.brain, flair.fit, flair_error, for_tissues=False)
+        judgement.faults.extend(f"FLAIR: {reason}" for reason in its.faults)
+        judgement.doubts.extend(f"FLAIR: {reason}" for reason in its.doubts)
+        judgement.figures.update({f"flair_{name}": figure for name, figure in its.figures.items()})
     return judgement

@@ -33,7 +33,7 @@ _STRAY_MEMBRANES = 12.0  # the same for a mask that reaches the skull, and so ho
 _STRAY_WHITE = np.float32(0.3)
 _WALL = 0.3  # a ventricle's rim is this much of the way to gray, through plexus and lining
 _GRAY_IN_STEM = 0.18
-_SPANS_CORTEX_MM = 2.0, 4.0  # voxels from that thick to this hold ever more of all three tissues
+_SPANS_CORTEX_MM = 2.5, 5.5  # voxels from that thick to this hold ever more of all three tissues
 # The shares of sure voxels that look like another tissue, at which the prior takes over half.
 _HALF_STRAYS, _HALF_CONFUSED = 0.53, 0.14
 
@@ -67,6 +67,7 @@ class Guide(NamedTuple):
     confusion: float  # the share of gray and white matter that looks more like the other
     has_membranes: bool
     thickness: float  # of a voxel, in millimeters
+    gray_is_between: bool  # in its intensity, as it is in all but a FLAIR
 
 
 @kernel(fastmath=True, _nrt=False)
@@ -145,7 +146,7 @@ def _restore_hidden_pairs(parts: NDArray, priors: NDArray, guide: Guide) -> None
     """Fluid and white matter in one voxel can look just like gray, so only the networks can tell of them."""
     csf, gm, wm = guide.levels.tolist()
     trust, fluid = np.interp(guide.thickness, _SPANS_CORTEX_MM, (0, 1)), (wm - gm) / (wm - csf or np.inf)
-    if trust and 0 < fluid < 1:
+    if trust and guide.gray_is_between and 0 < fluid < 1:
         expected = np.minimum((priors[_OUTER] + priors[_INNER]) / fluid, priors[_WHITE] / (1 - fluid)) * PARTS
         hidden = np.clip(expected - np.minimum(parts[0] / fluid, parts[2] / (1 - fluid)), 0, parts[1]) * trust
         as_fluid, moved = np.rint(hidden * fluid).astype(np.int16), np.rint(hidden).astype(np.int16)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from softvox.anatomy.chances import Chances
 from softvox.anatomy.labels import OUTER_FLUID, numbers_of
 from softvox.anatomy.result import Anatomy
+from softvox.errors import InputError
 from softvox.segment.brain.find import Brain
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import robust_spread
@@ -15,7 +16,7 @@ from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.contrast import name_contrast
 from softvox.segment.tissue.drift import drift_field
 from softvox.segment.tissue.fractions import NUCLEI, Guide
-from softvox.segment.tissue.intensity_model import IntensityModel, Smoothed
+from softvox.segment.tissue.intensity_model import IntensityModel, Smoothed, smooth_brain
 from softvox.segment.tissue.levels import cluster_pure, flattest
 from softvox.space.resample import resample_points
 
@@ -109,6 +110,9 @@ def fit_guided(
         max(robust_spread(values[sure]), _LEAST_SPREAD * wm) for sure in (gray, white)
     ]
     confusion = (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2
+    # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
+    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()))
+    contrast = name_contrast(csf, probe.limbic, wm, stated)
     guide = Guide(
         levels,
         shifts,
@@ -120,8 +124,16 @@ def fit_guided(
         confusion,
         brain.has_skull or brain.mask_source == "extracted",
         float(brain.scan.spacing.max()),
+        contrast != "flair",
     )
-    # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
-    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()))
-    contrast = name_contrast(csf, probe.limbic, wm, stated)
     return Fit(IntensityModel.of(smoothed, bias, contrast, levels), guide, probe)
+
+
+def fit_flair(brain: Brain, anatomy: Anatomy) -> Fit:
+    """For a scan that was given as the FLAIR."""
+    try:
+        return fit_guided(smooth_brain(brain.scan, brain.mask), brain, anatomy, "flair", "fcm", True)
+    except InputError as error:
+        if error.parameter != "contrast":
+            raise
+        raise error.advising("give the FLAIR scan", "flair") from error

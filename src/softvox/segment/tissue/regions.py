@@ -6,13 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.chances import RANKS, Chances, lobes_of
-from softvox.anatomy.labels import LOBES, MASS_OR_CAVITY, OUTER_FLUID, REGIONS, numbers_of, structure_of
+from softvox.anatomy.labels import (
+    LOBES,
+    MASS_OR_CAVITY,
+    OUTER_FLUID,
+    REGIONS,
+    WHITE_MATTER_LESION,
+    numbers_of,
+    structure_of,
+)
 from softvox.anatomy.layout import LOBE_COUNT
 from softvox.jit import kernel
 from softvox.segment.tissue.fractions import NUCLEI, ORDER, PARTS
 
 # Nuclei and tracts lie side by side in these, so they take both tissues.
 MIXED = numbers_of("Brain-Stem", "VentralDC", MASS_OR_CAVITY.name)
+_WHITE = numbers_of("Cerebral-White-Matter")
 _NUMBERS = 128
 _CANDIDATES = RANKS + len(ORDER)
 _BESIDE_CHANCE = np.float32(1e-3)
@@ -87,6 +96,19 @@ def divide_voxels(chances: Chances, parts: NDArray) -> tuple[NDArray, NDArray, N
     totals = np.zeros((_CANDIDATES, _NUMBERS, len(LOBES) + 1), np.float32)
     _divide(tuple(chances), parts, labels, totals)
     return labels, lobes_of(labels, chances.lobes), totals.sum(axis=0, dtype=float) / PARTS
+
+
+def with_lesions(chances: Chances, is_lesion: NDArray) -> Chances:
+    """Those voxels as surely lesions."""
+    chances.numbers[is_lesion], chances.chances[is_lesion] = WHITE_MATTER_LESION.number, np.eye(RANKS)[0]
+    return chances
+
+
+def without_other_lesions(chances: Chances, is_lesion: NDArray) -> Chances:
+    """Where a FLAIR has drawn the lesions, the networks' other ones are plain white matter."""
+    voxels, ranks = np.nonzero((chances.numbers == WHITE_MATTER_LESION.number) & ~is_lesion[:, None])
+    chances.numbers[voxels, ranks] = np.where(chances.lobes[voxels] > LOBE_COUNT, _WHITE[1], _WHITE[0])
+    return chances
 
 
 def named_volumes(totals: NDArray, voxel_ml: float) -> dict[str, float]:

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.segment.tumor.match import own_landmarks
+from softvox.segment.brain.align import own_landmarks
 from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks
 from softvox.space.register import Climb, Stage, best, leader, register
 from softvox.space.resample import coarsen

@@ -4,10 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError, Option
+from softvox.segment.brain.align import align
+from softvox.segment.brain.screen import check_is_mri
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.unguided import sample_depths
 from softvox.segment.tumor.shapes import mirror
+from softvox.space.foreground import find_foreground
 from softvox.space.morphology import erode
 from softvox.space.scan import Scan
 
@@ -64,6 +67,18 @@ def check_flair(scan: Scan, brain: NDArray, sample: Sample) -> None:
             ("give the FLAIR first, and a T2 with ", Option("t2")),
             parameter="flair",
         )
+
+
+def align_t2(t2: Scan, flair: Scan) -> Scan:
+    """The T2's subject, as float32 with 0 for no signal, placed on a FLAIR that is 0 outside the brain."""
+    try:
+        foreground = find_foreground(t2.data)
+        check_is_mri(t2.data, foreground.mask)
+    except InputError as error:
+        raise error.about(Option("t2")) from error
+    subject = foreground.cut_out(t2).scan
+    np.maximum(subject.data, 0, out=subject.data)
+    return Scan(subject.data, align(subject, flair) @ subject.affine)
 
 
 def check_t2(t2: NDArray, flair: NDArray, brain: NDArray) -> None:

@@ -12,9 +12,8 @@ from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.channel import Channel
 from softvox.segment.tumor.foci import Focus, find_foci, suspect_region, tumor_evidence
 from softvox.segment.tumor.healthy import Healthy, fit_healthy
-from softvox.segment.tumor.match import align_t2
 from softvox.segment.tumor.midplane import symmetric_grid
-from softvox.segment.tumor.sequences import FLUID_LEVEL, check_flair, check_t2
+from softvox.segment.tumor.sequences import FLUID_LEVEL, align_t2, check_flair, check_t2
 from softvox.space.foreground import spread_values
 from softvox.space.morphology import dilate, erode
 from softvox.space.scan import Scan

@@ -1,0 +1,35 @@
+"""The lesions that a FLAIR shows, outlined on it where there are most."""
+
+from typing import Any
+
+import numpy as np
+from PIL import ImageColor
+
+from softvox.anatomy.labels import LESION_OUTLINE
+from softvox.report.sections import Backdrop, Cut, edges, figure, section
+from softvox.segment.tissue.classify import Tissues
+
+_BANDS_MM = ((-60, -14), (-4, 12), (20, 28), (36, 80))  # of height in the template; each gets one picture
+_PIXEL = 0.6
+_WHITE_POINT = 2.1  # of white matter's level
+
+
+def lesions_context(tissues: Tissues) -> dict[str, Any] | None:
+    """What lesions.html needs."""
+    lesions, brain = tissues.lesions, tissues.brain
+    if not (lesions and brain.anatomy) or lesions.count is None:
+        return None
+    scan, model = (
+        (tissues.flair.placed, tissues.flair.fit.model) if tissues.flair else (brain.scan, tissues.model)
+    )
+    backdrop = Backdrop(scan, model.gain, _WHITE_POINT * float(model.levels[2]))
+    heights = brain.anatomy.pose.to_template.apply(brain.scan.world_points(lesions.mask))[:, 2]
+    figures = []
+    for low, high in _BANDS_MM:
+        counts, levels = np.histogram(heights, np.arange(low, high + 1, 2))
+        height = levels[counts.argmax()] + 1 if counts.any() else (low + high) / 2
+        cut = Cut(f"z = {height:.0f} mm", 0, 1, (0, -17, height), (156, 190))
+        picture, found = section(cut, _PIXEL, brain, backdrop, lesions.mask)
+        picture[edges(found) & ~found] = ImageColor.getrgb(LESION_OUTLINE.color)
+        figures.append(figure(cut, picture))
+    return {"figures": figures, "volumes": lesions.volumes, "count": lesions.count}

@@ -1,0 +1,79 @@
+"""What a FLAIR adds to another scan of the same head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import REGIONS
+from softvox.anatomy.result import Anatomy
+from softvox.errors import InputError, Option
+from softvox.segment.brain.align import align_brains
+from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.lesions.draw import draw_lesions
+from softvox.segment.lesions.mass import large_mass
+from softvox.segment.tissue.guided import Fit, fit_flair
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage, Scan
+
+_SURE = 0.8
+_TISSUES = [tuple(region.number for region in REGIONS if region.tissue == name) for name in ("CSF", "WM")]
+
+
+@dataclass(frozen=True, eq=False)
+class Companion:
+    brain: Brain  # the FLAIR's, where its own header puts it
+    fit: Fit
+    affine: NDArray  # places that brain's window on the other scan
+    lesions: NDArray  # these two in the other scan's window
+    mass: NDArray | None
+    mismatch: (
+        float  # the share of the other's sure fluid and white matter that the FLAIR shows as another tissue
+    )
+
+    @property
+    def placed(self) -> Scan:
+        return Scan(self.brain.scan.data, self.affine)
+
+
+def _mismatch(own: Anatomy, other: Anatomy, fit: Fit, affines: tuple[NDArray, NDArray]) -> float:
+    here, there = (
+        anatomy.reader(affine)(fit.probe.sample.voxels)
+        for anatomy, affine in zip((own, other), affines, strict=True)
+    )
+    shares = [here.of(numbers)[there.of(numbers) > _SURE] < 0.5 for numbers in _TISSUES]
+    return float(np.mean([share.mean() if len(share) else 1 for share in shares]))
+
+
+def _flair_brain(scan: Scan) -> Brain:
+    try:
+        return find_brain(scan)
+    except InputError as error:
+        raise error.advising("give a whole FLAIR of the same head").about(Option("flair")) from error
+
+
+def join_flair(scan: Scan, brain: Brain) -> Companion:
+    flair = _flair_brain(scan)
+    if not (flair.anatomy and brain.anatomy):
+        raise InputError(
+            (
+                "expected a human brain in both scans for ",
+                Option("flair"),
+                ", but one shows too little of it",
+            ),
+            "give two whole scans of one head",
+            parameter="flair",
+        )
+    fit = fit_flair(flair, flair.anatomy)
+    to_scan = align_brains(flair, brain)
+    affine, shape = to_scan @ flair.scan.affine, brain.mask.shape
+    lesions = draw_lesions(flair, flair.anatomy, fit, [brain.anatomy.reader(affine)])
+    mass = large_mass(flair.anatomy)
+    return Companion(
+        flair,
+        fit,
+        affine,
+        resample(LabelImage(lesions, affine), shape, brain.scan.affine),
+        resample(LabelImage(mass.data, to_scan @ mass.affine), shape, brain.scan.affine) if mass else None,
+        _mismatch(flair.anatomy, brain.anatomy, fit, (flair.scan.affine, affine)),
+    )

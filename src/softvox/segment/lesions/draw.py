@@ -1,0 +1,81 @@
+"""Drawing white-matter lesions on a FLAIR's own grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.chances import Reader
+from softvox.anatomy.labels import WHITE_MATTER_LESION, numbers_of
+from softvox.anatomy.result import Anatomy
+from softvox.segment.brain.find import Brain
+from softvox.segment.lesions.places import ventricle_distances
+from softvox.segment.tissue.guided import Fit
+from softvox.segment.tissue.levels import cluster_histogram
+from softvox.space.resample import resample_points
+
+_LESION, _STEM = (WHITE_MATTER_LESION.number,), numbers_of("Brain-Stem")
+_WHITE = _LESION + _STEM + numbers_of("Cerebral-White-Matter", "Cerebellum-White-Matter", "VentralDC")
+_SURE, _LIKELY, _POSSIBLE = 0.75, 0.5, 0.3  # the networks' chances
+_LEAST_SPREAD = 0.05  # of white matter's level; a smaller change is no disease, however clean the scan
+# In spreads of white matter: a lesion's faintest edge, and a seed's least rise over white and gray matter.
+_EDGE, _SEED_OVER_WHITE, _SEED_OVER_GRAY = 3, 5, 2.5
+_EDGE_SHARE = 0.5
+_BESIDE_MM, _CORE_MM = 1, 4
+_LINING_MM = 4  # the ventricles' lining is bright in health, so a lesion must reach farther
+_LEAST_SEED_ML = 0.003
+_FEWEST_VOXELS = 10
+
+
+def _stem_excess(fit: Fit, read: Reader) -> float:
+    """The brain stem holds gray matter, so it is brighter than other white matter."""
+    sample = fit.probe.sample
+    own = sample.values(fit.model.smooth)[read(sample.voxels).of(_STEM) > _SURE]
+    return max(float(np.median(own) / fit.model.levels[2]) - 1, 0) if len(own) >= _FEWEST_VOXELS else 0.0
+
+
+def _core_level(likely: NDArray) -> float:
+    """Fuzzy c-means splits what the networks take for lesions into halo and core."""
+    if len(likely) < _FEWEST_VOXELS:
+        return np.inf
+    return float(cluster_histogram(likely, None, np.quantile(likely, [0.25, 0.75]))[1])
+
+
+def draw_lesions(brain: Brain, anatomy: Anatomy, fit: Fit, others: Sequence[Reader] = ()) -> NDArray:
+    """The mask, in the FLAIR's window. `others` read other scans' anatomy at its voxels."""
+    from scipy import ndimage
+
+    scan, white_level = brain.scan, float(fit.model.levels[2])
+    spread = max(fit.guide.white_spread / white_level, _LEAST_SPREAD)
+    faintest = 1 + _EDGE * spread
+    seed_level = max(1 + _SEED_OVER_WHITE * spread, fit.probe.limbic / white_level + _SEED_OVER_GRAY * spread)
+    voxels = np.array(np.nonzero(fit.model.smooth > faintest * white_level))
+    read = anatomy.reader(scan.affine)
+    own = read(voxels)
+    white = np.mean([own.of(_WHITE), *(other(voxels).of(_WHITE) for other in others)], axis=0)
+    lesion, stem = own.of(_LESION), own.of(_STEM)
+    voxels, white, lesion, stem = (each[..., white > _POSSIBLE] for each in (voxels, white, lesion, stem))
+    drift = resample_points(fit.guide.white_drift, voxels, scan.affine)
+    levels = (fit.model.smooth[tuple(voxels)] - drift) / white_level / (1 + stem * _stem_excess(fit, read))
+
+    def image(values: NDArray) -> NDArray:
+        whole = np.zeros(brain.mask.shape, values.dtype)
+        whole[tuple(voxels)] = values
+        return whole
+
+    def highest_within(millimeters: float, values: NDArray) -> NDArray:
+        sizes = 1 + 2 * (millimeters / scan.spacing + 0.25).astype(int)
+        return ndimage.maximum_filter(image(values), sizes)[tuple(voxels)]
+
+    is_seed = (levels > seed_level) & (white > _SURE)
+    beside_seed = highest_within(_BESIDE_MM, is_seed)
+    # Of two fuzzy clusters, health and the core, a voxel belongs to the nearer. A faint lesion is its own core.
+    core = np.minimum(highest_within(_CORE_MM, levels), max(_core_level(levels[lesion > _LIKELY]), seed_level))
+    within = levels > np.maximum(1 + _EDGE_SHARE * (core - 1), faintest)
+    # What is only as bright as cortex needs the networks' word, or a lesion would run on along a gyrus.
+    within &= (white > _LIKELY) & (beside_seed | (lesion > _POSSIBLE)) | beside_seed & (levels > seed_level)
+    parts, count = ndimage.label(image(within))
+    part_of = parts[tuple(voxels)]
+    is_seed &= within & (ventricle_distances(anatomy, voxels, scan.affine) > _LINING_MM)
+    seeded = np.bincount(part_of[is_seed], minlength=count + 1) * scan.voxel_ml >= _LEAST_SEED_ML
+    return image(seeded[part_of])
