@@ -51,3 +51,11 @@ def tumor_phantom(lumps=(FRONTAL,), dark_core=False, skull=False, seed=0):
         for scan, level, grain in zip((flair, t2), levels, noise, strict=True)
     )
     return TumorPhantom(first, second, share > 0.5, flair.affine)
+
+
+def plaques(phantom, radius=6):
+    """Spots in the white matter of both sides: two beside the ventricles, and four deep."""
+    points = nib.affines.apply_affine(phantom.affine, np.moveaxis(np.indices(phantom.mask.shape), 0, -1))
+    centers = [(22, 30, 8), (-29, -52, 16), (27, -8, 42), (-27, -25, 44), (-24, 22, 30), (30, -40, 40)]
+    spots = np.min([np.linalg.norm(points - center, axis=-1) for center in centers], axis=0) < radius
+    return spots & (phantom.fractions[2] > 0.5)

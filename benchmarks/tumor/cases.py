@@ -70,7 +70,9 @@ def mirrored(case: Case, rng: np.random.Generator) -> Case:
 
     The truth holds whatever part of the tumor lay in that hemisphere.
     """
-    normal, offset = find_midplane(Scan(case.flair, case.affine))
+    normal, offset = find_midplane(
+        find_brain(Scan(case.flair, case.affine)).anatomy, case.points(case.flair > 0)
+    )
     other = case.moved(nib.affines.from_matvec(np.eye(3) - 2 * np.outer(normal, normal), 2 * offset * normal))
     box = ndimage.find_objects(((case.flair > 0) | (other.flair > 0)).view(np.uint8))[0]
     affine = case.affine @ nib.affines.from_matvec(np.eye(3), [part.start for part in box])
@@ -99,3 +101,24 @@ def mirrored(case: Case, rng: np.random.Generator) -> Case:
         for data in (flair, t2)
     )
     return Case(case.name, flair.astype(np.float32), t2.astype(np.float32), truth > 0.5, affine)
+
+
+def in_head(case: Case) -> Case:
+    """Inside made-up fluid, bone, bright marrow and fat, with orbits, a neck and noisy air."""
+    flair, t2, truth = (np.pad(each, 8) for each in case[1:4])
+    case = Case(case.name, flair, t2, truth, case.affine @ nib.affines.from_matvec(np.eye(3), [-8] * 3))
+    brain = ndimage.binary_fill_holes(flair > 0)
+    distance, points = ndimage.distance_transform_edt(~brain), case.points(brain)
+    x, y, z = (case.points(np.ones_like(brain)) - points.mean(axis=0)).T.reshape(3, *brain.shape)
+    orbits = (np.abs(x) - 30) ** 2 + (y - 66) ** 2 + (z + 42) ** 2 < 17**2
+    layers = [distance <= 1.5, distance <= 4, distance <= 6, orbits, distance <= 8.5, distance <= 14]
+    layers.append((x**2 + (y + 10) ** 2 < 55**2) & (z < -30))
+    noise = np.random.default_rng(0).normal(0, 0.03, brain.shape)
+    flair, t2 = (
+        np.where(brain, data, np.abs(np.select(layers, levels) + noise) * np.median(data[brain])).astype("f4")
+        for data, levels in (
+            (flair, (0.3, 0.1, 0.8, 2, 0.1, 2, 0.6)),
+            (t2, (2, 0.1, 0.9, 1.8, 0.1, 1.8, 0.5)),
+        )
+    )
+    return case._replace(flair=flair, t2=t2)

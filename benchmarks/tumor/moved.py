@@ -1,11 +1,11 @@
-"""Dice when the head is turned by 15°, and when the T2 is on another grid. Usage: DATA_FOLDER"""
+"""Dice when the head is turned by 15°, the T2 is moved, or the brain has a head. Usage: DATA_FOLDER"""
 
 import sys
 from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from cases import dice, read_cases, turning
+from cases import dice, in_head, read_cases, turning
 
 from softvox.api.tumor import segment_tumor
 from softvox.space.resample import coarsen
@@ -29,12 +29,12 @@ def show(name, values):
 
 
 def main(data):
-    print(f"{'':24}{'as given':>10}{'turned':>10}{'T2 moved':>10}")
+    print(f"{'':24}{'as given':>10}{'turned':>10}{'T2 moved':>10}{'in a head':>10}")
     rows = []
     for number, case in enumerate(read_cases(data)):
         # The cases take the three axes, and both directions, in turn.
         turned = case.moved(turning(case, 2 - number % 3, 15 * (-1) ** number))
-        rows.append([score(case), score(turned), score(case, misplaced_t2(case))])
+        rows.append([score(case), score(turned), score(case, misplaced_t2(case)), score(in_head(case))])
         show(case.name, rows[-1])
     table = np.array(rows)
     show("mean", table.mean(axis=0))

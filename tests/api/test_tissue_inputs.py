@@ -218,7 +218,7 @@ def test_excluded_lesion(phantom, clean):
 
 def test_both_forms_are_carried_over(phantom, clean, tmp_path):
     image = phantom.image()
-    image.set_qform(np.diag([-3.0, 3, 3, 1]), 1)
+    image.set_qform(np.diag([-2.0, 2, 2, 1]), 1)
     image.set_sform(phantom.affine, 4)
     image.header["descrip"] = b"Jane Doe"
     result = segment_tissue(saved(image, tmp_path / "scan.nii"))

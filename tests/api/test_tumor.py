@@ -162,6 +162,21 @@ def test_a_plain_phantom_is_not_taken_for_another_contrast(layout):
     assert dice(segment_tumor(nib.Nifti1Image(data, np.diag([2, 2, 2, 1]))).mask, lump) > 0.95
 
 
+def test_a_fluid_core_belongs_to_the_tumor_and_does_not_spread_it(head):
+    core = ndimage.binary_erosion(head.truth, iterations=2)
+    flair, t2 = (
+        head.image(np.where(core, level, data)) for data, level in ((head.flair, 120), (head.t2, 1050))
+    )
+    assert dice(segment_tumor(flair, t2).mask, head.truth) > 0.9
+
+
+def test_bright_fat_in_the_orbits_and_skull_base_is_no_tumor():
+    phantom = template_phantom("flair", skull=True)
+    x, y, z = nib.affines.apply_affine(phantom.affine, np.indices(phantom.mask.shape).T).T
+    fat = ((x - 30) ** 2 + (y - 45) ** 2 + (z + 38) ** 2 < 24**2) & ~ndimage.binary_dilation(phantom.mask)
+    assert not segment_tumor(phantom.image(np.where(fat, 1900, phantom.data))).found
+
+
 def test_other_bad_input(head):
     with pytest.raises(InputError, match="40 mm"):
         segment_tumor(head.image().slicer[:, :, 55:60])

@@ -384,6 +384,18 @@ def test_results_outlive_dropped_scans(done, is_unlocked):
     assert statuses(dataset, output) == ["out of date", "done"]
 
 
+def test_a_failed_scan_gets_only_its_verdict_unless_it_is_kept(pair, runs):
+    dataset, output = pair
+    nib.save(small_phantom().image(small_phantom().data[:, ::-1]), dataset / "sub-02/anat/sub-02_T1w.nii.gz")
+    assert "orientation" in segment_study(*pair).failed["sub-02/anat/sub-02_T1w.nii.gz"]
+    written = {path.name for path in output.glob("sub-02/anat/[!.]*")}
+    assert written == {"sub-02_report.html", "sub-02_quality.json", "sub-02_status.json"}
+    assert statuses(*pair) == ["done", "failed"]
+    assert [row["verdict"] for row in table(output).values()] == ["pass", "fail"]
+    assert segment_study(*pair, keep_failed=True).segmented == ["sub-02/anat/sub-02_T1w.nii.gz"]
+    assert list(summarize_study(*pair).suspect) == ["sub-02/anat/sub-02_T1w.nii.gz"]
+
+
 def test_a_changed_mask_puts_the_result_out_of_date(pair, runs, tmp_path):
     phantom, path = small_phantom(), scan_path(tmp_path / "other", "sub-01_acq-mprage_desc-brain_mask.nii.gz")
     nib.save(phantom.image(phantom.mask.astype(np.uint8)), path)

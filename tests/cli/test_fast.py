@@ -31,7 +31,9 @@ def read(name):
 
 
 def endings(base):
-    return {path.name.removeprefix(f"{base}_").removesuffix(".nii.gz") for path in Path().glob(f"{base}_*")}
+    """Those of the images."""
+    names = {path.name.removeprefix(f"{base}_") for path in Path().glob(f"{base}_*")} - {"quality.json"}
+    return {name.removesuffix(".nii.gz") for name in names}
 
 
 def labelled(name, tissues):

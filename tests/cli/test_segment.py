@@ -29,6 +29,9 @@ ENDINGS = {
     "volumes.tsv",
     "report.html",
     "regions.tsv",
+    "quality.json",
+    "lesions.tsv",
+    "label-WMH_mask.nii.gz",
     *(f"desc-{kind}_dseg.{extension}" for kind in ("regions", "lobes") for extension in ("nii.gz", "tsv")),
 }
 

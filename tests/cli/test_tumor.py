@@ -19,13 +19,13 @@ def saved(image, path):
     return path
 
 
-def test_it_writes_four_files_and_the_mask_serves_segment(cli, head, tmp_path):
+def test_it_writes_its_files_and_the_mask_serves_segment(cli, head, tmp_path):
     flair = saved(head.image(), tmp_path / "sub-01_FLAIR.nii.gz")
     t2 = saved(head.image(head.t2), tmp_path / "sub-01_T2w.nii")
     run = cli("tumor", flair, "--t2", t2, "-o", tmp_path / "out", "--method", "PSO")
     assert run.status == 0
     files = {path.name.removeprefix("sub-01_label-tumor_"): path for path in tmp_path.glob("out/[!.]*")}
-    assert set(files) == {"mask.nii.gz", "probseg.nii.gz", "volumes.tsv", "report.html"}
+    assert set(files) == {"mask.nii.gz", "probseg.nii.gz", "volumes.tsv", "report.html", "quality.json"}
 
     image = nib.load(files["mask.nii.gz"])
     mask = np.asarray(image.dataobj)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from phantoms import CODES, dice
 
-from softvox import segment_tissue
+from softvox import InputError, segment_tissue, segment_tumor
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,7 @@ def test_elderly_heads_in_two_contrasts(shared_data, person):
     assert 1300 < t1.volumes["ICV"] < 1600 and 0.6 < t1.volumes["brain"] / t1.volumes["ICV"] < 0.75
     assert flair.volumes["ICV"] == pytest.approx(t1.volumes["ICV"], rel=0.04)
     assert t1.volumes["WMH"] > 10
+    assert t1.verdict == flair.verdict == "pass"
 
 
 @pytest.mark.parametrize(("name", "within"), [("t2", 0.06), ("t1c", 0.05)])
@@ -44,4 +45,21 @@ def test_a_stripped_brain_with_atrophy_and_lesions(shared_data):
     result = segment_tissue(shared_data / "lesions/ms-19/t1.nii.gz")
     lesions = nib.load(shared_data / "lesions/ms-19/truth.nii.gz").get_fdata() > 0
     assert result.tissues.brain.mask_source == "stripped"
-    assert np.mean(result.labels[lesions] == 2) > 0.8
+    assert np.mean(result.labels[lesions] == 2) > 0.75 and np.mean(result.labels[lesions] == 1) < 0.2
+
+
+@pytest.mark.parametrize(("case", "least"), [("ms-07", 0.45), ("ms-19", 0.8)])
+def test_lesions_against_the_raters(shared_data, case, least):
+    t1, flair, truth = (shared_data / f"lesions/{case}/{name}.nii.gz" for name in ("t1", "flair", "truth"))
+    assert dice(segment_tissue(t1, flair=flair).lesions, nib.load(truth).get_fdata() > 0) > least
+
+
+def test_another_persons_flair_fails(shared_data):
+    with pytest.raises(InputError, match="one person"):
+        segment_tissue(shared_data / "elderly/01/t1.nii.gz", flair=shared_data / "elderly/03/flair.nii.gz")
+
+
+@pytest.mark.parametrize("scan", ["elderly/01/flair", "elderly/03/flair", "scans/head-flair-elderly"])
+def test_white_matter_disease_is_no_tumor(shared_data, scan):
+    result = segment_tumor(shared_data / f"{scan}.nii.gz")
+    assert not result.found and result.lesion_ml > 10

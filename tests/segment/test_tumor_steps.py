@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from softvox.segment.tumor.match import align_t2
 from tumor_phantoms import motion, tumor_phantom
 
+from softvox.anatomy import find_anatomy
 from softvox.segment.tumor.midplane import find_midplane
 from softvox.segment.tumor.shapes import attached, enclosed
+from softvox.segment.tumor.t2 import align_t2
 from softvox.space.resample import coarsen
 from softvox.space.scan import Scan
 
@@ -21,7 +22,8 @@ def head():
 @pytest.mark.parametrize("degrees", [(0, 0, 0), (0, 15, 0), (20, -13, 24), (-10, 25, -35)])
 def test_the_midplane_is_found_whatever_the_header_says(head, degrees):
     matrix = motion(degrees, (40, -25, 10))
-    normal, offset = find_midplane(Scan(head.flair, matrix @ head.affine))
+    scan = Scan(head.flair, matrix @ head.affine)
+    normal, offset = find_midplane(find_anatomy(scan), scan.world_points(head.flair > 0))
     assert np.degrees(np.arccos(min(normal @ matrix[:3, 0], 1))) < 1.5
     assert abs(normal @ nib.affines.apply_affine(matrix, (0, -20, 10)) - offset) < 1
 

@@ -4,7 +4,7 @@ from scipy import ndimage
 from sklearn.metrics import mutual_info_score
 
 from softvox.space.mutual_information import RIGID, Landmarks, Match
-from softvox.space.register import Climb, Stage, best, leader, register
+from softvox.space.register import Climb, Stage, best, register
 from softvox.space.resample import coarsen
 from softvox.space.scan import Scan
 from softvox.space.transform import Transform
@@ -30,7 +30,7 @@ def test_register_finds_a_shift_from_the_best_start():
     starts = np.array([np.r_[center, 2, -2, 1, np.zeros(6)] for center in ([20, 95, 30], [69, 49, 63])])
     stages = [
         Stage(coarsen(scan, 6), landmarks.first(1000), best(1), [Climb(RIGID, 4, 2)]),
-        Stage(scan, landmarks, leader, [Climb(RIGID, 2, 0.2)]),
+        Stage(scan, landmarks, best(1), [Climb(RIGID, 2, 0.2)]),
     ]
     transform, _ = register(starts, stages, 1, frame="moved")
     assert (transform.source, transform.target) == ("points", "moved")

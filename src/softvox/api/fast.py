@@ -239,6 +239,4 @@ def fast(
         source="fast",  # whatever the images were, the base name is theirs
     )
     result.save_unless_failed(base, keep_failed=keep_failed, force=force)
-    for reason in result.reasons:
-        _log.warning("Warning: %s", reason)
     return result

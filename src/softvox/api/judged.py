@@ -57,7 +57,7 @@ class Judged(Result):
     def failure(self, report: Path | None = None) -> InputError:
         look = f"see {report}, and " if report else ""
         return InputError(
-            f"the scan fails its check: {' '.join(self.judgement.faults).removesuffix('.')}",
+            f"the scan fails its check: {' '.join(self.judgement.faults).rstrip('.')}",
             (look + "to have its results anyway, give ", Option("keep_failed", True)),
             parameter="keep_failed",
         )

@@ -232,7 +232,7 @@ def segment_tissue(
     mask : a brain mask, used instead of finding the brain. An animal or a phantom needs one.
     exclude : a lesion mask, left out of every fit and volume.
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
-    series, flair_series : the DICOM series, if there are several: a number, or such text as "5.2" for an echo.
+    series, flair_series : the DICOM series, if there are several: a number, or "5.2" for an echo.
     method : "fcm", "kmeans", "fbacn" or "dmga".
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.

@@ -16,12 +16,9 @@ from softvox.io.delimited import volumes_table
 from softvox.io.scans import ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.report.tumor import tumor_report
 from softvox.segment.brain.find import find_brain
-from softvox.segment.quality.verdict import judge
-from softvox.segment.tissue.guided import fit_guided
-from softvox.segment.tissue.intensity_model import smooth_brain
+from softvox.segment.quality.verdict import judge_flair
 from softvox.segment.tumor.extent import check_method
-from softvox.segment.tumor.outline import Tumor, outline_tumor
-from softvox.segment.tumor.survey import survey_brain
+from softvox.segment.tumor.outline import Tumor, find_tumor
 from softvox.threads import thread_limit
 
 _MARK = "label-tumor"
@@ -51,6 +48,11 @@ class TumorResult(ScanResult, Judged):
     @property
     def found(self) -> bool:
         return bool(self.tumor.mask.any())
+
+    @property
+    def lesion_ml(self) -> float:
+        """Of white-matter lesions, measured only where no tumor was found."""
+        return self.tumor.lesion_ml
 
     def report(self) -> bytes:
         return tumor_report(self.tumor, self.stem, self.judgement)
@@ -110,12 +112,9 @@ def segment_tumor(
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
         brain = find_brain(file.scan, given.scan if given else None, any_subject=True)
-        tumor = outline_tumor(survey_brain(brain, second.scan if second else None), method)
+        tumor, fit = find_tumor(brain, second.scan if second else None, method)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
-    fit = brain.anatomy and fit_guided(
-        smooth_brain(brain.scan, brain.mask), brain, brain.anatomy, None, "fcm", True
-    )
-    judgement = judge(brain, fit, file.lossy_error, for_tissues=False)
+    judgement = judge_flair(brain, fit, file.lossy_error)
     result = TumorResult(
         file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source, judgement=judgement
     )

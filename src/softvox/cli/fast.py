@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from softvox.cli.options import KeepFailed
+from softvox.cli.verdict import show_reasons
 from softvox.errors import InputError
 
 app = typer.Typer()
@@ -84,6 +85,7 @@ def fast(
         keep_failed=keep_failed,
         force=force,
     )
+    show_reasons(result.reasons)
     tuning = {"-I": iterations, "-l": lowpass, "-f": hard, "-W": init, "-R": mixel, "-O": fixed, "-H": hyper}
     if ignored := [flag for flag, value in tuning.items() if value is not None]:
         print(f"Note: ignored {', '.join(ignored)}: softvox has no such setting to tune.", file=sys.stderr)

@@ -44,5 +44,10 @@ def tumor(
         print(f"Tumor {result.volumes['tumor']:.1f} mL")
     else:
         print("No tumor found; the mask is empty. This does not rule one out.")
+    if result.tumor.shows_only_lesions:
+        print(
+            f"It saw {result.lesion_ml:.1f} mL of white-matter lesions; "
+            "`softvox segment T1 --flair FLAIR` maps them."
+        )
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

@@ -7,7 +7,6 @@ from softvox.anatomy.labels import BRAIN_AROUND_TUMOR, TUMOR
 from softvox.report.page import render_page
 from softvox.report.viewer import Outline, viewer_context
 from softvox.segment.quality.verdict import Judgement
-from softvox.segment.tumor.foci import LEAST_EVIDENCE
 from softvox.segment.tumor.outline import Tumor
 from softvox.space.foreground import spread_values
 
@@ -33,6 +32,5 @@ def tumor_report(tumor: Tumor, stem: str, judgement: Judgement) -> bytes:
         viewer=viewer_context(scan.data, None, brain, scan.spacing, white, outlines, focus),
         tumor=tumor,
         volumes=tumor.volumes,
-        least_evidence=LEAST_EVIDENCE,
         voxel=" × ".join(f"{step:.3g}" for step in scan.spacing[::-1]),
     )

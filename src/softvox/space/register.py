@@ -39,16 +39,6 @@ def best(count: int) -> Choice:
     return lambda poses, match: poses[np.argsort(-match.scores(poses), kind="stable")[:count]]
 
 
-def best_of_each(groups: NDArray, match: Match) -> NDArray:
-    """One pose from each group of (groups, poses, 12) starts."""
-    return np.concatenate(thread_map(lambda poses: best(1)(poses, match), groups))
-
-
-def leader(poses: NDArray, _: Match) -> NDArray:
-    """The pose that won the stage before."""
-    return poses[:1]
-
-
 def _ascend(match: Match, climbs: Sequence[Climb], pose: NDArray) -> tuple[NDArray, float]:
     for climb in climbs:
         pose, score = match.improve(pose, *climb)

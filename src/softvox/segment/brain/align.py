@@ -49,9 +49,9 @@ def _blind_guesses(rough: Scan, top: float) -> NDArray:
 
 
 def align(scan: Scan, brain: Scan, guess: NDArray | None = None) -> NDArray:
-    """The rigid move that lays a `scan`, with or without its skull, on a stripped `brain`. Both have 0 for air.
+    """The rigid move that lays a `scan`, with or without its skull, on a stripped `brain`.
 
-    One search starts where the headers say; another from the `guess`, or as if they said nothing.
+    Air is 0 in both. One search starts where the headers say; others from the `guess`, or blindly.
     """
     fine = coarsen(scan, 2)
     rough = coarsen(fine, 4)

@@ -20,7 +20,6 @@ _SURE, _LIKELY, _POSSIBLE = 0.75, 0.5, 0.3  # the networks' chances
 _LEAST_SPREAD = 0.05  # of white matter's level; a smaller change is no disease, however clean the scan
 # In spreads of white matter: a lesion's faintest edge, and a seed's least rise over white and gray matter.
 _EDGE, _SEED_OVER_WHITE, _SEED_OVER_GRAY = 3, 5, 2.5
-_EDGE_SHARE = 0.5
 _BESIDE_MM, _CORE_MM = 1, 4
 _LINING_MM = 4  # the ventricles' lining is bright in health, so a lesion must reach farther
 _LEAST_SEED_ML = 0.003
@@ -69,9 +68,11 @@ def draw_lesions(brain: Brain, anatomy: Anatomy, fit: Fit, others: Sequence[Read
 
     is_seed = (levels > seed_level) & (white > _SURE)
     beside_seed = highest_within(_BESIDE_MM, is_seed)
-    # Of two fuzzy clusters, health and the core, a voxel belongs to the nearer. A faint lesion is its own core.
-    core = np.minimum(highest_within(_CORE_MM, levels), max(_core_level(levels[lesion > _LIKELY]), seed_level))
-    within = levels > np.maximum(1 + _EDGE_SHARE * (core - 1), faintest)
+    # The edge is where the memberships of health and of the core are equal. A faint lesion is its own core.
+    core = np.minimum(
+        highest_within(_CORE_MM, levels), max(_core_level(levels[lesion > _LIKELY]), seed_level)
+    )
+    within = levels > np.maximum((1 + core) / 2, faintest)
     # What is only as bright as cortex needs the networks' word, or a lesion would run on along a gyrus.
     within &= (white > _LIKELY) & (beside_seed | (lesion > _POSSIBLE)) | beside_seed & (levels > seed_level)
     parts, count = ndimage.label(image(within))

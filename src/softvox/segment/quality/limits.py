@@ -57,7 +57,7 @@ LIMITS = (
         "flair_mismatch_percent",
         22,
         28,
-        "The FLAIR's anatomy differs from the scan's in {:.0f}% of places. Check that both are of one person.",
+        "The two scans' anatomy differs in {:.0f}% of places. Give one person's two scans.",
     ),
     Limit(
         "mass_ml",

@@ -14,6 +14,7 @@ from softvox.segment.tissue.guided import Fit
 from softvox.segment.tissue.intensity_model import IntensityModel
 
 _MOST_NAMED = 6
+_PARTIAL = "The field of view cuts off the brain, so these volumes are partial."
 _NO_ANATOMY = "No human anatomy was found, so there are no regions, and tissues go by intensity alone."
 
 
@@ -40,7 +41,7 @@ def _cut_off(coverage: Coverage) -> str:
     cut = [name for name in ranked if coverage.regions[name] < WHOLE_REGION] or ranked[:1]
     named = [f"{name} ({coverage.regions[name]:.0%} in view)" for name in cut[:_MOST_NAMED]]
     named += [f"{len(cut) - _MOST_NAMED} more"] if len(cut) > _MOST_NAMED else []
-    return "The brain is cut off, so its volumes are partial." + (f" Cut: {', '.join(named)}." if cut else "")
+    return _PARTIAL + (f" Cut: {', '.join(named)}." if cut else "")
 
 
 def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool) -> Judgement:
@@ -88,6 +89,14 @@ def judge(
     return judgement
 
 
+def judge_flair(brain: Brain, fit: Fit | None, lossy_error: float) -> Judgement:
+    """For finding what is bright in it, which needs no contrast between gray and white matter."""
+    judgement = judge(brain, fit, lossy_error, for_tissues=False)
+    if not fit:
+        judgement.doubts.append("No human anatomy was found, so only brightness and symmetry were used.")
+    return judgement
+
+
 def judge_tissues(tissues: Tissues, lossy_error: float = 0.0, flair_error: float = 0.0) -> Judgement:
     flair, known = tissues.flair, {"mass_ml": tissues.volumes["mass"]} if "mass" in tissues.volumes else {}
     known |= {"flair_mismatch_percent": 100 * flair.mismatch} if flair else {}
@@ -95,7 +104,7 @@ def judge_tissues(tissues: Tissues, lossy_error: float = 0.0, flair_error: float
     if not tissues.regions:
         judgement.doubts.append(_NO_ANATOMY)
     if flair:
-        its = judge(flair.brain, flair.fit, flair_error, for_tissues=False)
+        its = judge_flair(flair.brain, flair.fit, flair_error)
         judgement.faults.extend(f"FLAIR: {reason}" for reason in its.faults)
         judgement.doubts.extend(f"FLAIR: {reason}" for reason in its.doubts)
         judgement.figures.update({f"flair_{name}": figure for name, figure in its.figures.items()})

@@ -24,7 +24,7 @@ _DARKEST_WHITE = 0.35  # of GM's level
 _NOISE_LEFT = 0.3  # the share of the noise that smoothing leaves
 
 
-def sample_depths(mask: NDArray, sample: Sample, spacing: NDArray) -> NDArray:
+def _sample_depths(mask: NDArray, sample: Sample, spacing: NDArray) -> NDArray:
     """Millimeters from each sampled voxel to the mask's outer surface, along the nearest axis."""
     depths = np.full(len(sample.index), np.inf)
     for axis in np.flatnonzero(sample.has_neighbors):
@@ -97,7 +97,7 @@ def _with_plausible_csf(levels: NDArray, contrast: str) -> NDArray:
 def fit_unguided(
     smoothed: Smoothed, mask: NDArray, spacing: NDArray, stated: str | None, method: str, correct_bias: bool
 ) -> IntensityModel:
-    local, depths = smoothed.local, sample_depths(mask, smoothed.sample, spacing)
+    local, depths = smoothed.local, _sample_depths(mask, smoothed.sample, spacing)
     bias = BiasField(smoothed.sample.positions)
     if correct_bias:
         bias.fit_slope(local.value)

@@ -1,1 +1,1 @@
-"""Outlining a tumor: asymmetry says where it is, and fuzzy clustering how far it reaches."""
+"""Outlining a tumor: the networks and asymmetry say where it is, and fuzzy clustering how far it reaches."""

@@ -87,16 +87,17 @@ def grow_focus(focus: Focus, excesses: Sequence[NDArray], brain: NDArray, method
     """`excesses` are those of the FLAIR and of any T2, which is NaN where it has no data."""
     reach = int(_SURROUNDINGS_MM / STEP_MM)
     box = box_around(focus.guess, _ROUNDS * reach)
-    seed, body, inside = focus.seed[box], focus.guess[box], brain[box]
+    seed, body, mass, inside = focus.seed[box], focus.guess[box], focus.mass[box], brain[box]
     levels = [
         max(float(np.median(np.nan_to_num(excess[focus.seed]))), _FAINTEST_LEVEL) for excess in excesses
     ]
     features = _features([excess[box] for excess in excesses], levels, inside, np.full(3, STEP_MM))
     for _ in range(_ROUNDS):
         near = dilate(body, reach) & inside
-        centers = _cluster(features[near], body[near], method)
+        told = near & (seed | ~mass)  # a dark or fluid core would only blur what the tumor looks like
+        centers = _cluster(features[told], body[told], method)
         alike = (_membership(features, centers, near) > 0.5) | seed
-        body = solid_body(alike, seed, inside) | seed
+        body = solid_body(alike | mass, seed, inside) | seed
     whole, core = np.zeros((2, *brain.shape), bool)
     whole[box], core[box] = body, body & ~alike
     return Extent(whole, core, levels, centers)

@@ -1,4 +1,4 @@
-"""Where tumors are: places brighter than their mirror image, or too thick and bright for any anatomy."""
+"""Where tumors are: masses that the networks see, and bright places that are no white-matter disease."""
 
 from typing import NamedTuple
 
@@ -6,17 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from softvox.segment.tumor.midplane import STEP_MM
 from softvox.segment.tumor.shapes import attached, blur, mirror
+from softvox.segment.tumor.witness import Witness
+from softvox.space.morphology import dilate, erode
 
-LEAST_EVIDENCE = 2.5  # in spreads of healthy tissue
+_LEAST_EVIDENCE = 2.5  # in spreads of healthy tissue
 _FURTHER_FOCUS = 0.55  # share of the strongest evidence that another focus needs
 _BRIGHTEST = 6.0  # capped, so that a sliver of fat or a vessel cannot stand in for a mass
 _SYMMETRIC_WEIGHT = 0.6  # healthy brains have bright places too, so without asymmetry it takes more
+_VOXEL_ML = STEP_MM**3 / 1000
+MASS_CHANCE = 0.5
+_SURE_MASS_ML = 3.0
+_BRIGHT = 2.0  # spreads
+_CORE_CHANCE = 0.9  # their edge is rough, so it is left to the clustering
+# Signs of a mass: its mirror image's brightness against its own, and the shares of it that are 4 mm deep,
+# that are cortex, and that the networks call lesion.
+_ONE_SIDED, _THICK, _IN_CORTEX, _MOSTLY_LESION = 0.3, 0.33, 0.15, 0.6
+_FEWEST_SIGNS = 3  # a mass that the networks see counts as two
 
 
 class Focus(NamedTuple):
-    seed: NDArray  # surely tumor
+    seed: NDArray  # surely tumor, and bright
     guess: NDArray  # a first outline
+    mass: NDArray  # tumor by the networks' word, whatever its brightness
 
 
 def tumor_evidence(excess: NDArray, inner: NDArray) -> NDArray:
@@ -30,19 +43,42 @@ def suspect_region(evidence: NDArray) -> NDArray:
     """What may be tumor, generously, and so must not shape the model of healthy tissue."""
     peak = evidence.max()
     # With no focus, bright places are what is left of the bias field. Left out, they would only get brighter.
-    return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > LEAST_EVIDENCE)
+    return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > _LEAST_EVIDENCE)
 
 
-def find_foci(evidence: NDArray, excess: NDArray) -> list[Focus]:
-    """The strongest first. None in a healthy brain."""
-    needed = max(LEAST_EVIDENCE, _FURTHER_FOCUS * float(evidence.max()))
-    parts, count = ndimage.label(evidence > 0.8 * needed)
+def _is_mass(focus: Focus, seen_ml: float, excess: NDArray, witness: Witness) -> bool:
+    """White-matter disease is thin, lies on both sides, spares the cortex, and the networks know it."""
+    body = attached(dilate(focus.seed, 3) & (excess > _BRIGHT) & witness.brain, focus.seed)
+    body |= focus.mass | focus.seed
+    bright = np.clip(excess, 0, _BRIGHTEST)
+    signs = (
+        2 * (seen_ml > _SURE_MASS_ML),
+        mirror(bright)[body].mean() < _ONE_SIDED * bright[body].mean(),
+        np.count_nonzero(erode(body, 2)) > _THICK * np.count_nonzero(body),
+        witness.cortex[body].mean() > _IN_CORTEX,
+        witness.lesion[body].mean() < _MOSTLY_LESION,
+    )
+    return sum(map(int, signs)) >= _FEWEST_SIGNS
+
+
+def find_foci(evidence: NDArray, excess: NDArray, witness: Witness) -> list[Focus]:
+    """The strongest first. None in a healthy brain, or in one with only white-matter disease."""
+    needed = max(_LEAST_EVIDENCE, _FURTHER_FOCUS * float(evidence.max()))
+    mass = witness.mass > MASS_CHANCE
+    parts, count = ndimage.label((evidence > 0.8 * needed) | mass)
     inside = parts > 0
     peaks = np.zeros(count + 1)
     np.maximum.at(peaks, parts[inside], evidence[inside])
+    seen_ml = np.bincount(parts[mass], minlength=count + 1) * _VOXEL_ML
+    core = witness.mass > _CORE_CHANCE
     foci = []
     for part in np.argsort(-np.bincount(parts[inside], evidence[inside], count + 1), kind="stable"):
-        seed = (parts == part) & (excess > 1) if peaks[part] > needed else None
-        if seed is not None and seed.any():
-            foci.append(Focus(seed, seed | attached((evidence > 0.3 * peaks[part]) & (excess > 0), seed)))
+        if not (peaks[part] > needed or seen_ml[part] > _SURE_MASS_ML):
+            continue
+        own = parts == part
+        seed = own & (excess > 1) & (evidence > min(0.8 * needed, 0.5 * peaks[part]))
+        guess = seed | attached((evidence > 0.3 * peaks[part]) & (excess > 0), seed)
+        focus = Focus(seed, guess | own & core, own & core)
+        if seed.any() and _is_mass(focus, seen_ml[part], excess, witness):
+            foci.append(focus)
     return foci

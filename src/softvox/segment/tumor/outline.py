@@ -1,16 +1,21 @@
 """The whole tumor: every focus, grown and given its fine edge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.segment.brain.find import Brain
+from softvox.segment.lesions.draw import draw_lesions
+from softvox.segment.tissue.guided import Fit, fit_flair
 from softvox.segment.tumor.edge import draw_edge
 from softvox.segment.tumor.extent import grow_focus
-from softvox.segment.tumor.survey import Survey
+from softvox.segment.tumor.survey import Survey, check_thickness, survey_brain
 from softvox.space.scan import Scan
+from softvox.threads import side_by_side
+
+_NOTABLE_LESIONS_ML = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +25,15 @@ class Tumor:
     evidence: float  # the strongest in the brain, in spreads of healthy tissue
     has_t2: bool
     method: str
+    lesion_ml: float = 0.0  # of white-matter lesions, measured only where there is no tumor
 
     @cached_property
     def mask(self) -> NDArray:
         return self.soft > 0.5
+
+    @property
+    def shows_only_lesions(self) -> bool:
+        return self.lesion_ml >= _NOTABLE_LESIONS_ML
 
     @property
     def volumes(self) -> dict[str, float]:
@@ -42,3 +52,17 @@ def outline_tumor(survey: Survey, method: str = "dmga") -> Tumor:
             draw_edge(soft, brain.mask, extent, channels, models)
             taken |= extent.body
     return Tumor(brain, soft.data, survey.evidence, len(channels) > 1, method)
+
+
+def find_tumor(brain: Brain, t2: Scan | None, method: str) -> tuple[Tumor, Fit | None]:
+    """The tumor; and the FLAIR's tissues, which prove it a FLAIR, if it has human anatomy."""
+    check_thickness(brain)
+    anatomy = brain.anatomy
+    fit, survey = side_by_side(
+        lambda: fit_flair(brain, anatomy) if anatomy else None, lambda: survey_brain(brain, t2)
+    )
+    tumor = outline_tumor(survey, method)
+    if anatomy and fit and not tumor.mask.any():
+        lesions = draw_lesions(brain, anatomy, fit)
+        tumor = replace(tumor, lesion_ml=int(np.count_nonzero(lesions)) * brain.scan.voxel_ml)
+    return tumor, fit

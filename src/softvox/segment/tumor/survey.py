@@ -10,10 +10,11 @@ from softvox.segment.brain.find import Brain
 from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.channel import Channel
-from softvox.segment.tumor.foci import Focus, find_foci, suspect_region, tumor_evidence
+from softvox.segment.tumor.foci import MASS_CHANCE, Focus, find_foci, suspect_region, tumor_evidence
 from softvox.segment.tumor.healthy import Healthy, fit_healthy
 from softvox.segment.tumor.midplane import symmetric_grid
-from softvox.segment.tumor.sequences import FLUID_LEVEL, align_t2, check_flair, check_t2
+from softvox.segment.tumor.t2 import FLUID_LEVEL, align_t2, check_t2
+from softvox.segment.tumor.witness import ask_networks
 from softvox.space.foreground import spread_values
 from softvox.space.morphology import dilate, erode
 from softvox.space.scan import Scan
@@ -33,7 +34,7 @@ class Survey:
     evidence: float
 
 
-def _stripped(brain: Brain) -> Scan:
+def check_thickness(brain: Brain) -> None:
     thickness = float((brain.scan.spacing * brain.mask.shape).min())
     if thickness < _THINNEST_MM:
         raise InputError(
@@ -41,6 +42,9 @@ def _stripped(brain: Brain) -> Scan:
             f"{thickness:.0f} mm",
             "give the whole scan",
         )
+
+
+def _stripped(brain: Brain) -> Scan:
     data = np.maximum(brain.scan.data, 1e-3 * spread_values(brain.scan.data, brain.mask).mean()) * brain.mask
     tame_outliers(data, brain.mask)
     return Scan(data, brain.scan.affine)
@@ -48,15 +52,16 @@ def _stripped(brain: Brain) -> Scan:
 
 def survey_brain(brain: Brain, t2: Scan | None = None) -> Survey:
     stripped = _stripped(brain)
-    shape, affine = symmetric_grid(stripped)
+    shape, affine = symmetric_grid(stripped, brain.anatomy)
     channels = [Channel.of(stripped, shape, affine)]
     inside = np.isfinite(channels[0].coarse.data)
     flair = Scan(np.nan_to_num(channels[0].coarse.data), affine)
-    sample, inner = Sample(inside, flair.spacing), erode(inside, 1.5)
-    check_flair(flair, inside, sample)
+    witness = ask_networks(brain.anatomy, inside, affine)
+    sample, inner = Sample(inside, flair.spacing), erode(inside, 1.5) & erode(witness.brain, 1)
 
     # The first fit takes in some of the tumor, but shows well enough what the second should leave out.
     tissue = inner & (flair.data > FLUID_LEVEL * np.median(sample.values(flair.data)))
+    tissue &= ~dilate(witness.mass > MASS_CHANCE, 2) & (witness.lesion < 0.5)
     evidence = tumor_evidence(fit_healthy(flair, tissue, sample).excess(flair), inner)
     tissue &= ~dilate(suspect_region(evidence), 3)
     models = [fit_healthy(flair, tissue, sample)]
@@ -69,4 +74,6 @@ def survey_brain(brain: Brain, t2: Scan | None = None) -> Survey:
         check_t2(values, flair.data, inside)
         solid = tissue & (values < 1.5 * np.nanmedian(values[tissue]))
         models.append(fit_healthy(Scan(np.nan_to_num(values), affine), solid, sample))
-    return Survey(brain, inside, channels, models, find_foci(evidence, excess), float(evidence.max()))
+    return Survey(
+        brain, witness.brain, channels, models, find_foci(evidence, excess, witness), float(evidence.max())
+    )
