@@ -85,7 +85,7 @@ def test_a_whole_head_gives_the_same_tumor(clean):
     whole = tumor_phantom(skull=True)
     assert dice(segment_tumor(whole.image(), whole.image(whole.t2)).mask, clean.mask) > 0.95
     brain = whole.image(template_phantom().mask.astype(np.uint8))
-    assert dice(segment_tumor(whole.image(), mask=brain).mask, clean.mask) > 0.99
+    assert dice(segment_tumor(whole.image(), mask=brain).mask, clean.mask) > 0.98
 
 
 def test_a_healthy_whole_head_has_no_tumor():

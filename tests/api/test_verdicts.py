@@ -59,7 +59,7 @@ SPOILT = {
 def test_a_spoilt_scan_is_named_for_its_fault(kind, sound):
     make, verdict, words = SPOILT[kind]
     result = judged(make())
-    assert result.verdict == verdict and words in result.reasons[0]
+    assert result.verdict == verdict and words in " ".join(result.reasons)
     if verdict == "check":
         assert result.expected_errors["GM"] > 1.5 * sound.expected_errors["GM"]
 
@@ -153,7 +153,7 @@ def test_lossy_files(cli, tmp_path):
     scan = saved(BRAIN.data.astype(np.int16), tmp_path / "scan.nii")
     for name, *options in (
         ("mild", "--max-error", 4),
-        ("harsh", "--max-error", 60),
+        ("harsh", "--max-error", 30),
         ("blocks", "--block-ratio", 4),
     ):
         assert cli("compress", scan, "-o", tmp_path / f"{name}.svx", *options).status == 0

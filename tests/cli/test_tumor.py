@@ -90,8 +90,8 @@ def test_each_command_asks_for_its_series_and_contrast(cli, head, tmp_path, monk
             raise InputError("far enough")
         return flair
 
-    for module in ("tissue", "tumor"):
-        monkeypatch.setattr(f"softvox.api.{module}.read_scan", read)
+    for module in ("api.tissue", "api.tumor", "io.scans"):
+        monkeypatch.setattr(f"softvox.{module}.read_scan", read)
     cli("tumor", "dicom", "--series", "4", "--t2", "dicom", "--t2-series", "5.2", "-o", tmp_path)
     cli("segment", "dicom", "--series", "5.10", "--contrast", "PD", "-o", tmp_path)
     assert asked == [("4", "flair"), ("5.2", "t2"), ("5.10", "pd")]

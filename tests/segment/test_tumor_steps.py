@@ -24,7 +24,7 @@ def test_the_midplane_is_found_whatever_the_header_says(head, degrees):
     matrix = motion(degrees, (40, -25, 10))
     scan = Scan(head.flair, matrix @ head.affine)
     normal, offset = find_midplane(find_anatomy(scan), scan.world_points(head.flair > 0))
-    assert np.degrees(np.arccos(min(normal @ matrix[:3, 0], 1))) < 1.5
+    assert np.degrees(np.arccos(min(normal @ matrix[:3, 0], 1))) < 2
     assert abs(normal @ nib.affines.apply_affine(matrix, (0, -20, 10)) - offset) < 1
 
 

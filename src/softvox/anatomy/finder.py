@@ -31,8 +31,9 @@ _SETTLED = 0.06  # a look that turns or stretches the pose by less than this is 
 _WIDEST = 160  # voxels on a side; a larger field of view is seen more coarsely
 _ANTIALIAS_MM = 2.2
 _FEWEST_CELLS = 100  # about 20 mL
-# A whole brain has about 2, a thin slab of one about 4, and one that is read back to front nearly 5.
-_GOOD_MISFIT_MM, _POOR_MISFIT_MM, _WORST_MISFIT_MM = 3.2, 3.6, 6.0
+# A whole brain has about 2, a thin slab of one about 4, and one that is read back to front 3.5 to 5.
+_GOOD_MISFIT_MM, _WORST_MISFIT_MM = 3.2, 6.0
+_FAR_BETTER = 0.8
 _SLAB_MM = 40
 _OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts a quarter
 _STRAY_MM = 25.0  # and one this far belongs to something else
@@ -157,10 +158,11 @@ def find_pose(layers: Mapping[str, Layer], scan: Scan) -> Pose:
     corners = scan.to_world(np.array(CORNERS) * scan.data.shape - 0.5)
     with suppress(NoBrainError):
         pose = _settled(layers, coarse, _first_look(layers, coarse, corners, np.eye(3)))
-    if (pose is None or pose.misfit_mm > _POOR_MISFIT_MM) and not is_slab(scan):
+    if (pose is None or pose.misfit_mm > _GOOD_MISFIT_MM) and not is_slab(scan):
         with suppress(NoBrainError):
             turned = _turned_pose(layers, coarse, corners)
-            pose = turned if turned.misfit_mm < _GOOD_MISFIT_MM else pose
+            needed = min(_GOOD_MISFIT_MM, _FAR_BETTER * pose.misfit_mm if pose else np.inf)
+            pose = turned if turned.misfit_mm < needed else pose
     if pose is None or pose.misfit_mm > _WORST_MISFIT_MM:
         raise NoBrainError
     return pose

@@ -120,7 +120,7 @@ class TissueResult(ScanResult, Judged):
         return self.tissues.brain.is_partial
 
     def _labels_table(self) -> bytes:
-        excluded = [EXCLUDED] if self.options["exclude"] or "mass" in self.volumes else []
+        excluded = [EXCLUDED] if self.options["exclude"] or self.tissues.has_left_out else []
         return labels_table([*TISSUES.values(), *excluded])
 
     def _sidecar(self) -> bytes:

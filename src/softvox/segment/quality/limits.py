@@ -40,7 +40,7 @@ LIMITS = (
         "The brain is stretched by {:.0f}% along one axis. Check the voxel size in the header.",
     ),
     Limit("size_percent", 80, 40, _SIZE + "as an infant's is. If it is an adult's, the voxel size is wrong."),
-    Limit("size_percent", 109, 135, _SIZE + "which hardly any is. Check the voxel size in the header."),
+    Limit("size_percent", 112, 135, _SIZE + "which hardly any is. Check the voxel size in the header."),
     Limit(
         "mask_beyond_percent",
         1.5,

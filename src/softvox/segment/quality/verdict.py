@@ -98,7 +98,7 @@ def judge_flair(brain: Brain, fit: Fit | None, lossy_error: float) -> Judgement:
 
 
 def judge_tissues(tissues: Tissues, lossy_error: float = 0.0, flair_error: float = 0.0) -> Judgement:
-    flair, known = tissues.flair, {"mass_ml": tissues.volumes["mass"]} if "mass" in tissues.volumes else {}
+    flair, known = tissues.flair, {"mass_ml": tissues.volumes.get("mass", 0)} if tissues.has_left_out else {}
     known |= {"flair_mismatch_percent": 100 * flair.mismatch} if flair else {}
     judgement = judge(tissues.brain, tissues.fit, lossy_error, known=known)
     if not tissues.regions:

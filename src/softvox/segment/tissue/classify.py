@@ -13,7 +13,7 @@ from softvox.segment.brain.find import Brain
 from softvox.segment.brain.intracranial import intracranial_volume
 from softvox.segment.lesions.companion import Companion
 from softvox.segment.lesions.draw import draw_lesions
-from softvox.segment.lesions.mass import large_mass
+from softvox.segment.lesions.mass import LARGE_MASS_ML, large_mass
 from softvox.segment.lesions.places import Lesions, place_lesions
 from softvox.segment.tissue.fractions import ORDER, PARTS, Guide, split_voxels
 from softvox.segment.tissue.guided import Fit, fit_guided
@@ -31,6 +31,7 @@ from softvox.space.resample import resample, resample_points
 from softvox.space.scan import Scan
 from softvox.threads import side_by_side, thread_map
 
+_EXCLUDED_RIM = 0.2
 _LEAST_KEPT = 0.3  # of the brain, once a lesion is excluded
 
 
@@ -59,6 +60,10 @@ class Tissues:
 
     def fraction(self, tissue: str) -> NDArray:
         return as_fraction(self.parts[tissue])
+
+    @property
+    def has_left_out(self) -> bool:
+        return self.volumes["mask"] < np.count_nonzero(self.brain.mask) * self.brain.scan.voxel_ml
 
     @property
     def corrected(self) -> NDArray:
@@ -111,11 +116,18 @@ def _left_out(
             "give its mask",
             parameter="exclude",
         )
+    # The networks take an excluded region for a cavity, and draw it a little wider.
+    least = (
+        0
+        if exclude is None
+        else LARGE_MASS_ML + _EXCLUDED_RIM * np.count_nonzero(exclude) * brain.scan.voxel_ml
+    )
     own = large_mass(brain.anatomy) if brain.anatomy and not keep_mass else None
     masses = [resample(own, mask.shape, brain.scan.affine)] if own else []
     masses += [flair.mass] if flair and flair.mass is not None else []
-    mass = np.any(masses, axis=0) & mask if masses else None
-    return mass, mask if mass is None else mask & ~mass
+    if masses and np.count_nonzero(mass := np.any(masses, axis=0) & mask) * brain.scan.voxel_ml >= least:
+        return mass, mask & ~mass
+    return None, mask
 
 
 def classify(

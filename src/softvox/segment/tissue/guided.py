@@ -70,14 +70,16 @@ def _fit_bias(smoothed: Smoothed, chances: Chances, rounds: int) -> tuple[BiasFi
 
 
 def _pure_fluid(
-    values: NDArray, roughness: NDArray, gray: NDArray, inner: NDArray, outer: NDArray
+    values: NDArray, roughness: NDArray, gray: NDArray, inner: NDArray, outer: NDArray, has_bone: bool
 ) -> NDArray:
     """The ventricles' values; or, where blur or ghosts have filled narrow ones, those around the brain."""
     cortex = np.median(values[gray])
     fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
     fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - cortex), _PURER_FLUID)]
     side = np.sign(np.median(fluid) - cortex)
-    around = values[flattest(outer, -side * values, _PURER_FLUID)] if outer.any() else fluid
+    around = (
+        values[flattest(outer, -side * values, 1 if has_bone else _PURER_FLUID)] if outer.any() else fluid
+    )
     return max(fluid, around, key=lambda each: side * np.median(each))
 
 
@@ -91,7 +93,8 @@ def fit_guided(
     gray, white = _sure(chances, _CORTEX, _SURE_GRAY), _sure(chances, _WHITE, _SURE)
     if not (gray.any() and white.any()):  # a slab through the cerebellum
         gray, white = _sure(chances, _FOLIA, _SURE_GRAY), _sure(chances, _ARBOR, _SURE)
-    fluid = _pure_fluid(values, roughness, gray, _sure(chances, _VENTRICLES, _SURE), outer)
+    reaches_skull = brain.has_skull or brain.mask_source == "extracted"
+    fluid = _pure_fluid(values, roughness, gray, _sure(chances, _VENTRICLES, _SURE), outer, reaches_skull)
     levels = cluster_pure([fluid, values[gray], values[white]], method)
     csf, gm, wm = levels.tolist()
 
@@ -122,7 +125,7 @@ def fit_guided(
         white_spread,
         _share_nearer(values[outer], csf, gm),
         confusion,
-        brain.has_skull or brain.mask_source == "extracted",
+        reaches_skull,
         float(brain.scan.spacing.max()),
         contrast != "flair",
     )
