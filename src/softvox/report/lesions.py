@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from PIL import ImageColor
 
 from softvox.anatomy.labels import LESION_OUTLINE
 from softvox.report.sections import Backdrop, Cut, edges, figure, section
@@ -29,7 +28,6 @@ def lesions_context(tissues: Tissues) -> dict[str, Any] | None:
         counts, levels = np.histogram(heights, np.arange(low, high + 1, 2))
         height = levels[counts.argmax()] + 1 if counts.any() else (low + high) / 2
         cut = Cut(f"z = {height:.0f} mm", 0, 1, (0, -17, height), (156, 190))
-        picture, found = section(cut, _PIXEL, brain, backdrop, lesions.mask)
-        picture[edges(found) & ~found] = ImageColor.getrgb(LESION_OUTLINE.color)
-        figures.append(figure(cut, picture))
+        gray, found = section(cut, _PIXEL, brain, backdrop, lesions.mask)
+        figures.append(figure(cut, gray, (edges(found) & ~found).view(np.uint8), [LESION_OUTLINE]))
     return {"figures": figures, "volumes": lesions.volumes, "count": lesions.count}

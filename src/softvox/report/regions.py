@@ -3,10 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import ImageColor
-
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, Label, numbers_of, structure_of
 from softvox.report.sections import Backdrop, Cut, edges, figure, section
 from softvox.segment.brain.coverage import WHOLE_REGION
@@ -39,29 +35,21 @@ _CLOSE = tuple(
 )
 
 
-def _palette(labels: tuple[Label, ...]) -> NDArray:
-    palette = np.zeros((256, 3), np.float32)
-    palette[[label.number for label in labels]] = [ImageColor.getrgb(label.color) for label in labels]
-    return palette
-
-
 def _figures(brain: Brain, regions: Regions, backdrop: Backdrop) -> dict[str, list]:
     """The "whole" brain with its regions and lobes tinted, and the hippocampus "close", in outline."""
-    colors, figures = _palette(REGIONS), dict[str, list](whole=[], close=[])
-    tints = colors * ~np.isin(np.arange(256), _UNTINTED)[:, None]
-    for cut, labels, palette in (
-        *((cut, regions.labels, tints) for cut in _WHOLE),
-        (_LOBED, regions.lobes, _palette(LOBES)),
-    ):
-        picture, found = section(cut, _WHOLE_PIXEL, brain, backdrop, labels)
-        picture += _TINT * palette[found].any(axis=2, keepdims=True) * (palette[found] - picture)
-        figures["whole"].append(figure(cut, picture))
+    tinted = tuple(region for region in REGIONS if region.number not in _UNTINTED)
+    traced, close = [region for region in REGIONS if region.number in _TRACED], []
+    whole = [
+        figure(cut, *section(cut, _WHOLE_PIXEL, brain, backdrop, labels), palette, _TINT)
+        for cut, labels, palette in (
+            *((cut, regions.labels, tinted) for cut in _WHOLE),
+            (_LOBED, regions.lobes, LOBES),
+        )
+    ]
     for cut in _CLOSE:
-        picture, found = section(cut, _CLOSE_PIXEL, brain, backdrop, regions.labels)
-        is_edge = edges(found) & np.isin(found, _TRACED)
-        picture[is_edge] = colors[found[is_edge]]
-        figures["close"].append(figure(cut, picture))
-    return figures
+        gray, found = section(cut, _CLOSE_PIXEL, brain, backdrop, regions.labels)
+        close.append(figure(cut, gray, found * edges(found), traced))
+    return {"whole": whole, "close": close}
 
 
 def _rows(

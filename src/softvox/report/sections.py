@@ -1,11 +1,13 @@
 """Pictures cut straight through the brain, however it lay."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageColor
 
+from softvox.anatomy.labels import Label
 from softvox.report.page import data_uri
 from softvox.report.viewer import near_mask
 from softvox.segment.brain.find import Brain
@@ -30,43 +32,52 @@ class Backdrop(NamedTuple):
     white: float
 
 
-def _nearest(
-    array: NDArray, affine: NDArray, grid: NDArray, rows: int, columns: int
-) -> tuple[NDArray, NDArray]:
-    """The array's values at a picture's pixels, and which of those lie within it."""
+def _nearest(scan: Scan, grid: NDArray, rows: int, columns: int) -> tuple[NDArray, NDArray]:
+    """The flat indices of the scan's voxels at a picture's pixels, and which of those lie within it."""
     j, k = np.ogrid[:rows, :columns]
-    voxels = [
-        np.rint(b * j + c * k + offset).astype(int) for _, b, c, offset in np.linalg.solve(affine, grid)[:3]
-    ]
-    in_view = np.all([(each >= 0) & (each < side) for each, side in zip(voxels, array.shape, strict=True)], 0)
-    return array.take(np.ravel_multi_index(voxels, array.shape, mode="clip")), in_view
+    index, in_view = np.zeros((rows, columns), int), np.ones((rows, columns), bool)
+    for (_, down, across, offset), side in zip(
+        np.linalg.solve(scan.affine, grid), scan.data.shape, strict=False
+    ):
+        voxels = np.rint((down * j + offset).astype(np.float32) + (across * k).astype(np.float32)).astype(int)
+        in_view &= (voxels >= 0) & (voxels < side)
+        index = index * side + voxels
+    return index * in_view, in_view
 
 
 def section(
     cut: Cut, pixel: float, brain: Brain, backdrop: Backdrop, labels: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """The corrected scan as RGB, and the labels, which fill the brain's window."""
+    """The corrected scan as gray bytes, and the labels, which fill the brain's window."""
     assert brain.anatomy
     columns, rows = (round(side / pixel) for side in cut.size)
     grid = np.zeros((4, 4))
     grid[3 - cut.across - cut.up, 0], grid[cut.up, 1], grid[cut.across, 2] = 1, -pixel, pixel
     grid[:, 3] = np.append(cut.center, 1) - grid @ [0, rows / 2, columns / 2, 0]
     grid = brain.anatomy.pose.to_template.affine_in(SCAN, grid)
-    (mask, in_view), (found, _), (gain, _) = (
-        _nearest(array, scan.affine, grid, rows, columns)
-        for array, scan in ((brain.mask, brain.scan), (labels, brain.scan), (backdrop.gain, backdrop.scan))
+    index, in_view = _nearest(brain.scan, grid, rows, columns)
+    behind = index if backdrop.scan is brain.scan else _nearest(backdrop.scan, grid, rows, columns)[0]
+    # As one row of planes, which the resampler fills in a single call.
+    gray = resample(backdrop.scan, (rows, 1, columns), grid[:, [1, 0, 2, 3]])[:, 0] / backdrop.gain.take(
+        behind
     )
-    gray = resample(backdrop.scan, (1, rows, columns), grid)[0] / gain * near_mask(mask & in_view, pixel)
-    return np.repeat(np.clip(gray * (255 / backdrop.white), 0, 255)[..., None], 3, 2), found * in_view
+    gray *= near_mask(brain.mask.take(index) & in_view, pixel) * np.float32(255 / backdrop.white)
+    return np.clip(gray, 0, 255).astype(np.uint8), labels.take(index) * in_view
 
 
 def edges(labels: NDArray) -> NDArray:
     return np.any([labels != np.roll(labels, step, axis) for step in (1, -1) for axis in (0, 1)], 0)
 
 
-def figure(cut: Cut, picture: NDArray) -> dict[str, Any]:
-    """An item for figures.html."""
-    image = Image.fromarray(picture.astype(np.uint8))
+def figure(
+    cut: Cut, gray: NDArray, marks: NDArray, palette: Iterable[Label], opacity: float = 1
+) -> dict[str, Any]:
+    """An item for figures.html: the picture, with those of the `marks` colored that the `palette` has."""
+    colors = np.zeros((256, 4), np.uint8)
+    for label in palette:
+        colors[label.number] = *ImageColor.getrgb(label.color), round(255 * opacity)
+    image, overlay = Image.fromarray(gray).convert("RGB"), Image.fromarray(colors.take(marks, axis=0))
+    image.paste(overlay, mask=overlay)
     sides = ("L", "R") if cut.across == 0 else ("P", "A")
     source = data_uri(image, "jpeg", quality=88, subsampling=0)
     return {"title": cut.title, "sides": sides, "aspect": cut.size[0] / cut.size[1], "source": source}

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from softvox.segment.lesions.mass import LARGE_MASS_ML
 
+OUTLINE = "outline"  # a FLAIR in which only lesions or a tumor are sought
+
 
 class Limit(NamedTuple):
     figure: str
     check: float
     fail: float  # below `check` for a figure that is bad when low
     reason: str  # with a place for the figure
-    other_checks: tuple[tuple[str, float], ...] = ()  # for contrasts whose sound scans differ
+    other_checks: tuple[tuple[str, float], ...] = ()  # for contrasts whose sound scans differ, or `OUTLINE`
     is_about_tissues: bool = False  # so no concern of a tumor's outline
 
     def passed_by(self, value: float, contrast: str | None) -> str | None:
@@ -77,7 +79,7 @@ LIMITS = (
         2.5,
         inf,
         "{:.0f}% of the brain is blank, as when dark values are clipped. Export its full range.",
-        (("flair", 6),),
+        (("flair", 6), (OUTLINE, 6)),
     ),
     Limit(
         "compression_to_noise",
@@ -96,7 +98,7 @@ LIMITS = (
         5,
         18,
         "White matter ripples by {:.0f}% of the scan's range, as with motion or noise. Look for ghosts.",
-        (("flair", 6.5),),
+        (("flair", 6.5), (OUTLINE, 12)),
     ),
     Limit(
         "contrast_percent",

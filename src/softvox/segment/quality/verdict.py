@@ -8,7 +8,7 @@ from softvox.segment.brain.coverage import WHOLE_REGION, Coverage
 from softvox.segment.brain.find import Brain
 from softvox.segment.quality.error import expected_errors
 from softvox.segment.quality.figures import brain_figures, fit_figures, model_figures
-from softvox.segment.quality.limits import LIMITS
+from softvox.segment.quality.limits import LIMITS, OUTLINE
 from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.guided import Fit
 from softvox.segment.tissue.intensity_model import IntensityModel
@@ -50,7 +50,7 @@ def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool
         for limit in LIMITS
         if limit.figure in figures
         and (for_tissues or not limit.is_about_tissues)
-        and (verdict := limit.passed_by(figures[limit.figure], contrast))
+        and (verdict := limit.passed_by(figures[limit.figure], contrast if for_tissues else OUTLINE))
     ]
     faults, doubts = (
         [limit.reason.format(figures[limit.figure]) for verdict, limit in found if verdict == wanted]

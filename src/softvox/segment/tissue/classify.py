@@ -63,7 +63,7 @@ class Tissues:
 
     @property
     def has_left_out(self) -> bool:
-        return self.volumes["mask"] < np.count_nonzero(self.brain.mask) * self.brain.scan.voxel_ml
+        return self.volumes["mask"] < int(np.count_nonzero(self.brain.mask)) * self.brain.scan.voxel_ml
 
     @property
     def corrected(self) -> NDArray:
