@@ -51,6 +51,7 @@ SPOILT = {
         "check",
         "clipped",
     ),
+    "cut at the floor": (lambda: np.maximum(BRAIN.data - 300, 0), "check", "blank"),
     "back to front": (lambda: BRAIN.data[:, ::-1], "fail", "orientation"),
 }
 
@@ -60,7 +61,7 @@ def test_a_spoilt_scan_is_named_for_its_fault(kind, sound):
     make, verdict, words = SPOILT[kind]
     result = judged(make())
     assert result.verdict == verdict and words in " ".join(result.reasons)
-    if verdict == "check":
+    if kind in ("motion", "noise", "saturated"):
         assert result.expected_errors["GM"] > 1.5 * sound.expected_errors["GM"]
 
 

@@ -71,9 +71,10 @@ def fit_figures(brain: Brain, fit: Fit) -> dict[str, float]:
     """Those of the model, and what the networks' tissues add to them."""
     levels, figures = fit.model.levels, model_figures(fit.model)
     # Larger voxels hold more anatomy and are smoothed less, so a sound scan ripples more.
-    coarseness = max(1000 * brain.scan.voxel_ml, 1) ** (1 / 6)
+    coarseness = max(1000 * brain.scan.voxel_ml, 1) ** (1 / 4)
     return figures | {
         "contrast_percent": max(figures["contrast_percent"], 100 * abs(fit.probe.limbic / levels[2] - 1)),
         "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / np.ptp(levels) / coarseness,
+        "blank_ventricles_percent": 100 * fit.probe.blank_ventricles,
         "disagreement_percent": 100 * fit.guide.confusion,
     }

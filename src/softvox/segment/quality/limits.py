@@ -79,7 +79,15 @@ LIMITS = (
         2.5,
         inf,
         "{:.0f}% of the brain is blank, as when dark values are clipped. Export its full range.",
-        (("flair", 6), (OUTLINE, 6)),
+        (("flair", 4), (OUTLINE, 6)),
+    ),
+    Limit(
+        "blank_ventricles_percent",
+        15,
+        inf,
+        "{:.0f}% of the ventricles is blank, so dark cortex may be lost too. Give the unprocessed scan.",
+        (("flair", inf),),
+        is_about_tissues=True,
     ),
     Limit(
         "compression_to_noise",
@@ -95,10 +103,10 @@ LIMITS = (
     ),
     Limit(
         "ripple_percent",
-        5,
+        4.5,
         18,
         "White matter ripples by {:.0f}% of the scan's range, as with motion or noise. Look for ghosts.",
-        (("flair", 6.5), (OUTLINE, 12)),
+        ((OUTLINE, 12),),
     ),
     Limit(
         "contrast_percent",

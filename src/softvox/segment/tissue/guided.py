@@ -38,6 +38,7 @@ class Probe(NamedTuple):
     sample: Sample
     white: NDArray  # which of it the networks are sure is white matter
     limbic: float  # the level of the hippocampus and amygdala
+    blank_ventricles: float  # the share of them with no signal at all
 
 
 class Fit(NamedTuple):
@@ -94,7 +95,8 @@ def fit_guided(
     if not (gray.any() and white.any()):  # a slab through the cerebellum
         gray, white = _sure(chances, _FOLIA, _SURE_GRAY), _sure(chances, _ARBOR, _SURE)
     reaches_skull = brain.has_skull or brain.mask_source == "extracted"
-    fluid = _pure_fluid(values, roughness, gray, _sure(chances, _VENTRICLES, _SURE), outer, reaches_skull)
+    inner = _sure(chances, _VENTRICLES, _SURE)
+    fluid = _pure_fluid(values, roughness, gray, inner, outer, reaches_skull)
     levels = cluster_pure([fluid, values[gray], values[white]], method)
     csf, gm, wm = levels.tolist()
 
@@ -114,7 +116,8 @@ def fit_guided(
     ]
     confusion = (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2
     # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
-    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()))
+    blank = float(np.mean(sample.values(brain.scan.data)[inner] <= 0)) if inner.any() else 0.0
+    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()), blank)
     contrast = name_contrast(csf, probe.limbic, wm, stated)
     guide = Guide(
         levels,
