@@ -1,6 +1,6 @@
 """Spoil real scans in seeded ways, and count those whose volumes moved and that passed all the same.
 
-    python benchmarks/quality/verdicts.py DATA [--runs 45] [--seed 0] [--save FILE]
+    python benchmarks/quality/verdicts.py DATA [--runs 45] [--seed 1] [--save FILE]
 
 DATA holds tissue/, elderly/ and scans/. Only scans that pass while sound are spoilt.
 """
@@ -75,7 +75,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=45, help="for each scan")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--save", type=Path, help="every run's figures, as JSON")
     arguments = parser.parse_args()
     scans = [path for pattern in SOUND for path in sorted(arguments.data.glob(pattern))]

@@ -151,7 +151,7 @@ def test_what_is_no_brain_is_refused(make):
 
 
 def test_lossy_files(cli, tmp_path):
-    scan = saved(BRAIN.data.astype(np.int16), tmp_path / "scan.nii")
+    scan = saved(template_phantom(noise=0.005).data.astype(np.int16), tmp_path / "scan.nii")
     for name, *options in (
         ("mild", "--max-error", 4),
         ("harsh", "--max-error", 30),

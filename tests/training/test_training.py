@@ -126,4 +126,5 @@ def test_one_command_trains_exports_and_scores(training_data, studio, tmp_path, 
     assert sorted(path.name for path in (tmp_path / "weights").iterdir()) == [
         "finder.safetensors",
         "labeller.safetensors",
+        "usual.npz",
     ]

@@ -86,6 +86,7 @@ def label_subject(scan: Scan, weights: str | os.PathLike[str] | None = None) -> 
     places = place_features(np.zeros(3), GRID_SHAPE)
     features = run_body(labeller, image, TYPICAL_LEVEL / level, dilate(wanted, _CONTEXT_MARGIN), places)
     anatomy = Anatomy(pose, grid, label_cells(labeller, features, wanted))
-    if not anatomy.strangeness < _STRANGEST or likeness(anatomy) < _LEAST_LIKENESS:
+    # Both limits were measured with the shipped weights.
+    if weights is None and not (anatomy.strangeness < _STRANGEST and likeness(anatomy) >= _LEAST_LIKENESS):
         raise NoBrainError
     return anatomy

@@ -66,7 +66,7 @@ def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArr
         )
     # A few blank voxels are dark fluid. Many are the background of a scan that is already stripped.
     is_stripped = np.count_nonzero(on_signal) < (1 - _FEW_BLANKS) * np.count_nonzero(mask)
-    return on_signal if is_stripped else mask & np.isfinite(scan.data)
+    return on_signal if is_stripped and foreground.has_blank_background else mask & np.isfinite(scan.data)
 
 
 def _cut_out(scan: Scan, mask: LabelImage | None) -> tuple[Foreground, Cutout]:

@@ -82,7 +82,9 @@ def judge(
         figures = (fit_figures(brain, fit) if isinstance(fit, Fit) else model_figures(model)) | figures
     if lossy_error:
         figures["compression_error"] = lossy_error
-        figures |= {"compression_to_noise": lossy_error / model.noise} if model and model.noise else {}
+    if lossy_error and model:  # rounding adds an even spread to the scan's own noise
+        own_noise = max(model.noise**2 - lossy_error**2 / 3, (lossy_error / 10) ** 2) ** 0.5
+        figures["compression_to_noise"] = lossy_error / own_noise
     judgement = _weigh(figures, model.contrast if model else None, for_tissues)
     if brain.is_partial:
         judgement.doubts.insert(0, _cut_off(brain.coverage))
