@@ -1,4 +1,4 @@
-"""Whole-command time of `tumor`, as a ratio to `segment` on a stripped 1 mm brain. Usage: DATA_FOLDER"""
+"""Whole-command time of `tumor` and `--flair`, over that of `segment` on a 1 mm brain. Usage: DATA_FOLDER"""
 
 import os
 import subprocess
@@ -19,8 +19,10 @@ def seconds(*arguments):
 
 
 def commands(data, case):
+    t1 = data / "lesions/ms-19/t1.nii.gz"
     return {
-        "segment": ("segment", data / "tissue/brainweb-1mm/t1.nii.gz"),
+        "segment": ("segment", t1),
+        "segment --flair": ("segment", t1, "--flair", t1.with_name("flair.nii.gz")),
         "tumor, FLAIR": ("tumor", case / "flair.nii.gz"),
         "tumor, FLAIR + T2": ("tumor", case / "flair.nii.gz", "--t2", case / "t2.nii.gz"),
     }
