@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
 from softvox.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SLAB = 8  # planes
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
@@ -55,19 +56,44 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, "softvox", initializer=_limit.set, initargs=(1,))
 
 
+def _on_threads(work: Callable[[], None], count: int, threads: int) -> None:
+    """Waking a thread is much of a short pass, so the caller starts at once, and waits only for the busy."""
+    others = [_pool(threads, os.getpid()).submit(work) for _ in range(count - 1)]
+    try:
+        work()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
+
+
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map` on the thread pool, with the results in order."""
     items, threads = list(items), thread_count()
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
-    return list(_pool(threads, os.getpid()).map(function, items))
+    waiting, results, errors = iter(enumerate(items)), dict[int, Result](), dict[int, BaseException]()
+
+    def work() -> None:
+        for index, item in waiting:
+            try:
+                results[index] = function(item)
+            except BaseException as error:  # also Ctrl-C, which must stop the other threads
+                errors[index] = error
+            if errors:
+                return
+
+    with thread_limit(1):
+        _on_threads(work, min(threads, len(items)), threads)
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(items))]
 
 
 def share_out(work: Callable[[Iterator[slice]], None], count: int) -> None:
     """Call `work` on each thread with one common iterator over slices, which together cover range(count).
 
-    For passes of a millisecond or two, where waking a thread is much of the cost: the calling thread starts
-    at once, and the slices shrink, so a late or slow thread just takes fewer.
+    The slices shrink, so a late or slow thread just takes fewer.
     """
     threads = min(thread_count(), count)
     if threads == 1:
@@ -76,14 +102,13 @@ def share_out(work: Callable[[Iterator[slice]], None], count: int) -> None:
     while start < count:
         slices.append(slice(start, start + max(1, (count - start) // (threads + 1))))
         start = slices[-1].stop
-    remaining, pool = iter(slices), _pool(thread_count(), os.getpid())
-    others = [pool.submit(work, remaining) for _ in range(threads - 1)]
-    try:
-        work(remaining)
-    finally:
-        for other in others:
-            if not other.cancel():
-                other.result()
+    _on_threads(partial(work, iter(slices)), threads, thread_count())
+
+
+def by_slabs(function: Callable[..., object], *arrays: Any) -> None:
+    """Call `function` on matching pieces of the arrays' first axis, which it changes in place."""
+    pieces = [slice(start, start + _SLAB) for start in range(0, len(arrays[0]), _SLAB)]
+    thread_map(lambda piece: function(*(array[piece] for array in arrays)), pieces)
 
 
 def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:

@@ -26,13 +26,11 @@ _LOBE_TABLE[list(numbers_of("Cerebral-Cortex")), 1:] = np.tile(
 )
 
 
-@kernel(fastmath=True)
-def _sum_of(numbers: NDArray, chances: NDArray, wanted: NDArray) -> NDArray:
-    sums = np.zeros(len(numbers), np.float32)
+@kernel(fastmath=True, _nrt=False)
+def _sum_of(numbers: NDArray, chances: NDArray, wanted: NDArray, sums: NDArray) -> None:
     for voxel in range(len(numbers)):
         for rank in range(RANKS):
             sums[voxel] += chances[voxel, rank] * wanted[numbers[voxel, rank]]
-    return sums
 
 
 class Chances(NamedTuple):
@@ -48,7 +46,19 @@ class Chances(NamedTuple):
 
     def of(self, numbers: tuple[int, ...]) -> NDArray:
         """Each voxel's chance of lying in any of these regions."""
-        return _sum_of(self.numbers, self.chances, np.bincount(numbers, minlength=256).astype(np.float32))
+        sums = np.zeros(len(self.numbers), np.float32)
+        _sum_of(self.numbers, self.chances, np.bincount(numbers, minlength=256).astype(np.float32), sums)
+        return sums
+
+
+@kernel(_nrt=False)
+def _list_plane(mask: NDArray, j: int, voxels: NDArray) -> None:
+    count = 0
+    for i in range(mask.shape[0]):
+        for k in range(mask.shape[2]):
+            if mask[i, j, k]:
+                voxels[0, count], voxels[1, count], voxels[2, count] = i, j, k
+                count += 1
 
 
 def plane_voxels(mask: NDArray, j: int) -> NDArray:
@@ -56,13 +66,14 @@ def plane_voxels(mask: NDArray, j: int) -> NDArray:
 
     Of the three kinds of plane, this one reads the votes from the cache, whichever way the others run.
     """
-    i, k = np.nonzero(mask[:, j])
-    return np.stack([i, np.full_like(i, j), k])
+    voxels = np.empty((3, np.count_nonzero(mask[:, j])), np.int64)
+    _list_plane(mask, j, voxels)
+    return voxels
 
 
 def lobes_of(regions: NDArray, lobes: NDArray) -> NDArray:
     """The lobes of those voxels that are cortex, on that cortex's side, and 0 for the rest."""
-    return _LOBE_TABLE[regions, lobes]
+    return _LOBE_TABLE.take(regions.astype(np.intp) * _LOBE_TABLE.shape[1] + lobes)
 
 
 @kernel(fastmath=True, _nrt=False)

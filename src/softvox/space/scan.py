@@ -95,7 +95,7 @@ class Window:
     def put_slabs(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Iterator[NDArray]:
         """`put(function(*arrays))` a few slices at a time, in one buffer: fresh memory is slow to touch."""
         turned = [np.flip(array, self.flipped).transpose(np.argsort(self.axes)) for array in arrays]
-        buffer: NDArray = np.zeros((*self.grid_shape[:2], 4), dtype, order="F")
+        buffer: NDArray = np.zeros((*self.grid_shape[:2], 8), dtype, order="F")
         first, end = self.box[2].start, self.box[2].stop
         for start in range(0, self.grid_shape[2], buffer.shape[2]):
             slab = buffer[..., : self.grid_shape[2] - start]

@@ -10,7 +10,7 @@ from softvox.jit import kernel
 from softvox.threads import thread_map
 
 _CHUNK = 256  # cells whose inputs stay in cache while the blocks of weights pass by
-_TASK_PRODUCTS = 1 << 27  # about half a millisecond of work
+_TASK_PRODUCTS = 1 << 28  # about a millisecond of work
 _NOWHERE = np.zeros((0, BLOCK), np.int16)
 
 

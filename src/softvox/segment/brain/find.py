@@ -19,6 +19,7 @@ from softvox.space.foreground import Cutout, Foreground, find_foreground
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan, Window, bounding_box
+from softvox.threads import side_by_side
 
 _WITH_SKULL = 1.2  # a head is at least this many times the inside of its skull
 _TIGHT = 0.95  # a stripped brain is left alone if this share of it lies within the skull
@@ -202,6 +203,8 @@ def find_brain(
             parameter="mask",
         ) from error
     is_head = _is_head(cutout, anatomy)
-    coverage = measure_coverage(anatomy, LabelImage(cutout.mask, cutout.scan.affine), is_head)
-    found = _within_skull(cutout, anatomy, is_head)
+    signal = LabelImage(cutout.mask.copy(), cutout.scan.affine)
+    found, coverage = side_by_side(
+        lambda: _within_skull(cutout, anatomy, is_head), lambda: measure_coverage(anatomy, signal, is_head)
+    )
     return Brain(*found, "stripped" if found is cutout else "extracted", coverage, anatomy, is_head)

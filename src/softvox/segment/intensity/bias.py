@@ -8,6 +8,7 @@ from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 
 from softvox.segment.intensity.denoise import MAD_TO_SIGMA
+from softvox.threads import by_slabs
 
 _DEGREE = 4
 _POWERS = np.array([powers for powers in product(range(_DEGREE + 1), repeat=3) if 0 < sum(powers) <= _DEGREE])
@@ -97,5 +98,10 @@ class BiasField:
         cube[0, 0, 0] = -self._log_mean
         x, y, z = (polyvander(np.linspace(-1, 1, length), _DEGREE) for length in shape)
         planes = np.einsum("abc,jb,kc->ajk", cube, y, z, optimize=True).astype(np.float32)
-        logs = np.einsum("ia,ajk->ijk", x.astype(np.float32), planes)
-        return np.exp(logs, out=logs)
+        gain = np.empty(shape, np.float32)
+        by_slabs(
+            lambda rows, out: np.exp(np.einsum("ia,ajk->ijk", rows, planes), out=out),
+            x.astype(np.float32),
+            gain,
+        )
+        return gain

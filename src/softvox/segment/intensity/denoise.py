@@ -1,14 +1,14 @@
 """Measuring noise, and smoothing it away without blurring edges."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
 from softvox.segment.intensity.sample import Sample
-from softvox.threads import thread_map
+from softvox.threads import by_slabs, thread_map
 
 MAD_TO_SIGMA = 1.4826
 # Intensity differences, in units of noise, at which a neighbor stops counting.
@@ -72,13 +72,19 @@ def _filter_plane(
             row[k] = total[k] / mass[k]
 
 
+def _scale_within(factor: float, source: NDArray, mask: NDArray, target: NDArray) -> None:
+    np.multiply(source, np.float32(factor), out=target, where=mask)
+
+
 def bilateral(data: NDArray, mask: NDArray, weights: NDArray, reaches: Sequence[float]) -> NDArray:
     """Average each voxel with its neighbors in the mask, less so as their values in a guide differ.
 
     Each reach is one pass over `data`. The first is guided by `data`, and the others by the last result.
     """
-    padded, inner = np.pad(data, 1), np.s_[1:-1, 1:-1, 1:-1]
-    guide, result = np.full(padded.shape, 1e12, np.float32), np.zeros(padded.shape, np.float32)
+    shape, inner = tuple(side + 2 for side in data.shape), np.s_[1:-1, 1:-1, 1:-1]
+    padded, guide, result = (np.zeros(shape, np.float32) for _ in range(3))
+    by_slabs(lambda slab: slab.fill(1e12), guide)
+    by_slabs(np.copyto, padded[inner], data)
 
     def filter_planes(planes: NDArray) -> None:
         sums = np.empty((2, padded.shape[2]), np.float32)
@@ -86,10 +92,12 @@ def bilateral(data: NDArray, mask: NDArray, weights: NDArray, reaches: Sequence[
             _filter_plane(padded, guide, weights, i, sums, result)
 
     for number, reach in enumerate(reaches):
-        np.multiply(result[inner] if number else data, np.float32(1 / reach), out=guide[inner], where=mask)
+        by_slabs(partial(_scale_within, 1 / reach), result[inner] if number else data, mask, guide[inner])
         thread_map(filter_planes, np.array_split(np.arange(1, len(data) + 1), 16))
     # The guide's memory is at hand, and fresh pages cost more than the filter's arithmetic.
-    return np.multiply(result[inner], mask, out=guide.ravel()[: data.size].reshape(data.shape))
+    smooth = guide.ravel()[: data.size].reshape(data.shape)
+    by_slabs(np.multiply, result[inner], mask, smooth)
+    return smooth
 
 
 def denoise(data: NDArray, mask: NDArray, spacing: NDArray, noise: float) -> NDArray:

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
+from softvox.jit import kernel
 
 SAMPLE_SIZE = 50_000
 _FEWEST_INNER_VOXELS = 100
+_BLOCK = 128  # samples whose neighborhoods stay in the cache
 
 
 class LocalStatistics(NamedTuple):
@@ -17,6 +19,14 @@ class LocalStatistics(NamedTuple):
     mean: NDArray  # of the neighborhood, within the mask
     spread: NDArray  # its standard deviation
     is_inner: NDArray  # whether all of it is in the mask
+
+
+@kernel(_nrt=False)
+def _gather(flat: NDArray, index: NDArray, offsets: NDArray, values: NDArray) -> None:
+    for start in range(0, len(index), _BLOCK):
+        for row in range(len(offsets)):
+            for voxel in range(start, min(start + _BLOCK, len(index))):
+                values[row, voxel] = flat[min(max(index[voxel] + offsets[row], 0), len(flat) - 1)]
 
 
 class Sample:
@@ -52,9 +62,8 @@ class Sample:
 
     def neighbors(self, array: NDArray) -> NDArray:
         """(27, n) values around the sampled voxels; only those of inner voxels all lie in the mask."""
-        flat, values = array.ravel(), np.empty((27, len(self.index)), array.dtype)
-        for offset, row in zip(self._offsets, values, strict=True):
-            flat.take(self.index + offset, out=row, mode="clip")
+        values = np.empty((27, len(self.index)), array.dtype)
+        _gather(array.ravel(), self.index, self._offsets, values)
         return values
 
     def local_statistics(self, array: NDArray) -> LocalStatistics:
@@ -62,7 +71,7 @@ class Sample:
         differences = self.neighbors(array)
         differences -= center
         differences *= self._in_mask
-        count = self._in_mask.sum(axis=0, dtype=np.float32)
+        count = self._in_mask.sum(axis=0, dtype=np.uint8).astype(np.float32)
         shift = differences.sum(axis=0) / count
         variance = np.einsum("nv,nv->v", differences, differences) / count - shift**2
         return LocalStatistics(center, center + shift, np.sqrt(np.maximum(variance, 0)), self.is_inner)

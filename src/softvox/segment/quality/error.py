@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 _SOUND_RIPPLE = 1.5  # percent that healthy white matter has of its own
 # Percent for each of `error_sources`, as benchmarks/quality/error.py fits them to made-up scans.
 _WEIGHTS = {
-    "GM": (1.0, 1.76, 0.98, 1.74, 0.37, 0.41, 2.04),
-    "WM": (1.0, 3.15, 1.14, 1.48, 0.0, 0.23, 0.35),
-    "brain": (1.0, 0.01, 0.57, 1.99, 0.21, 0.27, 1.58),
-    "ICV": (1.0, 1.98, 0.24, 1.29, 0.16, 0.0, 1.66),
+    "GM": (1.0, 1.15, 0.99, 2.38, 0.37, 0.42, 2.04),
+    "WM": (1.0, 3.04, 1.15, 1.93, 0.0, 0.23, 0.35),
+    "brain": (1.0, 0.84, 0.49, 2.7, 0.21, 0.24, 1.58),
+    "ICV": (1.0, 2.03, 0.24, 1.55, 0.18, 0.0, 1.59),
 }
 
 

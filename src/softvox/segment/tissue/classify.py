@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.chances import plane_voxels
 from softvox.anatomy.labels import EXCLUDED, MASS_OR_CAVITY, TISSUES, WHITE_MATTER_LESION
-from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
 from softvox.segment.brain.find import Brain
 from softvox.segment.brain.intracranial import intracranial_volume
@@ -15,21 +13,18 @@ from softvox.segment.lesions.companion import Companion
 from softvox.segment.lesions.draw import draw_lesions
 from softvox.segment.lesions.mass import LARGE_MASS_ML, large_mass
 from softvox.segment.lesions.places import Lesions, place_lesions
-from softvox.segment.tissue.fractions import ORDER, PARTS, Guide, split_voxels
+from softvox.segment.tissue.fractions import PARTS
 from softvox.segment.tissue.guided import Fit, fit_guided
 from softvox.segment.tissue.intensity_model import IntensityModel, smooth_brain
+from softvox.segment.tissue.planes import read_planes, split_planes
 from softvox.segment.tissue.regions import (
     Regions,
-    divide_voxels,
-    named_volumes,
-    with_lesions,
-    without_other_lesions,
 )
 from softvox.segment.tissue.unguided import fit_unguided, split_unguided
 from softvox.space.morphology import fill_holes
-from softvox.space.resample import resample, resample_points
+from softvox.space.resample import resample
 from softvox.space.scan import Scan
-from softvox.threads import side_by_side, thread_map
+from softvox.threads import side_by_side
 
 _EXCLUDED_RIM = 0.2
 _LEAST_KEPT = 0.3  # of the brain, once a lesion is excluded
@@ -69,33 +64,6 @@ class Tissues:
     def corrected(self) -> NDArray:
         """The masked scan without its bias field, and not smoothed."""
         return without_bias(self.brain.scan.data, self.model.gain, self.brain.mask)
-
-
-def _split_guided(
-    model: IntensityModel, guide: Guide, anatomy: Anatomy, mask: Scan, lesions: NDArray | None
-) -> tuple[NDArray, Regions]:
-    """The parts of each tissue, and the regions. A plane at a time, so that its priors stay in the cache."""
-    shape, read = mask.data.shape, anatomy.reader(mask.affine)
-    parts, labels = np.zeros((len(ORDER), *shape), np.int16), np.zeros((2, *shape), np.uint8)
-
-    def split_plane(j: int) -> NDArray:
-        inside = mask.data[:, j]
-        voxels = plane_voxels(mask.data, j)
-        is_lesion = None if lesions is None else lesions[:, j][inside]
-        chances = read(voxels) if is_lesion is None else with_lesions(read(voxels), is_lesion)
-        gray, white = (
-            resample_points(each, voxels, mask.affine) for each in (guide.gray_drift, guide.white_drift)
-        )
-        found = split_voxels(model.smooth[:, j][inside], chances, (gray, white), guide)
-        if is_lesion is not None:
-            chances = without_other_lesions(chances, is_lesion)
-        regions, lobes, totals = divide_voxels(chances, found)
-        for image, values in zip((*parts, *labels), (*found, regions, lobes), strict=True):
-            image[:, j][inside] = values
-        return totals
-
-    totals = np.sum(thread_map(split_plane, range(shape[1])), axis=0)
-    return parts, Regions(labels[0], labels[1], named_volumes(totals, mask.voxel_ml))
 
 
 def _largest_part(parts: dict[str, NDArray], mask: NDArray) -> NDArray:
@@ -150,16 +118,21 @@ def classify(
     smoothed, intracranial = side_by_side(
         lambda: smooth_brain(scan, mask), lambda: intracranial_volume(brain)
     )
+    anatomy = brain.anatomy
     fit: Fit | IntensityModel
     regions, lesions, drawn = None, None, flair.lesions if flair else None
-    if brain.anatomy:
-        fit = model, guide, _ = fit_guided(smoothed, brain, brain.anatomy, contrast, method, correct_bias)
+    if anatomy:
+        fit, planes = side_by_side(
+            lambda: fit_guided(smoothed, brain, anatomy, contrast, method, correct_bias),
+            lambda: read_planes(anatomy, Scan(mask, scan.affine)),
+        )
+        model = fit.model
         if drawn is None and model.contrast == "flair":
-            drawn = draw_lesions(brain, brain.anatomy, fit)
-        (csf, gm, wm), regions = _split_guided(model, guide, brain.anatomy, Scan(mask, scan.affine), drawn)
+            drawn = draw_lesions(brain, anatomy, fit)
+        (csf, gm, wm), regions = split_planes(fit, planes, Scan(mask, scan.affine), drawn)
         lesions = place_lesions(
             Scan(regions.labels == WHITE_MATTER_LESION.number, scan.affine),
-            brain.anatomy,
+            anatomy,
             regions.volumes[WHITE_MATTER_LESION.name],
             from_flair=drawn is not None,
         )

@@ -12,6 +12,7 @@ from softvox.segment.intensity.denoise import denoise, estimate_noise
 from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import LocalStatistics, Sample
 from softvox.space.scan import Scan
+from softvox.threads import by_slabs
 
 _LEAST_NOISE = 0.04  # of the median; interpolation hides noise from its estimate without removing it
 _LEAST_RANGE = 2.5  # of the smoothed intensities, in units of the noise
@@ -43,7 +44,8 @@ class IntensityModel:
         """Corrects `smoothed.data` in place."""
         smooth, gain = smoothed.data, bias.on_grid(smoothed.data.shape)
         low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
-        return cls(contrast, levels, smoothed.noise, gain, (low, high), np.divide(smooth, gain, out=smooth))
+        by_slabs(np.divide, smooth, gain, smooth)
+        return cls(contrast, levels, smoothed.noise, gain, (low, high), smooth)
 
 
 def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:

@@ -1,0 +1,60 @@
+"""Every voxel's tissues and region, a plane at a time, so that its priors stay in the cache."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.chances import Chances, plane_voxels
+from softvox.anatomy.result import Anatomy
+from softvox.jit import kernel
+from softvox.segment.tissue.fractions import ORDER, split_voxels
+from softvox.segment.tissue.guided import Fit
+from softvox.segment.tissue.regions import (
+    Regions,
+    divide_voxels,
+    named_volumes,
+    with_lesions,
+    without_other_lesions,
+)
+from softvox.space.resample import resample_points
+from softvox.space.scan import Scan
+from softvox.threads import thread_count, thread_limit, thread_map
+
+
+def read_planes(anatomy: Anatomy, mask: Scan) -> list[Chances]:
+    """The networks' word on each plane's voxels. It leaves one thread to the fit, which runs beside it."""
+    read = anatomy.reader(mask.affine)
+    with thread_limit(max(thread_count() - 1, 1)):
+        return thread_map(lambda j: read(plane_voxels(mask.data, j)), range(mask.data.shape[1]))
+
+
+@kernel(_nrt=False)
+def _put(values: NDArray, voxels: NDArray, images: NDArray) -> None:
+    for image in range(len(images)):
+        for n in range(voxels.shape[1]):
+            images[image, voxels[0, n], voxels[1, n], voxels[2, n]] = values[image, n]
+
+
+def split_planes(
+    fit: Fit, planes: list[Chances], mask: Scan, lesions: NDArray | None
+) -> tuple[NDArray, Regions]:
+    """The parts of CSF, GM and WM, and the regions."""
+    shape, guide = mask.data.shape, fit.guide
+    parts, labels = np.zeros((len(ORDER), *shape), np.int16), np.zeros((2, *shape), np.uint8)
+
+    def split_plane(j: int) -> NDArray:
+        inside, voxels, chances = mask.data[:, j], plane_voxels(mask.data, j), planes[j]
+        if lesions is not None:
+            chances = with_lesions(chances, lesions[:, j][inside])
+        gray, white = (
+            resample_points(each, voxels, mask.affine) for each in (guide.gray_drift, guide.white_drift)
+        )
+        found = split_voxels(fit.model.smooth[:, j][inside], chances, (gray, white), guide)
+        if lesions is not None:
+            chances = without_other_lesions(chances, lesions[:, j][inside])
+        regions, lobes, totals = divide_voxels(chances, found)
+        _put(found, voxels, parts)
+        _put(np.stack([regions, lobes]), voxels, labels)
+        return totals
+
+    totals = np.sum(thread_map(split_plane, range(shape[1])), axis=0)
+    return parts, Regions(labels[0], labels[1], named_volumes(totals, mask.voxel_ml))
