@@ -1,4 +1,5 @@
-from .api.tissue import TissueResult, segment_tissue
+from .api.tissue import segment_tissue
+from .api.tissue_result import TissueResult
 from .api.tumor import TumorResult, segment_tumor
 from .errors import InputError
 

@@ -85,14 +85,15 @@ def test_an_oblique_cut_names_its_regions(data, cut, whole):
     assert result.coverage["Left-Hippocampus"] == 1
 
 
-@pytest.mark.parametrize(("grown", "shift"), [(8, 0), (1, 20)])
-def test_a_heads_mask_or_a_moved_one_fails(grown, shift):
+@pytest.mark.parametrize(
+    ("scan", "grown", "shift", "words"),
+    [(HEAD, 8, 0, "outside the skull"), (HEAD, 1, 20, "displaced"), (BRAIN, 1, 20, "displaced")],
+)
+def test_a_heads_mask_or_a_moved_one_fails(scan, grown, shift, words):
     mask = (ndimage.distance_transform_edt(~HEAD.mask) <= grown).astype(np.uint8)
-    with pytest.raises(InputError, match="mask lies outside the skull"):
-        segment_tissue(
-            HEAD.image(),
-            mask=HEAD.image(mask, nib.affines.from_matvec(np.eye(3), [0, shift, 0]) @ HEAD.affine),
-        )
+    moved = nib.affines.from_matvec(np.eye(3), [0, shift, 0]) @ HEAD.affine
+    with pytest.raises(InputError, match=f"mask.*{words}"):
+        segment_tissue(scan.image(), mask=HEAD.image(mask, moved))
 
 
 def test_a_mask_without_the_cerebellum_voids_only_that():

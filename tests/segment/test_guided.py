@@ -133,7 +133,8 @@ def test_dark_lesions_are_white_matter_and_are_reported(stripped):
 
 
 def test_pd_scan_in_which_fluid_looks_gray():
-    assert (dices(segmented(painted((860, 860, 700), noise=10))) > [0.5, 0.87, 0.95]).all()
+    result = segmented(painted((860, 860, 700), noise=10))
+    assert result.contrast == "pd" and (dices(result) > [0.5, 0.87, 0.95]).all()
 
 
 def test_bright_deep_nuclei_stay_gray(stripped):

@@ -54,6 +54,11 @@ def test_lesions_against_the_raters(shared_data, case, least):
     assert dice(segment_tissue(t1, flair=flair).lesions, nib.load(truth).get_fdata() > 0) > least
 
 
+def test_dura_does_not_pass_for_a_pd_heads_fluid(shared_data):
+    fluid, _, white = segment_tissue(shared_data / "scans/head-pd.nii.gz").tissues.model.levels
+    assert fluid > white
+
+
 def test_another_persons_flair_fails(shared_data):
     with pytest.raises(InputError, match="one person"):
         segment_tissue(shared_data / "elderly/01/t1.nii.gz", flair=shared_data / "elderly/03/flair.nii.gz")

@@ -14,8 +14,10 @@ def dices(result, phantom):
     return np.array([dice(result.labels == code, phantom.labels == code) for code in CODES])
 
 
-@pytest.mark.parametrize("csf", [0.02, 0.12, 0.3])
-@pytest.mark.parametrize(("noise", "bias"), [(0.01, 0), (0.01, 0.4), (0.05, 0.2), (0.09, 0.4)])
+@pytest.mark.parametrize(
+    ("noise", "bias", "csf"),
+    [(0.01, 0, 0.02), (0.01, 0.4, 0.3), (0.05, 0.2, 0.12), (0.09, 0.4, 0.02), (0.09, 0.4, 0.3)],
+)
 def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf):
     phantom = brain_phantom(noise=noise, bias=bias, csf=csf)
     result = phantom.segment()

@@ -10,7 +10,6 @@ from softvox.segment.tissue.classify import Tissues
 
 _BANDS_MM = ((-60, -14), (-4, 12), (20, 28), (36, 80))  # of height in the template; each gets one picture
 _PIXEL = 0.6
-_WHITE_POINT = 2.1  # of white matter's level
 
 
 def lesions_context(tissues: Tissues) -> dict[str, Any] | None:
@@ -21,7 +20,7 @@ def lesions_context(tissues: Tissues) -> dict[str, Any] | None:
     scan, model = (
         (tissues.flair.placed, tissues.flair.fit.model) if tissues.flair else (brain.scan, tissues.model)
     )
-    backdrop = Backdrop(scan, model.gain, _WHITE_POINT * float(model.levels[2]))
+    backdrop = Backdrop(scan, model.gain, model.white_point)
     heights = brain.anatomy.pose.to_template.apply(brain.scan.world_points(lesions.mask))[:, 2]
     figures = []
     for low, high in _BANDS_MM:

@@ -79,7 +79,8 @@ def _confirmed(job: Job, stamps: dict[str, list[int]]) -> Record | None:
 
 
 def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
-    from softvox.api.tissue import segment_tissue, tissue_files
+    from softvox.api.tissue import segment_tissue
+    from softvox.api.tissue_result import tissue_files
     from softvox.report.thumbnail import thumbnail
 
     scan, inputs = job.inputs["scan"], list(job.inputs.values())

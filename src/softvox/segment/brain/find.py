@@ -152,7 +152,9 @@ def _label(subject: Cutout, excluded: NDArray | None) -> Anatomy:
     return label_subject(Scan(np.where(hidden, level, subject.scan.data), subject.scan.affine))
 
 
-def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout, excluded: NDArray | None) -> Brain:
+def _masked_brain(
+    scan: Scan, foreground: Foreground, given: Cutout, mask: LabelImage, excluded: NDArray | None
+) -> Brain:
     """The networks see the whole head, since its skull gives the ICV; failing that, only what is masked."""
     subject, masked = (
         foreground.cut_out(scan),
@@ -165,7 +167,7 @@ def _masked_brain(scan: Scan, foreground: Foreground, given: Cutout, excluded: N
             continue
         is_head = _is_head(seen, anatomy)
         coverage = measure_coverage(anatomy, LabelImage(seen.mask, seen.scan.affine), is_head)
-        fit = fit_of_mask(anatomy, LabelImage(given.mask, given.scan.affine))
+        fit = fit_of_mask(anatomy, LabelImage(given.mask, given.scan.affine), mask)
         shares = {name: share * fit.regions[name] for name, share in coverage.regions.items()}
         return Brain(*given, "given", replace(coverage, regions=shares), anatomy, is_head, fit)
     return _without_anatomy(given, is_given=True)
@@ -188,7 +190,7 @@ def find_brain(
     """
     foreground, cutout = _cut_out(scan, mask)
     if mask is not None:
-        return _masked_brain(scan, foreground, cutout, excluded)
+        return _masked_brain(scan, foreground, cutout, mask, excluded)
     try:
         anatomy = _label(cutout, excluded)
     except NoBrainError as error:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softvox.anatomy.labels import LOBES, REGIONS, TISSUE_REGIONS
 from softvox.anatomy.result import Anatomy
@@ -17,14 +18,21 @@ _SLACK = 2  # in cells of about 2 mm: other tools' masks take in some bone
 class MaskFit(NamedTuple):
     missed: float  # the share of the brain's tissue that it leaves out
     beyond: float  # the share of it that lies outside the skull
+    displaced: float  # how far it both leaves out tissue and, as it was given, lies outside the skull
     regions: dict[str, float]  # the share of each region and lobe that it holds
 
 
-def fit_of_mask(anatomy: Anatomy, mask: LabelImage) -> MaskFit:
+def fit_of_mask(anatomy: Anatomy, mask: LabelImage, as_given: LabelImage) -> MaskFit:
+    """`mask` is the one in use, which may have been trimmed to a stripped scan."""
     cells, within = anatomy.cells, anatomy.inside.data > 0.5
     masked = resample(mask, cells.data.shape, cells.affine)
     tissue = np.isin(cells.data, TISSUE_REGIONS) & within
-    held = np.count_nonzero(masked & dilate(within, _SLACK)) * cells.voxel_ml
+    near = dilate(within, _SLACK)
+
+    def beyond(image: LabelImage, on_cells: NDArray) -> float:
+        held = np.count_nonzero(on_cells & near) * cells.voxel_ml
+        return max(1 - float(held / (np.count_nonzero(image.data) * image.voxel_ml)), 0.0)
+
     regions: dict[str, float] = {}
     for labels, image in ((REGIONS, cells.data), (LOBES, usual_anatomy()[1])):
         lost, whole = (np.bincount(image[part], minlength=256) for part in (within & ~masked, within))
@@ -32,4 +40,5 @@ def fit_of_mask(anatomy: Anatomy, mask: LabelImage) -> MaskFit:
             label.name: 1 - float(lost[label.number] / max(whole[label.number], 1)) for label in labels
         }
     missed = float(np.mean(~masked[tissue]))
-    return MaskFit(missed, max(1 - held / (np.count_nonzero(mask.data) * mask.voxel_ml), 0.0), regions)
+    displaced = min(missed, beyond(as_given, resample(as_given, cells.data.shape, cells.affine)))
+    return MaskFit(missed, beyond(mask, masked), displaced, regions)

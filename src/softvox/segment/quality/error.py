@@ -13,6 +13,8 @@ _WEIGHTS = {
     "brain": (1.0, 0.84, 0.49, 2.7, 0.21, 0.24, 1.58),
     "ICV": (1.0, 2.03, 0.24, 1.55, 0.18, 0.0, 1.59),
 }
+# Real T2s and FLAIRs lie farther from their T1s than made-up ones do; see benchmarks/tissue/contrasts.py.
+_OTHER_CONTRAST = {"GM": 10.8, "WM": 8.4, "brain": 7.6, "ICV": 2.5}
 
 
 def error_sources(figures: Mapping[str, float], contrast: str | None) -> NDArray:
@@ -24,4 +26,8 @@ def error_sources(figures: Mapping[str, float], contrast: str | None) -> NDArray
 
 def expected_errors(figures: Mapping[str, float], contrast: str | None) -> dict[str, float]:
     sources = error_sources(figures, contrast)
-    return {name: float(np.linalg.norm(sources * weights)) for name, weights in _WEIGHTS.items()}
+    least = {} if contrast == "t1" else _OTHER_CONTRAST
+    return {
+        name: max(float(np.linalg.norm(sources * weights)), least.get(name, 0.0))
+        for name, weights in _WEIGHTS.items()
+    }

@@ -39,6 +39,7 @@ def brain_figures(brain: Brain) -> dict[str, float]:
     if brain.mask_fit:
         figures["mask_missed_percent"] = 100 * brain.mask_fit.missed
         figures["mask_beyond_percent"] = 100 * brain.mask_fit.beyond
+        figures["mask_displaced_percent"] = 100 * brain.mask_fit.displaced
     return figures
 
 
@@ -70,11 +71,12 @@ def _ripple(brain: Brain, probe: Probe, smooth: NDArray) -> float:
 def fit_figures(brain: Brain, fit: Fit) -> dict[str, float]:
     """Those of the model, and what the networks' tissues add to them."""
     levels, figures = fit.model.levels, model_figures(fit.model)
+    contrast_range = max(np.ptp(levels), levels[2] / 2)  # a PD has hardly any
     # Larger voxels hold more anatomy and are smoothed less, so a sound scan ripples more.
     coarseness = max(1000 * brain.scan.voxel_ml, 1) ** (1 / 4)
     return figures | {
         "contrast_percent": max(figures["contrast_percent"], 100 * abs(fit.probe.limbic / levels[2] - 1)),
-        "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / np.ptp(levels) / coarseness,
+        "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / contrast_range / coarseness,
         "blank_ventricles_percent": 100 * fit.probe.blank_ventricles,
         "disagreement_percent": 100 * fit.guide.confusion,
     }

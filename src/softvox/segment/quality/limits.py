@@ -44,10 +44,16 @@ LIMITS = (
     Limit("size_percent", 80, 40, _SIZE + "as an infant's is. If it is an adult's, the voxel size is wrong."),
     Limit("size_percent", 112, 135, _SIZE + "which hardly any is. Check the voxel size in the header."),
     Limit(
+        "mask_displaced_percent",
+        2,
+        3,
+        "The mask is displaced, by {:.0f}% of the brain or more. Give this scan's own brain mask, or none.",
+    ),
+    Limit(
         "mask_beyond_percent",
         1.5,
-        4,
-        "{:.0f}% of the mask lies outside the skull. Give this scan's own brain mask, or none.",
+        8,
+        "{:.0f}% of the mask lies outside the skull, and would count as fluid. Give a tighter one.",
     ),
     Limit(
         "mask_missed_percent",

@@ -17,16 +17,14 @@ from softvox.segment.tissue.fractions import PARTS
 from softvox.segment.tissue.guided import Fit, fit_guided
 from softvox.segment.tissue.intensity_model import IntensityModel, smooth_brain
 from softvox.segment.tissue.planes import read_planes, split_planes
-from softvox.segment.tissue.regions import (
-    Regions,
-)
+from softvox.segment.tissue.regions import Regions
 from softvox.segment.tissue.unguided import fit_unguided, split_unguided
 from softvox.space.morphology import fill_holes
 from softvox.space.resample import resample
 from softvox.space.scan import Scan
 from softvox.threads import side_by_side
 
-_EXCLUDED_RIM = 0.2
+_EXCLUDED_RIM = 0.2  # of its volume
 _LEAST_KEPT = 0.3  # of the brain, once a lesion is excluded
 
 
@@ -85,15 +83,12 @@ def _left_out(
             parameter="exclude",
         )
     # The networks take an excluded region for a cavity, and draw it a little wider.
-    least = (
-        0
-        if exclude is None
-        else LARGE_MASS_ML + _EXCLUDED_RIM * np.count_nonzero(exclude) * brain.scan.voxel_ml
-    )
+    voxel_ml = brain.scan.voxel_ml
+    least = 0 if exclude is None else LARGE_MASS_ML + _EXCLUDED_RIM * np.count_nonzero(exclude) * voxel_ml
     own = large_mass(brain.anatomy) if brain.anatomy and not keep_mass else None
     masses = [resample(own, mask.shape, brain.scan.affine)] if own else []
     masses += [flair.mass] if flair and flair.mass is not None else []
-    if masses and np.count_nonzero(mass := np.any(masses, axis=0) & mask) * brain.scan.voxel_ml >= least:
+    if masses and np.count_nonzero(mass := np.any(masses, axis=0) & mask) * voxel_ml > least:
         return mass, mask & ~mass
     return None, mask
 

@@ -28,6 +28,7 @@ _SURE_GRAY, _SURE = 0.7, 0.87  # chances; thin cortex is seldom as sure as the r
 _FEWEST_SURE = 40  # samples; failing that many, the likeliest stand in
 _FLAT_GRAY, _FLAT_WHITE, _FLAT_FLUID = 0.8, 0.6, 0.4  # the flattest share of each is taken to be unmixed
 _PURER_FLUID = 0.6  # the share of that fluid, farthest from gray, that sets its level
+_PLAIN_FLUID = 0.2  # of the cortex's level: fluid that differs by less cannot be told from it
 _DOUBT = 5  # samples at which a nucleus's own level counts half
 _LEAST_SPREAD = 0.01  # of white matter's level
 
@@ -77,10 +78,12 @@ def _pure_fluid(
     cortex = np.median(values[gray])
     fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
     fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - cortex), _PURER_FLUID)]
-    side = np.sign(np.median(fluid) - cortex)
-    around = (
-        values[flattest(outer, -side * values, 1 if has_bone else _PURER_FLUID)] if outer.any() else fluid
-    )
+    gap = np.median(fluid) - cortex
+    if abs(gap) < _PLAIN_FLUID * cortex or not outer.any():  # in a PD, only bone and dura would stand out
+        return fluid
+    # Bright ventricles are a tumor's doing unless some of the fluid around the brain is bright too.
+    side = 1 if gap > 0 and np.quantile(values[outer], 0.9) > cortex else -1
+    around = values[flattest(outer, -side * values, 1 if has_bone else _PURER_FLUID)]
     return max(fluid, around, key=lambda each: side * np.median(each))
 
 

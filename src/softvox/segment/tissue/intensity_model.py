@@ -37,6 +37,8 @@ class IntensityModel:
     @property
     def white_point(self) -> float:
         """What a picture shows as white. A T2's fluid may pass it, or its tissues would be too dark."""
+        if self.contrast == "flair":  # room for its lesions
+            return 1.9 * float(self.levels[2])
         return float(min(1.15 * self.levels.max(), 2 * self.levels[1:].max()))
 
     @classmethod

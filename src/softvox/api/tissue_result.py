@@ -1,0 +1,188 @@
+"""A tissue segmentation on its scan's grid, and the files that it is saved as."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox import __version__
+from softvox.anatomy.labels import EXCLUDED, LOBES, REGIONS, TISSUES
+from softvox.api.judged import QUALITY, REPORT, Judged
+from softvox.api.result import ScanResult
+from softvox.io.atomic import Content
+from softvox.io.delimited import colors_table, labels_table, lesions_table, regions_table, volumes_table
+from softvox.io.names import SUFFIXES
+from softvox.segment.tissue.classify import (
+    Tissues,
+    as_fraction,
+    without_bias,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class TissueResult(ScanResult, Judged):
+    """Its arrays lie on the input's grid, which `affine` places."""
+
+    tissues: Tissues = field(repr=False)
+    options: dict[str, object]
+
+    @cached_property
+    def labels(self) -> NDArray:
+        """GM=1, WM=2, CSF=3, and 7 where excluded or in a large mass."""
+        return self._on_grid(self.tissues.labels)
+
+    @cached_property
+    def fractions(self) -> dict[str, NDArray]:
+        return {tissue: self._on_grid(self.tissues.fraction(tissue)) for tissue in TISSUES}
+
+    @cached_property
+    def mask(self) -> NDArray:
+        return self._on_grid(self.tissues.brain.mask)
+
+    @cached_property
+    def corrected(self) -> NDArray:
+        return self._on_grid(self.tissues.corrected)
+
+    @cached_property
+    def regions(self) -> NDArray | None:
+        """FreeSurfer's numbers; None where no human anatomy was found."""
+        return self._on_grid(self.tissues.regions.labels) if self.tissues.regions else None
+
+    @cached_property
+    def lobes(self) -> NDArray | None:
+        """The cortex's lobes: 1 to 6 on the left, and 7 to 12 on the right."""
+        return self._on_grid(self.tissues.regions.lobes) if self.tissues.regions else None
+
+    @cached_property
+    def lesions(self) -> NDArray | None:
+        """The mask of white-matter lesions."""
+        return self._on_grid(self.tissues.lesions.mask) if self.tissues.lesions else None
+
+    @property
+    def lesion_volumes(self) -> dict[str, float]:
+        """Milliliters: the "total", and its "periventricular", "deep" and "infratentorial" parts."""
+        return self.tissues.lesions.volumes if self.tissues.lesions else {}
+
+    @property
+    def lesion_count(self) -> int | None:
+        """None unless a FLAIR drew them."""
+        return self.tissues.lesions.count if self.tissues.lesions else None
+
+    @property
+    def volumes(self) -> dict[str, float]:
+        """Milliliters of GM, WM, CSF, brain and mask; with regions, also WMH and (if enough is seen) ICV."""
+        return self.tissues.volumes
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Which of those volumes are only an "estimate" or a "lower bound"."""
+        return self.tissues.notes
+
+    @property
+    def region_volumes(self) -> dict[str, float]:
+        """Milliliters of each region and lobe, by its name."""
+        return self.tissues.regions.volumes if self.tissues.regions else {}
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        """The share of each region and lobe that the scan shows."""
+        return dict(self.tissues.brain.coverage.regions)
+
+    @property
+    def expected_errors(self) -> dict[str, float]:
+        """In percent of the main volumes: nine such scans of ten lie this near to a clean 1 mm T1."""
+        return self.judgement.expected_errors
+
+    @property
+    def contrast(self) -> str:
+        return self.tissues.model.contrast
+
+    @property
+    def is_partial(self) -> bool:
+        return self.tissues.brain.is_partial
+
+    def _labels_table(self) -> bytes:
+        excluded = [EXCLUDED] if self.options["exclude"] or self.tissues.has_left_out else []
+        return labels_table([*TISSUES.values(), *excluded])
+
+    def _sidecar(self) -> bytes:
+        model = self.tissues.model
+        fitted = {
+            "contrast": model.contrast,
+            "levels": dict(zip(("CSF", "GM", "WM"), model.levels.tolist(), strict=True)),
+            "noise": model.noise,
+            **self.quality,
+            "mask": self.tissues.brain.mask_source,
+            "whole_brain": not self.is_partial,
+            "regions": bool(self.tissues.regions),
+            "notes": self.notes,
+        }
+        content = {
+            "SkullStripped": True,
+            "SoftvoxVersion": __version__,
+            "Options": self.options,
+            "Fitted": fitted,
+        }
+        return (json.dumps(content, indent=2) + "\n").encode()
+
+    def report(self) -> bytes:
+        from softvox.report.tissue import tissue_report  # imported here, while other threads compress
+
+        return tissue_report(self.tissues, self.stem, self.judgement)
+
+    def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> bytes:
+        return self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))
+
+    def _preproc(self) -> bytes:
+        brain, gain = self.tissues.brain, self.tissues.model.gain
+        return self._image(np.float32, without_bias, brain.scan.data, gain, brain.mask)
+
+    def _probseg(self, tissue: str) -> bytes:
+        return self._image(np.float32, as_fraction, self.tissues.parts[tissue])
+
+    def contents(self, output: Path) -> dict[str, Content]:
+        files = tissue_files(self.contrast, bool(self.tissues.regions))
+        return {ending: partial(maker, self) for ending, maker in files.items()}
+
+    def _lesion_image(self) -> bytes:
+        assert self.tissues.lesions
+        return self._image(np.uint8, np.asarray, self.tissues.lesions.mask)
+
+    def _region_image(self, kind: str) -> bytes:
+        return self._image(np.uint8, np.asarray, getattr(self.tissues.regions, kind))
+
+
+_REGION_FILES: dict[str, Callable[[TissueResult], bytes]] = {
+    "desc-regions_dseg.nii.gz": partial(TissueResult._region_image, kind="labels"),
+    "desc-lobes_dseg.nii.gz": partial(TissueResult._region_image, kind="lobes"),
+    "label-WMH_mask.nii.gz": TissueResult._lesion_image,
+    "lesions.tsv": lambda result: lesions_table(result.lesion_volumes, result.lesion_count),
+    "desc-regions_dseg.tsv": lambda _: colors_table(REGIONS),
+    "desc-lobes_dseg.tsv": lambda _: colors_table(LOBES),
+    "regions.tsv": lambda result: regions_table(
+        result.region_volumes, result.volumes.get("ICV"), result.coverage
+    ),
+}
+
+
+def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[[TissueResult], bytes]]:
+    """What makes each file of a result, by its ending."""
+    preproc = f"desc-preproc_{SUFFIXES[contrast]}"
+    return {
+        REPORT: TissueResult.report,
+        f"{preproc}.nii.gz": TissueResult._preproc,
+        **{f"label-{name}_probseg.nii.gz": partial(TissueResult._probseg, tissue=name) for name in TISSUES},
+        "dseg.nii.gz": lambda result: result._image(np.uint8, np.asarray, result.tissues.labels),
+        "desc-brain_mask.nii.gz": lambda result: result._image(
+            np.uint8, np.asarray, result.tissues.brain.mask
+        ),
+        QUALITY: TissueResult.quality_file,
+        "dseg.tsv": TissueResult._labels_table,
+        f"{preproc}.json": TissueResult._sidecar,
+        "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial, result.notes),
+        **(_REGION_FILES if has_regions else {}),
+    }
