@@ -54,6 +54,13 @@ def test_lesions_against_the_raters(shared_data, case, least):
     assert dice(segment_tissue(t1, flair=flair).lesions, nib.load(truth).get_fdata() > 0) > least
 
 
+@pytest.mark.parametrize("contrast", ["t1", "flair"])
+def test_the_top_of_a_head_shows_its_contrast_without_a_hippocampus(shared_data, contrast):
+    head = nib.as_closest_canonical(nib.load(shared_data / f"elderly/03/{contrast}.nii.gz"))
+    result = segment_tissue(head.slicer[:, :, head.shape[2] * 2 // 3 - 6 :])
+    assert (result.contrast, result.verdict) == (contrast, "check")
+
+
 def test_dura_does_not_pass_for_a_pd_heads_fluid(shared_data):
     fluid, _, white = segment_tissue(shared_data / "scans/head-pd.nii.gz").tissues.model.levels
     assert fluid > white

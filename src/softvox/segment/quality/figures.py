@@ -13,6 +13,7 @@ from softvox.space.foreground import spread_values
 _WHITE = numbers_of("Cerebral-White-Matter")
 _SURE = 0.87
 _RIPPLE_MM, _RIPPLE_POINTS, _FEWEST_POINTS = 4, 4000, 20
+_SHOWS_SHAPE = 0.8  # of the brain; less does not tell its size
 _ONE_SIGMA = 0.68
 _CEILING = 0.999  # of the brightest voxel
 _LEAST_NOISE = 1e-4  # of white matter's level
@@ -32,10 +33,10 @@ def brain_figures(brain: Brain) -> dict[str, float]:
             "coverage_percent": 100 * brain.coverage.brain,
             "confidence_percent": 100 * brain.anatomy.confidence,
             "turn_degrees": pose.turn_degrees,
-            "size_percent": 100 * pose.size,
-            "stretch_percent": 100 * (pose.stretch - 1),
             "mass_ml": mass_ml(brain.anatomy),
         }
+        if brain.coverage.brain > _SHOWS_SHAPE:
+            figures |= {"size_percent": 100 * pose.size, "stretch_percent": 100 * (pose.stretch - 1)}
     if brain.mask_fit:
         figures["mask_missed_percent"] = 100 * brain.mask_fit.missed
         figures["mask_beyond_percent"] = 100 * brain.mask_fit.beyond

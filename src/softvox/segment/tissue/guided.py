@@ -29,6 +29,7 @@ _FEWEST_SURE = 40  # samples; failing that many, the likeliest stand in
 _FLAT_GRAY, _FLAT_WHITE, _FLAT_FLUID = 0.8, 0.6, 0.4  # the flattest share of each is taken to be unmixed
 _PURER_FLUID = 0.6  # the share of that fluid, farthest from gray, that sets its level
 _PLAIN_FLUID = 0.2  # of the cortex's level: fluid that differs by less cannot be told from it
+_PURER_CORTEX = 0.8  # the quantile of the cortex that stands in where no hippocampus is in view
 _DOUBT = 5  # samples at which a nucleus's own level counts half
 _LEAST_SPREAD = 0.01  # of white matter's level
 
@@ -118,9 +119,11 @@ def fit_guided(
         max(robust_spread(values[sure]), _LEAST_SPREAD * wm) for sure in (gray, white)
     ]
     confusion = (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2
-    # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
     blank = float(np.mean(sample.values(brain.scan.data)[inner] <= 0)) if inner.any() else 0.0
-    probe = Probe(sample, white, gm + float(shifts[list(_LIMBIC)].mean()), blank)
+    # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
+    has_limbic = np.count_nonzero(chances.of(_LIMBIC) > _SURE_GRAY) >= _FEWEST_SURE
+    limbic = gm + shifts[list(_LIMBIC)].mean() if has_limbic else np.quantile(values[gray], _PURER_CORTEX)
+    probe = Probe(sample, white, float(limbic), blank)
     contrast = name_contrast(csf, probe.limbic, wm, stated)
     guide = Guide(
         levels,
