@@ -56,8 +56,8 @@ def test_lesions_against_the_raters(shared_data, case, least):
 
 @pytest.mark.parametrize("contrast", ["t1", "flair"])
 def test_the_top_of_a_head_shows_its_contrast_without_a_hippocampus(shared_data, contrast):
-    head = nib.as_closest_canonical(nib.load(shared_data / f"elderly/03/{contrast}.nii.gz"))
-    result = segment_tissue(head.slicer[:, :, head.shape[2] * 2 // 3 - 6 :])
+    head = nib.as_closest_canonical(nib.load(shared_data / f"elderly/07/{contrast}.nii.gz"))
+    result = segment_tissue(head.slicer[:, :, head.shape[2] * 2 // 3 - 3 :])
     assert (result.contrast, result.verdict) == (contrast, "check")
 
 

@@ -16,7 +16,7 @@ _LANDMARKS = (
     numbers_of("Cerebellum-Cortex", "Cerebellum-White-Matter"),
     numbers_of("Brain-Stem", "VentralDC", "Thalamus", "Caudate", "Putamen", "Pallidum"),
 )
-_FEWEST_LANDMARKS = 1000  # cells, or about 10 mL
+_FEWEST_LANDMARKS = 5000  # cells, or a fifth of them; the top of a head has only their fringe
 
 
 def usual_arrays(template: Anatomy) -> dict[str, NDArray]:
