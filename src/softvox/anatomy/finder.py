@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from softvox.anatomy.engine.body import CORNERS, run_body
 from softvox.anatomy.engine.layer import Layer, on_rows
 from softvox.anatomy.layout import (
+    CELL_TO_VOXELS,
     FINDER_VOXEL,
     GRID_CENTER,
     GRID_VOXEL,
@@ -101,7 +102,7 @@ def _fit(places: NDArray, seen: NDArray, weights: NDArray) -> NDArray:
 
 def _look(layers: Mapping[str, Layer], scan: Scan, shape: tuple[int, ...], grid: NDArray) -> Pose:
     answers = run_finder(layers, resample(scan, shape, grid))
-    inside = Scan(1 / (1 + np.exp(-answers[..., 0])), grid @ centered_grid((1, 1, 1), 2, np.full(3, 0.5)))
+    inside = Scan(1 / (1 + np.exp(-answers[..., 0])), grid @ CELL_TO_VOXELS)
     found = inside.data > 0.5
     if np.count_nonzero(found) < _FEWEST_CELLS:
         raise NoBrainError

@@ -39,6 +39,9 @@ def centered_grid(shape: tuple[int, ...], voxel: float, center: NDArray) -> NDAr
     return affine
 
 
+CELL_TO_VOXELS = centered_grid((1, 1, 1), 2, np.full(3, 0.5))  # a cell lies amid its eight voxels
+
+
 def head_level(image: NDArray) -> float:
     """The mean of all that is brighter than air, which the finder's input is scaled by."""
     sample = image[::2, ::2, ::2]

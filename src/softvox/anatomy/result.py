@@ -11,14 +11,13 @@ from softvox.anatomy.chances import Reader, lobes_of, plane_voxels
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
 from softvox.anatomy.labels import REGIONS, TISSUE_REGIONS
-from softvox.anatomy.layout import OUTSIDE, centered_grid
+from softvox.anatomy.layout import CELL_TO_VOXELS, OUTSIDE
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import thread_map
 
 _SPECK_RADIUS = 2  # in cells: what is thinner than twice this is no part of the skull's inside
-_TO_CELLS = centered_grid((1, 1, 1), 2, np.full(3, 0.5))
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Anatomy:
         share = (count * dilate(erode(count >= 4, _SPECK_RADIUS), _SPECK_RADIUS + 1.5)).astype(np.uint16)
         for axis in range(3):
             share = 2 * share + np.roll(share, 1, axis) + np.roll(share, -1, axis)
-        return Scan(share / np.float32(8 * 4**3), self.affine @ _TO_CELLS)
+        return Scan(share / np.float32(8 * 4**3), self.affine @ CELL_TO_VOXELS)
 
     def probability(self, numbers: Iterable[int]) -> Scan:
         """The chance that each voxel belongs to any of these regions."""

@@ -13,7 +13,7 @@ from softvox.threads import thread_map
 # A pose has 12 numbers: the shift in mm, then the turn, log scale and shear,
 # each as the mm that it moves a point at this radius.
 RADIUS_MM = 60.0
-RIGID, SCALED, AFFINE = 6, 9, 12
+RIGID, AFFINE = 6, 12
 _BINS = 24
 _STRIDES = np.array([0.25, 0.5, 1.0, 2.0])
 

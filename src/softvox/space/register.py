@@ -17,7 +17,7 @@ Choice: TypeAlias = Callable[[NDArray, Match], NDArray]
 
 
 class Climb(NamedTuple):
-    freedom: int  # RIGID, SCALED or AFFINE
+    freedom: int  # RIGID or AFFINE
     first_step_mm: float
     last_step_mm: float
 

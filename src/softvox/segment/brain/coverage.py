@@ -31,6 +31,17 @@ class Coverage:
     intracranial: float = 1.0
 
 
+def shares_kept(regions: NDArray, lobes: NDArray, lost: NDArray, whole: NDArray) -> dict[str, float]:
+    """By name, the share of each region's and lobe's cells in `whole` that are not `lost`."""
+    shares: dict[str, float] = {}
+    for labels, image in ((REGIONS, regions), (LOBES, lobes)):
+        gone, every = (np.bincount(image[part], minlength=256) for part in (lost, whole))
+        shares |= {
+            label.name: 1 - float(gone[label.number] / max(every[label.number], 1)) for label in labels
+        }
+    return shares
+
+
 def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
     """`signal` marks the voxels that hold data, so an oblique cut or a defacing counts too."""
     inside, (regions, lobes) = anatomy.inside, usual_anatomy()
@@ -38,16 +49,7 @@ def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Cov
     tissue = (regions > 0) & (regions != OUTER_FLUID.number)
     lost = (regions > 0 if is_head else tissue) & ~dilate(seen, _SHAPE_SLACK)
     missing = dilate(lost, 2 * _SHAPE_SLACK) & ~seen if lost.any() else lost
-
-    def shares(image: NDArray) -> NDArray:
-        lost, whole = (np.bincount(each, minlength=256) for each in (image[missing], image[image > 0]))
-        return 1 - lost / np.maximum(whole, 1)
-
-    named = {
-        label.name: float(found[label.number])
-        for labels, found in ((REGIONS, shares(regions)), (LOBES, shares(lobes)))
-        for label in labels
-    }
+    named = shares_kept(regions, lobes, missing, regions > 0)
     brain, intracranial = (1 - float(missing[part].mean()) for part in (tissue, regions > 0))
     return Coverage(brain < _PARTIAL, named, brain, intracranial)
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import LOBES, REGIONS, TISSUE_REGIONS
+from softvox.anatomy.labels import TISSUE_REGIONS
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
+from softvox.segment.brain.coverage import shares_kept
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage
@@ -33,12 +34,7 @@ def fit_of_mask(anatomy: Anatomy, mask: LabelImage, as_given: LabelImage) -> Mas
         held = np.count_nonzero(on_cells & near) * cells.voxel_ml
         return max(1 - float(held / (np.count_nonzero(image.data) * image.voxel_ml)), 0.0)
 
-    regions: dict[str, float] = {}
-    for labels, image in ((REGIONS, cells.data), (LOBES, usual_anatomy()[1])):
-        lost, whole = (np.bincount(image[part], minlength=256) for part in (within & ~masked, within))
-        regions |= {
-            label.name: 1 - float(lost[label.number] / max(whole[label.number], 1)) for label in labels
-        }
+    regions = shares_kept(cells.data, usual_anatomy()[1], within & ~masked, within)
     missed = float(np.mean(~masked[tissue]))
     displaced = min(missed, beyond(as_given, resample(as_given, cells.data.shape, cells.affine)))
     return MaskFit(missed, beyond(mask, masked), displaced, regions)

@@ -41,7 +41,6 @@ class Tissues:
     """All arrays fill `brain.window`."""
 
     brain: Brain
-    model: IntensityModel
     labels: NDArray
     parts: dict[str, NDArray]
     volumes: dict[str, float]  # in mL
@@ -50,6 +49,10 @@ class Tissues:
     lesions: Lesions | None
     fit: Fit | IntensityModel  # all that was fitted: with no anatomy, only the model
     flair: Companion | None
+
+    @property
+    def model(self) -> IntensityModel:
+        return self.fit.model if isinstance(self.fit, Fit) else self.fit
 
     def fraction(self, tissue: str) -> NDArray:
         return as_fraction(self.parts[tissue])
@@ -156,4 +159,4 @@ def classify(
         volumes["mass"] = int(np.count_nonzero(mass)) * scan.voxel_ml
         regions.labels[mass] = MASS_OR_CAVITY.number
         regions.volumes[MASS_OR_CAVITY.name] += volumes["mass"]
-    return Tissues(brain, model, labels, parts, volumes, notes, regions, lesions, fit, flair)
+    return Tissues(brain, labels, parts, volumes, notes, regions, lesions, fit, flair)
