@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 PAGE = Path(__file__).with_name("api.md")
 PUBLIC = {
-    "softvox": "segment_tissue segment_tumor InputError",
+    "softvox": "segment_tissue measure_change segment_tumor InputError",
     "softvox.anatomy": "find_anatomy",
     "softvox.api.study": "segment_study",
     "softvox.api.study_group": "summarize_study",

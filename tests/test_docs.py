@@ -45,6 +45,7 @@ def user_files(tmp_path_factory):
     for name, image in {
         "T1w": brain,
         "brain": brain,
+        **{f"ses-{visit}_T1w": template_phantom(seed=visit, step=3).image() for visit in (1, 2)},
         "head": template_phantom(skull=True).image(),
         "flair": head.image(),
         "t2": head.image(head.t2),

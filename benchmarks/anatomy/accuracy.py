@@ -46,8 +46,10 @@ def labels(path, arguments):
     return [each.data for each in found]
 
 
-def scores(case, theirs, arguments):
-    (regions, lobes), truth = labels(case / "t1.nii.gz", arguments), read_scan(case / "regions.nii.gz").scan
+def scores(case, regions, lobes):
+    with (case.parent / "regions.csv").open() as table:
+        theirs = {int(row["Label Number"]): row["Label Name"] for row in csv.DictReader(table)}
+    truth = read_scan(case / "regions.nii.gz").scan
     ours, row = {region.number: region.name.replace("-", " ") for region in REGIONS}, {}
     for structure, patterns in STRUCTURES.items():
         dices = []
@@ -69,9 +71,8 @@ def main():
     parser.add_argument("--weights", type=Path)
     parser.add_argument("--segment", action="store_true", help="score the images of `softvox segment`")
     arguments = parser.parse_args()
-    with (arguments.data / "tissue/regions.csv").open() as table:
-        theirs = {int(row["Label Number"]): row["Label Name"] for row in csv.DictReader(table)}
-    rows = [scores(case, theirs, arguments) for case in sorted(arguments.data.glob("tissue/oasis-*"))]
+    cases = sorted(arguments.data.glob("tissue/oasis-*"))
+    rows = [scores(case, *labels(case / "t1.nii.gz", arguments)) for case in cases]
     for name in rows[0]:
         column = [row[name] for row in rows]
         print(f"{name:12} mean {np.mean(column):.3f}, lowest {min(column):.3f}")

@@ -29,9 +29,9 @@ _FUSE = ("contract",)  # lets a * b + c become one instruction, and reorders not
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.lanes = dtype, VECTOR_BYTES * 8 // dtype.bitwidth
-        super().__init__(f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
+        self.dtype, self.lanes = dtype, lanes or VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Vector({dtype}, {self.lanes})")
 
 
 @register_model(Vector)
@@ -185,6 +185,12 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """The vector that starts at this element and runs on through memory."""
     vector = Vector(array.dtype)
     return vector(array, row, column), partial(_read, lanes=vector.lanes)
+
+
+@intrinsic
+def load_four(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """A short vector, of four elements."""
+    return Vector(array.dtype, 4)(array, row, column), partial(_read, lanes=4)
 
 
 @intrinsic

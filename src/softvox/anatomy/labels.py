@@ -28,6 +28,9 @@ LESION_OUTLINE = Label(1, "Lesions", "#ff5ce1")
 TUMOR = Label(1, "Tumor", "#ff4040")
 BRAIN_AROUND_TUMOR = BRAIN_MASK._replace(color="#1f8fff")  # red is the tumor's there
 
+# desc-change_dseg
+NEW_LESION, ENLARGED_LESION = Label(1, "new", "#ff4040"), Label(2, "enlarged", "#ffc21a")
+
 # desc-regions_dseg, with FreeSurfer's numbers, names and colors
 _SIDED = (
     (2, 41, "Cerebral-White-Matter", "#f5f5f5", "WM"),

@@ -5,6 +5,7 @@ import os
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from softvox.api.result import Result
 from softvox.errors import InputError, Option
@@ -17,6 +18,7 @@ QUALITY, REPORT = "quality.json", "report.html"
 @dataclass(frozen=True, eq=False)
 class Judged(Result):
     judgement: Judgement = field(repr=False, kw_only=True)
+    subject: ClassVar[str] = "the scan"
 
     @property
     def verdict(self) -> str:
@@ -57,7 +59,7 @@ class Judged(Result):
     def failure(self, report: Path | None = None) -> InputError:
         look = f"see {report}, and " if report else ""
         return InputError(
-            f"the scan fails its check: {' '.join(self.judgement.faults).rstrip('.')}",
+            f"{self.subject} fails its check: {' '.join(self.judgement.faults).rstrip('.')}",
             (look + "to have its results anyway, give ", Option("keep_failed", True)),
             parameter="keep_failed",
         )

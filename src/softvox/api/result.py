@@ -82,5 +82,5 @@ class ScanResult(Result):
     def path(self, output: Path, ending: str) -> Path:
         return output / f"{self.stem}_{ending}"
 
-    def _on_grid(self, array: NDArray) -> NDArray:
+    def on_grid(self, array: NDArray) -> NDArray:
         return self.window.put(array).reshape(self.grid.shape, order="F")

@@ -1,7 +1,7 @@
 """Tissue segmentation, from a file to a result that can save itself."""
 
 import os
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -15,13 +15,15 @@ from softvox.jit import start_runtime
 from softvox.segment.brain.find import Brain, find_brain
 from softvox.segment.lesions.companion import join_flair
 from softvox.segment.quality.verdict import judge_tissues
-from softvox.segment.tissue.classify import (
-    classify,
-)
+from softvox.segment.tissue.classify import Tissues, classify
 from softvox.segment.tissue.contrast import check_contrast
 from softvox.segment.tissue.levels import check_method
 from softvox.space.resample import resample
+from softvox.space.scan import Scan
 from softvox.threads import side_by_side, thread_limit
+
+if TYPE_CHECKING:
+    from softvox.segment.normalize import Normalization, Template
 
 
 class _Files(NamedTuple):
@@ -31,8 +33,26 @@ class _Files(NamedTuple):
     flair: ScanFile | None
 
 
+def _read_template() -> "Template":
+    from softvox.io.template import read_template  # with kernels that a plain run need not set up
+
+    return read_template()
+
+
+def _normalized(tissues: Tissues, scan: Scan) -> "Normalization":
+    from softvox.segment.normalize import normalize
+
+    if not tissues.regions:
+        raise InputError(
+            ("expected a human brain for ", Option("template"), ", but found too little of one"),
+            "leave that option out",
+            parameter="template",
+        )
+    return normalize(tissues, _read_template(), scan.data.shape, scan.affine)
+
+
 def segment_tissue(
-    scan: ScanSource,
+    scan: ScanSource | ScanFile,
     *,
     flair: ScanSource | None = None,
     mask: ScanSource | None = None,
@@ -41,6 +61,7 @@ def segment_tissue(
     series: int | str | None = None,
     flair_series: int | str | None = None,
     method: str = "fcm",
+    template: bool = False,
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
@@ -56,6 +77,7 @@ def segment_tissue(
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
     series, flair_series : the DICOM series, if there are several: a number, or "5.2" for an echo.
     method : "fcm", "kmeans", "fbacn" or "dmga".
+    template : also fit the MNI152 template, for the scan and its modulated tissues in that space.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
@@ -79,7 +101,12 @@ def segment_tissue(
         files = _Files(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
-            check_scan_outputs(check_output, contrast_stem(file.stem, stated), tissue_files(stated), *files)
+            check_scan_outputs(
+                check_output,
+                contrast_stem(file.stem, stated),
+                tissue_files(stated, has_template=template),
+                *files,
+            )
         excluded = (
             resample(files.exclude.scan, file.scan.data.shape, file.scan.affine) if files.exclude else None
         )
@@ -88,6 +115,8 @@ def segment_tissue(
     def prepare() -> None:
         read_networks()
         start_runtime()
+        if template:
+            _read_template()
         if check_output is not None:  # a report will be wanted
             from softvox.report.tissue import prepare_report
 
@@ -108,14 +137,17 @@ def segment_tissue(
             lambda: classify(brain, excluded, contrast, method, flair=companion),
             lambda: scan_fingerprint(files.scan.scan),
         )
+        normalization = _normalized(tissues, files.scan.scan) if template else None
     options: dict[str, object] = {"method": method, "contrast": contrast}
     options |= {"mask": bool(files.mask), "exclude": bool(files.exclude), "flair": bool(files.flair)}
+    options |= {"template": template}
     result = TissueResult(
         contrast_stem(files.scan.stem, tissues.model.contrast),
         files.scan.grid,
         brain.window,
         tissues,
         options,
+        normalization,
         inputs=input_paths(*files),
         source=source,
         judgement=judge_tissues(

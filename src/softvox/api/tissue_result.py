@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,14 @@ from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult
 from softvox.io.atomic import Content
 from softvox.io.delimited import colors_table, labels_table, lesions_table, regions_table, volumes_table
-from softvox.io.names import SUFFIXES
-from softvox.segment.tissue.classify import (
-    Tissues,
-    as_fraction,
-    without_bias,
-)
+from softvox.io.names import SPACE, SUFFIXES
+from softvox.io.nifti import Grid, encode_field
+from softvox.segment.tissue.classify import Tissues, as_fraction, without_bias
+
+if TYPE_CHECKING:
+    from softvox.segment.normalize import Normalization
+
+_MODULATED = ("GM", "WM")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,38 +32,62 @@ class TissueResult(ScanResult, Judged):
 
     tissues: Tissues = field(repr=False)
     options: dict[str, object]
+    normalization: "Normalization | None" = field(repr=False)
 
     @cached_property
     def labels(self) -> NDArray:
         """GM=1, WM=2, CSF=3, and 7 where excluded or in a large mass."""
-        return self._on_grid(self.tissues.labels)
+        return self.on_grid(self.tissues.labels)
 
     @cached_property
     def fractions(self) -> dict[str, NDArray]:
-        return {tissue: self._on_grid(self.tissues.fraction(tissue)) for tissue in TISSUES}
+        return {tissue: self.on_grid(self.tissues.fraction(tissue)) for tissue in TISSUES}
 
     @cached_property
     def mask(self) -> NDArray:
-        return self._on_grid(self.tissues.brain.mask)
+        return self.on_grid(self.tissues.brain.mask)
 
     @cached_property
     def corrected(self) -> NDArray:
-        return self._on_grid(self.tissues.corrected)
+        return self.on_grid(self.tissues.corrected)
 
     @cached_property
     def regions(self) -> NDArray | None:
         """FreeSurfer's numbers; None where no human anatomy was found."""
-        return self._on_grid(self.tissues.regions.labels) if self.tissues.regions else None
+        return self.on_grid(self.tissues.regions.labels) if self.tissues.regions else None
 
     @cached_property
     def lobes(self) -> NDArray | None:
         """The cortex's lobes: 1 to 6 on the left, and 7 to 12 on the right."""
-        return self._on_grid(self.tissues.regions.lobes) if self.tissues.regions else None
+        return self.on_grid(self.tissues.regions.lobes) if self.tissues.regions else None
 
     @cached_property
     def lesions(self) -> NDArray | None:
         """The mask of white-matter lesions."""
-        return self._on_grid(self.tissues.lesions.mask) if self.tissues.lesions else None
+        return self.on_grid(self.tissues.lesions.mask) if self.tissues.lesions else None
+
+    def _in_template(self, array: NDArray, is_amount: bool) -> NDArray:
+        assert self.normalization
+        carry = self.normalization.modulate if is_amount else self.normalization.carry
+        return carry(array, self.tissues.brain.scan.affine)
+
+    @cached_property
+    def normalized(self) -> NDArray | None:
+        """With `template=True`, the corrected scan on the grid that `template_affine` places."""
+        return self._in_template(self.tissues.corrected, False) if self.normalization else None
+
+    @cached_property
+    def modulated(self) -> dict[str, NDArray]:
+        """With `template=True`, "GM" and "WM" on that grid, scaled so that each keeps its volume."""
+        return {
+            name: self._in_template(self.tissues.fraction(name), True)
+            for name in _MODULATED
+            if self.normalization
+        }
+
+    @property
+    def template_affine(self) -> NDArray | None:
+        return self.normalization.template.grid[1] if self.normalization else None
 
     @property
     def lesion_volumes(self) -> dict[str, float]:
@@ -132,7 +159,7 @@ class TissueResult(ScanResult, Judged):
     def report(self) -> bytes:
         from softvox.report.tissue import tissue_report  # imported here, while other threads compress
 
-        return tissue_report(self.tissues, self.stem, self.judgement)
+        return tissue_report(self.tissues, self.stem, self.judgement, self.normalization)
 
     def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> bytes:
         return self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))
@@ -145,7 +172,7 @@ class TissueResult(ScanResult, Judged):
         return self._image(np.float32, as_fraction, self.tissues.parts[tissue])
 
     def contents(self, output: Path) -> dict[str, Content]:
-        files = tissue_files(self.contrast, bool(self.tissues.regions))
+        files = tissue_files(self.contrast, bool(self.tissues.regions), bool(self.normalization))
         return {ending: partial(maker, self) for ending, maker in files.items()}
 
     def _lesion_image(self) -> bytes:
@@ -154,6 +181,35 @@ class TissueResult(ScanResult, Judged):
 
     def _region_image(self, kind: str) -> bytes:
         return self._image(np.uint8, np.asarray, getattr(self.tissues.regions, kind))
+
+    def _template_image(self, tissue: str | None = None) -> bytes:
+        assert self.normalization
+        array = self._in_template(
+            self.tissues.fraction(tissue) if tissue else self.tissues.corrected, bool(tissue)
+        )
+        return Grid.placed(*self.normalization.template.grid, "mni").encode(array)
+
+    def _field(self, direction: str, code: str) -> bytes:
+        warp = getattr(self.normalization, direction)
+        return encode_field(warp.moves, warp.affine, code)
+
+
+def _template_files(suffix: str) -> dict[str, Callable[[TissueResult], bytes]]:
+    """A field is named for the way that it carries images, which is against the way that it takes points."""
+    return {
+        f"space-{SPACE}_desc-preproc_{suffix}.nii.gz": TissueResult._template_image,
+        f"space-{SPACE}_desc-preproc_{suffix}.json": lambda _: b'{"SkullStripped": true}\n',
+        **{
+            f"space-{SPACE}_label-{name}_desc-modulated_probseg.nii.gz": partial(
+                TissueResult._template_image, tissue=name
+            )
+            for name in _MODULATED
+        },
+        f"from-{suffix}_to-{SPACE}_mode-image_xfm.nii.gz": lambda result: result._field("to_scan", "mni"),
+        f"from-{SPACE}_to-{suffix}_mode-image_xfm.nii.gz": lambda result: result._field(
+            "to_template", "scanner"
+        ),
+    }
 
 
 _REGION_FILES: dict[str, Callable[[TissueResult], bytes]] = {
@@ -169,7 +225,9 @@ _REGION_FILES: dict[str, Callable[[TissueResult], bytes]] = {
 }
 
 
-def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[[TissueResult], bytes]]:
+def tissue_files(
+    contrast: str, has_regions: bool = True, has_template: bool = False
+) -> dict[str, Callable[[TissueResult], bytes]]:
     """What makes each file of a result, by its ending."""
     preproc = f"desc-preproc_{SUFFIXES[contrast]}"
     return {
@@ -185,4 +243,5 @@ def tissue_files(contrast: str, has_regions: bool = True) -> dict[str, Callable[
         f"{preproc}.json": TissueResult._sidecar,
         "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial, result.notes),
         **(_REGION_FILES if has_regions else {}),
+        **(_template_files(SUFFIXES[contrast]) if has_template else {}),
     }

@@ -33,12 +33,12 @@ class TumorResult(ScanResult, Judged):
     @cached_property
     def mask(self) -> NDArray:
         """The whole tumor, with its edema and core."""
-        return self._on_grid(self.tumor.mask)
+        return self.on_grid(self.tumor.mask)
 
     @cached_property
     def membership(self) -> NDArray:
         """The soft map, from 0 to 1. The mask is where it exceeds a half."""
-        return self._on_grid(self.tumor.soft)
+        return self.on_grid(self.tumor.soft)
 
     @property
     def volumes(self) -> dict[str, float]:
@@ -67,8 +67,8 @@ class TumorResult(ScanResult, Judged):
 _FILES: dict[str, Callable[[TumorResult], bytes]] = {
     REPORT: TumorResult.report,
     QUALITY: TumorResult.quality_file,
-    "probseg.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.soft)),
-    "mask.nii.gz": lambda result: result.grid.encode(result._on_grid(result.tumor.mask.view(np.uint8))),
+    "probseg.nii.gz": lambda result: result.grid.encode(result.on_grid(result.tumor.soft)),
+    "mask.nii.gz": lambda result: result.grid.encode(result.on_grid(result.tumor.mask.view(np.uint8))),
     "volumes.tsv": lambda result: volumes_table(result.volumes, result.tumor.brain.is_partial),
 }
 

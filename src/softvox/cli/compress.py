@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force
+from softvox.cli.options import Force, Threads
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -32,7 +32,7 @@ def compress(
     trainer: Annotated[
         str | None, typer.Option(help="For --block-ratio: backprop (the default), gsa or pso.")
     ] = None,
-    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    threads: Threads = None,
     force: Force = False,
 ) -> None:
     """Compress a scan or a picture, losslessly by default. The input is kept."""

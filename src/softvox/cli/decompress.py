@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from softvox.cli.compress import PIXELS_ONLY, in_both_units
-from softvox.cli.options import Force
+from softvox.cli.options import Force, Threads
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -18,7 +18,7 @@ def decompress(
         Path,
         typer.Option("--output", "-o", help="A .nii or .nii.gz for a scan; a .png or .tif for a picture."),
     ],
-    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    threads: Threads = None,
     force: Force = False,
 ) -> None:
     """Restore a scan or a picture from a .svx file."""

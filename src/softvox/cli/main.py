@@ -14,7 +14,18 @@ import typer
 from softvox import __version__
 from softvox.errors import InputError, MissingExtraError, as_flag
 
-COMMANDS = ("demo", "segment", "tumor", "bids", "fast", "cluster", "recognize", "compress", "decompress")
+COMMANDS = (
+    "demo",
+    "segment",
+    "change",
+    "tumor",
+    "bids",
+    "fast",
+    "cluster",
+    "recognize",
+    "compress",
+    "decompress",
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -67,7 +78,7 @@ def run() -> None:
     sys.setswitchinterval(2e-4)  # or a thread that is importing stalls the kernels' callers 5 ms at a time
     gc.set_threshold(300_000)  # imports make many objects and no garbage
     status = main(sys.argv[1:])
-    if sys.argv[1:2] == ["segment"]:
+    if sys.argv[1:2] in (["segment"], ["change"]):
         # Its files are closed, and dismantling the interpreter would add a twentieth to the run.
         with suppress(OSError):
             sys.stdout.flush()

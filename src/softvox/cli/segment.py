@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed
+from softvox.cli.options import Force, KeepFailed, Template, Threads
 from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
@@ -31,7 +31,8 @@ def segment(
     ] = None,
     flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
     method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
-    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    template: Template = False,
+    threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
 ) -> None:
@@ -48,6 +49,7 @@ def segment(
             series=series,
             flair_series=flair_series,
             method=method.lower(),
+            template=template,
             keep_failed=True,
             check_output=None if force else output,
         )

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed
+from softvox.cli.options import Force, KeepFailed, Threads
 from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
@@ -21,7 +21,7 @@ def tumor(
         str | None, typer.Option(help="The FLAIR's DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
     t2_series: Annotated[str | None, typer.Option(help="The T2's DICOM series.")] = None,
-    threads: Annotated[int | None, typer.Option(help="By default, every core that this job may use.")] = None,
+    threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
 ) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from softvox.anatomy.labels import Label
 
@@ -70,3 +71,19 @@ def lesions_table(volumes: Mapping[str, float], count: int | None) -> bytes:
         for place, ml in volumes.items()
     ]
     return delimited_bytes(["place", "volume_ml", "share", "count"], rows, "\t")
+
+
+def change_table(
+    volumes: Mapping[str, tuple[float, float]], percent: Mapping[str, float], uncertainty: Mapping[str, float]
+) -> bytes:
+    rows = [
+        [name, *(f"{figure:.3f}" for figure in (*pair, percent[name], uncertainty[name]))]
+        for name, pair in volumes.items()
+    ]
+    return delimited_bytes(["name", "earlier_ml", "later_ml", "percent", "uncertainty"], rows, "\t")
+
+
+def new_lesions_table(lesions: Iterable[Sequence[Any]]) -> bytes:
+    """Each begins with its kind, its milliliters and its place."""
+    rows = [[kind, f"{ml:.3f}", *(f"{mm:.1f}" for mm in place)] for kind, ml, place, *_ in lesions]
+    return delimited_bytes(["kind", "volume_ml", "x", "y", "z"], rows, "\t")

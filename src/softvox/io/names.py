@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw", "flair": "FLAIR"}
+SPACE = "MNI152NLin2009aSym"
 _EXTENSION = re.compile(r"(\.(nii|hdr|img|mgh|mgz|mnc))?(\.(gz|bz2|zst|svx))?$", re.IGNORECASE)
 _BEFORE_ACQUISITION = ("sub-", "ses-", "task-")
 

@@ -60,6 +60,16 @@ class Grid:
         header["xyzt_units"] = _unit_code(image)
         return cls(header, shape)
 
+    @classmethod
+    def placed(cls, shape: tuple[int, ...], affine: NDArray, code: str) -> "Grid":
+        """One that no input has. The `code` names its space, as "scanner" or "mni" does."""
+        header = nib.Nifti1Header()
+        header.set_data_shape(shape)
+        header.set_qform(affine, code)
+        header.set_sform(affine, code)
+        header.set_xyzt_units("mm")
+        return cls(header, shape)
+
     @property
     def affine(self) -> NDArray:
         return self.header.get_best_affine()
@@ -77,6 +87,15 @@ class Grid:
         start = header.binaryblock.ljust(header.single_vox_offset, b"\0")
         parts: Iterable[Any] = chain([start], (slab.ravel(order="F").data.cast("B") for slab in slabs))
         return deflate(parts) if compress else b"".join(map(bytes, parts))
+
+
+def encode_field(moves: NDArray, affine: NDArray, code: str) -> bytes:
+    """Displacements in millimeters, as ANTs stores them: vectors to the left, posterior and superior."""
+    grid = Grid.placed((*moves.shape[:3], 1, 3), affine, code)
+    grid.header.set_intent("vector")
+    return grid.encode_slabs(
+        np.float32, (moves[..., axis] * np.float32(sign) for axis, sign in enumerate((-1, -1, 1)))
+    )
 
 
 def _unit_code(image: Any) -> int:

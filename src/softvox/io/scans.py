@@ -81,12 +81,18 @@ def _from_svx(path: Path, is_mask: bool) -> ScanFile[Scan]:
 
 
 def read_scan(
-    source: ScanSource, series: int | str | None = None, contrast: str | None = None, *, is_mask: bool = False
+    source: ScanSource | ScanFile[Scan],
+    series: int | str | None = None,
+    contrast: str | None = None,
+    *,
+    is_mask: bool = False,
 ) -> ScanFile[Scan]:
     """Read a nibabel image, a file that nibabel opens, a `.svx`, or one DICOM series.
 
     `series` is a number, or such as "5.2" for an echo. Else the expected `contrast` chooses among echoes.
     """
+    if isinstance(source, ScanFile):
+        return source
     if isinstance(source, SpatialImage):
         return _from_image(source, None, is_mask)
     if not isinstance(source, str | os.PathLike):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, Label, numbers_of, structure_of
-from softvox.report.sections import Backdrop, Cut, edges, figure, section
+from softvox.report.sections import WHOLE, Backdrop, Cut, edges, figure, section
 from softvox.segment.brain.coverage import WHOLE_REGION
 from softvox.segment.brain.find import Brain
 from softvox.segment.tissue.classify import Tissues
@@ -23,11 +23,6 @@ _TITLES = {
 }
 
 
-_WHOLE = (
-    Cut("Axial", 0, 1, (0, -17, 4), (156, 190)),
-    Cut("Coronal", 0, 2, (0, -14, 6), (156, 166)),
-    Cut("Left side", 1, 2, (-27, -17, 6), (190, 166)),
-)
 _LOBED = Cut("Lobes", 1, 2, (-39, -17, 6), (190, 166))
 _CLOSE = tuple(
     Cut(title, 0, 2, (0, y, z), (104, 46))
@@ -42,7 +37,7 @@ def _figures(brain: Brain, regions: Regions, backdrop: Backdrop) -> dict[str, li
     whole = [
         figure(cut, *section(cut, _WHOLE_PIXEL, brain, backdrop, labels), palette, _TINT)
         for cut, labels, palette in (
-            *((cut, regions.labels, tinted) for cut in _WHOLE),
+            *((cut, regions.labels, tinted) for cut in WHOLE),
             (_LOBED, regions.lobes, LOBES),
         )
     ]

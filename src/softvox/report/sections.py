@@ -26,6 +26,13 @@ class Cut(NamedTuple):
     size: tuple[float, float]
 
 
+WHOLE = (
+    Cut("Axial", 0, 1, (0, -17, 4), (156, 190)),
+    Cut("Coronal", 0, 2, (0, -14, 6), (156, 166)),
+    Cut("Left side", 1, 2, (-27, -17, 6), (190, 166)),
+)
+
+
 class Backdrop(NamedTuple):
     scan: Scan
     gain: NDArray  # on its grid
@@ -36,7 +43,7 @@ def _nearest(scan: Scan, grid: NDArray, rows: int, columns: int) -> tuple[NDArra
     """The flat indices of the scan's voxels at a picture's pixels, and which of those lie within it."""
     j, k = np.ogrid[:rows, :columns]
     index, in_view = np.zeros((rows, columns), int), np.ones((rows, columns), bool)
-    for (_, down, across, offset), side in zip(
+    for (down, _, across, offset), side in zip(
         np.linalg.solve(scan.affine, grid), scan.data.shape, strict=False
     ):
         voxels = np.rint((down * j + offset).astype(np.float32) + (across * k).astype(np.float32)).astype(int)
@@ -45,22 +52,25 @@ def _nearest(scan: Scan, grid: NDArray, rows: int, columns: int) -> tuple[NDArra
     return index * in_view, in_view
 
 
+def grid_of(cut: Cut, pixel: float) -> tuple[tuple[int, int, int], NDArray]:
+    """The picture as one row of planes, which a resampler fills in a single call."""
+    columns, rows = (round(side / pixel) for side in cut.size)
+    grid = np.zeros((4, 4))
+    grid[cut.up, 0], grid[3 - cut.across - cut.up, 1], grid[cut.across, 2] = -pixel, 1, pixel
+    grid[:, 3] = np.append(cut.center, 1) - grid @ [rows / 2, 0, columns / 2, 0]
+    return (rows, 1, columns), grid
+
+
 def section(
     cut: Cut, pixel: float, brain: Brain, backdrop: Backdrop, labels: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The corrected scan as gray bytes, and the labels, which fill the brain's window."""
     assert brain.anatomy
-    columns, rows = (round(side / pixel) for side in cut.size)
-    grid = np.zeros((4, 4))
-    grid[3 - cut.across - cut.up, 0], grid[cut.up, 1], grid[cut.across, 2] = 1, -pixel, pixel
-    grid[:, 3] = np.append(cut.center, 1) - grid @ [0, rows / 2, columns / 2, 0]
+    (rows, _, columns), grid = grid_of(cut, pixel)
     grid = brain.anatomy.pose.to_template.affine_in(SCAN, grid)
     index, in_view = _nearest(brain.scan, grid, rows, columns)
     behind = index if backdrop.scan is brain.scan else _nearest(backdrop.scan, grid, rows, columns)[0]
-    # As one row of planes, which the resampler fills in a single call.
-    gray = resample(backdrop.scan, (rows, 1, columns), grid[:, [1, 0, 2, 3]])[:, 0] / backdrop.gain.take(
-        behind
-    )
+    gray = resample(backdrop.scan, (rows, 1, columns), grid)[:, 0] / backdrop.gain.take(behind)
     gray *= near_mask(brain.mask.take(index) & in_view, pixel) * np.float32(255 / backdrop.white)
     return np.clip(gray, 0, 255).astype(np.uint8), labels.take(index) * in_view
 

@@ -1,6 +1,6 @@
 """The page on which a tissue segmentation is passed or failed."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from softvox.report.viewer import Outline, viewer_context
 from softvox.segment.quality.verdict import Judgement
 from softvox.segment.tissue.classify import Tissues
 from softvox.space.foreground import spread_values
+
+if TYPE_CHECKING:
+    from softvox.segment.normalize import Normalization
 
 _NAMES = {
     "brain": "Brain (GM + WM)",
@@ -58,7 +61,9 @@ def prepare_report() -> None:
     load_templates("base.html", "tissue.html", "verdict.html", "viewer.html", "regions.html", "figures.html")
 
 
-def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
+def tissue_report(
+    tissues: Tissues, stem: str, judgement: Judgement, normalization: "Normalization | None" = None
+) -> bytes:
     brain, model, labels = tissues.brain, tissues.model, tissues.labels
     is_wm, is_excluded = labels == WM.number, labels == EXCLUDED.number
     outlines = [
@@ -70,7 +75,11 @@ def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
         outlines.append(Outline(LESION_OUTLINE.name, LESION_OUTLINE.color, tissues.lesions.mask))
     if is_excluded.any():
         outlines.append(Outline("Left out", EXCLUDED.color, is_excluded))
-    white = model.white_point
+    white, normalized = model.white_point, None
+    if normalization:
+        from softvox.report.normalized import normalized_figures
+
+        normalized = normalized_figures(tissues, normalization)
     return render_page(
         "tissue.html",
         stem=stem,
@@ -81,6 +90,7 @@ def tissue_report(tissues: Tissues, stem: str, judgement: Judgement) -> bytes:
         notes=tissues.notes,
         lesions=lesions_context(tissues),
         regions=regions_context(tissues, white),
+        normalized=normalized,
         histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.levels),
         figures=_FIGURES,
         errors={} if judgement.faults or brain.is_partial else judgement.expected_errors,

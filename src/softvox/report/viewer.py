@@ -24,6 +24,7 @@ class Outline:
     name: str
     color: str
     region: NDArray
+    is_filled: bool = False
 
 
 def near_mask(plane: NDArray, pixel: float) -> NDArray:
@@ -44,6 +45,32 @@ def viewer_context(
 
     It opens on the voxel `focus` and shows `white` as white. A `gain` can be divided out or left in.
     """
+    planes = _planes([data], gain, mask, spacing, white, outlines, focus)
+    return {"planes": planes, "outlines": outlines, "versions": None if gain is None else "bias"}
+
+
+def flip_context(
+    visits: Sequence[NDArray],
+    mask: NDArray,
+    spacing: NDArray,
+    white: float,
+    outlines: Sequence[Outline],
+    focus: Sequence[int] | None = None,
+) -> dict[str, Any]:
+    """The same for an earlier and a later scan."""
+    planes = _planes(visits, None, mask, spacing, white, outlines, focus)
+    return {"planes": planes, "outlines": outlines, "versions": "visits"}
+
+
+def _planes(
+    images: Sequence[NDArray],
+    gain: NDArray | None,
+    mask: NDArray,
+    spacing: NDArray,
+    white: float,
+    outlines: Sequence[Outline],
+    focus: Sequence[int] | None,
+) -> list[dict[str, Any]]:
     steps = -(-np.array(mask.shape) // _LONGEST_SIDE)
     # Off the midline, which is mostly fluid.
     focus = (np.array(mask.shape) * [0.55, 0.5, 0.4]).astype(int).tolist() if focus is None else focus
@@ -56,11 +83,13 @@ def viewer_context(
         def stack(array: NDArray, axis: int = axis, picks: tuple[slice, ...] = tuple(picks)) -> NDArray:
             return np.ascontiguousarray(np.moveaxis(array[picks], axis, 0)[:, ::-1])
 
-        before, inside = stack(data), stack(mask)
-        if before.any(where=~inside):
+        pictures, inside = list(map(stack, images)), stack(mask)
+        if any(picture.any(where=~inside) for picture in pictures):
             pixel = np.delete(spacing * steps, axis).max()
-            before = before * np.array([near_mask(plane, pixel) for plane in inside])
-        pictures = [before] if gain is None else [before / np.maximum(stack(gain), 1e-3), before]
+            shown = np.array([near_mask(plane, pixel) for plane in inside])
+            pictures = [picture * shown for picture in pictures]
+        if gain is not None:
+            pictures.insert(0, pictures[0] / np.maximum(stack(gain), 1e-3))
         regions = sum(stack(outline.region).view(np.uint8) << bit for bit, outline in enumerate(outlines))
         height_mm, width_mm = np.delete(spacing * mask.shape, axis)
         planes.append(
@@ -68,18 +97,14 @@ def viewer_context(
                 "name": name,
                 "left": left,
                 "right": right,
-                "shape": before.shape,
+                "shape": inside.shape,
                 "aspect": round(float(width_mm / height_mm), 4),
                 "first": int(focus[axis] // gap),
                 "pictures": [_filmstrip(picture, white) for picture in pictures],
                 "regions": base64.b64encode(deflate([np.asarray(regions).tobytes()], gzip=False)).decode(),
             }
         )
-    return {
-        "planes": [plane for plane in planes if min(plane["shape"][1:]) > 1],
-        "outlines": outlines,
-        "has_gain": gain is not None,
-    }
+    return [plane for plane in planes if min(plane["shape"][1:]) > 1]
 
 
 def _filmstrip(slices: NDArray, white: float) -> str:

@@ -1,6 +1,6 @@
 """Pass, check or fail, with the reasons."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
@@ -8,7 +8,7 @@ from softvox.segment.brain.coverage import WHOLE_REGION, Coverage
 from softvox.segment.brain.find import Brain
 from softvox.segment.quality.error import expected_errors
 from softvox.segment.quality.figures import brain_figures, fit_figures, model_figures
-from softvox.segment.quality.limits import LIMITS, OUTLINE
+from softvox.segment.quality.limits import LIMITS, OUTLINE, Limit
 from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.guided import Fit
 from softvox.segment.tissue.intensity_model import IntensityModel
@@ -44,13 +44,11 @@ def _cut_off(coverage: Coverage) -> str:
     return _PARTIAL + (f" Cut: {', '.join(named)}." if cut else "")
 
 
-def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool) -> Judgement:
+def weigh(figures: Mapping[str, float], limits: Iterable[Limit], contrast: str | None = None) -> Judgement:
     found = [
         (verdict, limit)
-        for limit in LIMITS
-        if limit.figure in figures
-        and (for_tissues or not limit.is_about_tissues)
-        and (verdict := limit.passed_by(figures[limit.figure], contrast if for_tissues else OUTLINE))
+        for limit in limits
+        if limit.figure in figures and (verdict := limit.passed_by(figures[limit.figure], contrast))
     ]
     faults, doubts = (
         [limit.reason.format(figures[limit.figure]) for verdict, limit in found if verdict == wanted]
@@ -61,7 +59,6 @@ def _weigh(figures: Mapping[str, float], contrast: str | None, for_tissues: bool
         doubts,
         {name: float(figure) for name, figure in figures.items()},
         frozenset(limit.figure for _, limit in found),
-        expected_errors(figures, contrast) if for_tissues and "ripple_percent" in figures else {},
     )
 
 
@@ -85,7 +82,11 @@ def judge(
     if lossy_error and model:  # rounding adds an even spread to the scan's own noise
         own_noise = max(model.noise**2 - lossy_error**2 / 3, (lossy_error / 10) ** 2) ** 0.5
         figures["compression_to_noise"] = lossy_error / own_noise
-    judgement = _weigh(figures, model.contrast if model else None, for_tissues)
+    contrast = model.contrast if model else None
+    limits = [limit for limit in LIMITS if for_tissues or not limit.is_about_tissues]
+    judgement = weigh(figures, limits, contrast if for_tissues else OUTLINE)
+    if for_tissues and "ripple_percent" in figures:
+        judgement.expected_errors.update(expected_errors(figures, contrast))
     if brain.is_partial:
         judgement.doubts.insert(0, _cut_off(brain.coverage))
     return judgement

@@ -1,0 +1,158 @@
+"""The change between two visits, from their files to a result that can save itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.api.judged import QUALITY, REPORT, Judged
+from softvox.api.tissue import segment_tissue
+from softvox.api.tissue_result import TissueResult
+from softvox.change.compare import Comparison, compare
+from softvox.change.lesions import KINDS, Lesion
+from softvox.change.verdict import judge_change
+from softvox.errors import InputError, Option
+from softvox.io.atomic import Content
+from softvox.io.delimited import change_table, colors_table, new_lesions_table
+from softvox.io.outputs import fingerprint
+from softvox.io.scans import ScanSource, read_scan
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage, Scan
+from softvox.threads import side_by_side, thread_limit
+
+TABLE = "change.tsv"
+_NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS = "dseg.nii.gz", "dseg.tsv", "lesions.tsv"
+CHANGE_FILES = (REPORT, TABLE, QUALITY, _NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS)
+Item = TypeVar("Item")
+
+
+def change_ending(name: str) -> str:
+    """Marked so that the files can lie beside the later scan's segmentation."""
+    return name if name == TABLE else f"desc-change_{name}"
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeResult(Judged):
+    """Its dictionaries have "brain", "ventricles" and "hippocampus", and with FLAIRs "WMH"."""
+
+    earlier: TissueResult = field(repr=False)
+    later: TissueResult = field(repr=False)
+    comparison: Comparison = field(repr=False)
+    subject = "the comparison"
+
+    @property
+    def percent(self) -> dict[str, float]:
+        """Of the mean of the two volumes. A loss is negative."""
+        return {name: change.percent for name, change in self.comparison.changes.items()}
+
+    @property
+    def uncertainty(self) -> dict[str, float]:
+        """In points of `percent`: nine errors of ten are smaller."""
+        return {name: change.uncertainty for name, change in self.comparison.changes.items()}
+
+    @property
+    def volumes(self) -> dict[str, tuple[float, float]]:
+        """The earlier and the later milliliters, within what both scans show."""
+        return {name: change[:2] for name, change in self.comparison.changes.items()}
+
+    @property
+    def new_lesions(self) -> list[Lesion] | None:
+        """Each with its `kind` ("new" or "enlarged"), `volume_ml` and `place`. None without FLAIRs."""
+        return self.comparison.lesions.found if self.comparison.lesions else None
+
+    @cached_property
+    def new_lesion_labels(self) -> NDArray | None:
+        """On the later scan's grid: 1 for a new lesion, and 2 for what an old one has gained."""
+        if not self.comparison.lesions:
+            return None
+        halfway, scan = self.comparison.overlay.halfway, self.later.tissues.brain.scan
+        kinds = LabelImage(self.comparison.lesions.kinds, halfway.frames[1] @ halfway.affine)
+        return self.later.on_grid(resample(kinds, scan.data.shape, scan.affine))
+
+    def report(self) -> bytes:
+        from softvox.report.change import change_report
+
+        return change_report(self.comparison, (self.earlier.stem, self.later.stem), self.judgement)
+
+    def contents(self, output: Path) -> dict[str, Content]:
+        files: dict[str, Content] = {REPORT: self.report, QUALITY: self.quality_file}
+        files[TABLE] = change_table(self.volumes, self.percent, self.uncertainty)
+        if self.new_lesions is not None:
+            files[_NEW_IMAGE] = lambda: self.later.grid.encode(np.asarray(self.new_lesion_labels))
+            files[_NEW_NAMES] = colors_table(KINDS)
+            files[_NEW_LESIONS] = new_lesions_table(self.new_lesions)
+        return files
+
+    def path(self, output: Path, ending: str) -> Path:
+        return output / f"{self.later.stem}_{change_ending(ending)}"
+
+
+def _two(given: Sequence[Item] | None, parameter: str) -> Sequence[Item | None]:
+    if given is not None and not (isinstance(given, tuple | list) and len(given) == 2 and None not in given):
+        raise InputError(
+            ("expected ", Option(parameter), " to be a pair: the earlier visit's, and the later one's"),
+            parameter=parameter,
+        )
+    return given or (None, None)
+
+
+def measure_change(
+    earlier: ScanSource,
+    later: ScanSource,
+    *,
+    flair: Sequence[ScanSource] | None = None,
+    series: Sequence[int | str] | None = None,
+    flair_series: Sequence[int | str] | None = None,
+    keep_failed: bool = False,
+    threads: int | None = None,
+) -> ChangeResult:
+    """Measure how one person's brain, ventricles and hippocampus changed between two scans.
+
+    Parameters
+    ----------
+    earlier, later : paths or nibabel images, of one protocol, and best with their skulls.
+    flair : the two visits' FLAIRs, for new and enlarged lesions.
+    series, flair_series : the two visits' DICOM series, if their folders hold several.
+    keep_failed : return a result whose verdict is "fail", instead of raising `InputError`.
+    threads : how many to use; by default, every core that the job may use.
+
+    Examples
+    --------
+    >>> result = measure_change("ses-1_T1w.nii.gz", "ses-2_T1w.nii.gz")
+    >>> abs(result.percent["brain"]) < result.uncertainty["brain"]
+    True
+    >>> result.save("out")["change.tsv"].name
+    'ses-2_T1w_change.tsv'
+    """
+    flairs, numbers = _two(flair, "flair"), _two(series, "series")
+    flair_numbers = _two(flair_series, "flair_series")
+
+    def segment(visit: int) -> tuple[TissueResult, Scan]:
+        try:
+            file = read_scan((earlier, later)[visit], numbers[visit])
+            result = segment_tissue(
+                file, flair=flairs[visit], flair_series=flair_numbers[visit], keep_failed=True
+            )
+        except InputError as error:
+            cause = error.advising("check the file") if error.parameter == "mask" else error
+            raise cause.about(("the earlier scan", "the later scan")[visit]) from error
+        return result, file.scan
+
+    with thread_limit(threads):
+        visits = side_by_side(lambda: segment(0), lambda: segment(1))
+        results, scans = [result for result, _ in visits], [scan for _, scan in visits]
+        comparison = compare([each.tissues for each in results], scans)
+        result = ChangeResult(
+            results[0],
+            results[1],
+            comparison,
+            inputs=results[0].inputs + results[1].inputs,
+            source=fingerprint(*(each.source for each in results)),
+            judgement=judge_change(comparison, [each.judgement for each in results]),
+        )
+    result.raise_if_failed(keep_failed)
+    return result

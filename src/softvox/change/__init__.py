@@ -1,0 +1,1 @@
+"""Two scans of one person in, their difference out."""

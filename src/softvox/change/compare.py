@@ -1,0 +1,82 @@
+"""From two segmented scans to their change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.change.halfway import Halfway, find_halfway
+from softvox.change.lesions import LesionChange, compare_lesions
+from softvox.change.overlay import Overlay, overlay_visits
+from softvox.change.shift import Change, Shift
+from softvox.change.visit import Visit
+from softvox.errors import InputError
+from softvox.segment.tissue.classify import Tissues
+from softvox.space.blur import blur
+from softvox.space.scan import Scan
+
+_LEAST_LIKENESS = 0.55
+_LIKENESS_MM, _FOLDS_MM = 2.3, 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    overlay: Overlay
+    shift: Shift
+    likeness: float
+    changes: dict[str, Change]
+    lesions: LesionChange | None
+
+    def pictures(self) -> list[NDArray]:
+        """The two scans on the halfway grid, with one bias, and each brain at its own size."""
+        overlay = self.overlay
+        true = replace(overlay.halfway, frames=overlay.halfway.true_frames)
+        images = true.read([Scan(visit.image, visit.affine) for visit in overlay.visits])
+        half = np.clip(overlay.difference.gain / 2, -0.5, 0.5)
+        return [
+            image / (overlay.shade * (1 + sign * half)) for image, sign in zip(images, (-1, 1), strict=True)
+        ]
+
+
+def _likeness(visits: Sequence[Visit], halfway: Halfway) -> float:
+    """The correlation of the white matter's folds, which are as personal as a fingerprint."""
+    step = max(round(_LIKENESS_MM / halfway.voxel), 1)
+    shape = tuple(side // step for side in halfway.shape)
+    coarse = replace(halfway, shape=shape, affine=halfway.affine @ np.diag([step, step, step, 1]))
+    both = (
+        np.minimum(
+            *coarse.read([Scan(visit.usable & visit.tissues.brain.mask, visit.affine) for visit in visits])
+        )
+        > 0.5
+    )
+    whites = coarse.read([Scan(visit.tissues.parts["WM"], visit.affine) for visit in visits])
+    sigma = _FOLDS_MM / coarse.voxel
+    around = np.maximum(blur(both, sigma), 1e-3)
+    first, second = ((white - blur(white * both, sigma) / around)[both].astype(float) for white in whites)
+    return float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-9))
+
+
+def compare(tissues: Sequence[Tissues], scans: Sequence[Scan]) -> Comparison:
+    """Each of `tissues` is the segmentation of one of the whole `scans`: the earlier, and the later."""
+    if not all(each.regions for each in tissues):
+        raise InputError(
+            "expected a human brain in both scans, but one shows too little of it",
+            "give two whole scans of one head",
+        )
+    is_drawn = tissues[0].model.contrast != tissues[1].model.contrast
+    visits = [Visit(each, scan, is_drawn) for each, scan in zip(tissues, scans, strict=True)]
+    halfway = find_halfway(visits)
+    if (likeness := _likeness(visits, halfway)) < _LEAST_LIKENESS:
+        raise InputError(
+            f"expected two scans of one person, but these seem to be of different people: their folds "
+            f"correlate by {likeness:.2f}, where one brain's reach {_LEAST_LIKENESS}",
+            "check both files, and that neither is mirrored",
+        )
+    overlay = overlay_visits(visits, halfway)
+    shift = Shift(overlay)
+    changes, lesions = shift.changes(), None
+    if all(each.lesions and each.lesions.count is not None for each in tissues):
+        lesions = compare_lesions(overlay)
+        changes["WMH"] = lesions.total
+    return Comparison(overlay, shift, likeness, changes, lesions)

@@ -1,0 +1,127 @@
+"""How far boundaries moved: by the registration's Jacobian, and by the difference that it leaves.
+
+That difference, times the slope of a structure's share against intensity, is the share that has changed.
+So whatever the registration misses or invents at a visible edge is made good.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import numbers_of
+from softvox.change.overlay import Overlay
+from softvox.space.blur import blur
+from softvox.space.morphology import dilate
+from softvox.space.resample import resample
+from softvox.space.scan import Scan, bounding_box
+
+REGIONS = {
+    "ventricles": numbers_of("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"),
+    "hippocampus": numbers_of("Hippocampus"),
+}
+_POOLING = 0.5  # voxels
+_FAINTEST = 0.01  # of white matter's level, a voxel: a slope that is half trusted
+_RIM = 3  # voxels that a stripped scan's brain may reach beyond what is usable
+_SHOWN_MM = 2.0  # the smoothing of the map of shifts
+# The parts of an uncertainty that covers nine errors of ten; see docs/results/change.md.
+_SURFACE_DOUBT = 0.005  # mm at 1 mm slices, in the mean place of a whole brain's surface,
+_WHOLE_ML = 1200  # and more for a structure that is smaller than this
+_NOISE_DOUBT = 3.0  # times what independent voxels would give
+_CORRECTION_DOUBT, _CHANGE_DOUBT = 0.2, 0.13  # of what contrast and sharpness explained, and of the change
+_DRIFT_PERCENT = 0.2  # of a scanner's scale, where no skull measures it
+
+
+class Change(NamedTuple):
+    earlier_ml: float
+    later_ml: float
+    doubt_ml: float
+
+    def _in_percent(self, milliliters: float) -> float:
+        """Of the mean volume, so that swapping the visits only changes the sign."""
+        return 200 * milliliters / ((self.earlier_ml + self.later_ml) or np.inf)
+
+    @property
+    def percent(self) -> float:
+        return self._in_percent(self.later_ml - self.earlier_ml)
+
+    @property
+    def uncertainty(self) -> float:
+        return self._in_percent(self.doubt_ml)
+
+
+class _Edge(NamedTuple):
+    rises: NDArray  # the gradient of the share
+    slope: NDArray  # of the share against intensity
+
+
+def _edge(share: NDArray, mean: NDArray, seen: NDArray) -> _Edge:
+    rises, slopes = np.array(np.gradient(share)), np.array(np.gradient(mean)) * seen
+    along, steepness = (blur(np.einsum("a...,a...", each, slopes), _POOLING) for each in (rises, slopes))
+    return _Edge(rises, along / (steepness + np.float32(_FAINTEST**2)) * seen)
+
+
+def _total(first: NDArray, second: NDArray) -> float:
+    return float(np.einsum("ijk,ijk->i", first, second).sum(dtype=float))
+
+
+class Shift:
+    def __init__(self, overlay: Overlay) -> None:
+        self._overlay, halfway = overlay, overlay.halfway
+        self._sizes = [
+            resample(warp.jacobian, halfway.shape, halfway.affine, 1) * np.float32(size)
+            for warp, size in zip(overlay.warps, halfway.sizes, strict=True)
+        ]
+        has_skulls = all(visit.has_skull for visit in overlay.visits)
+        self._shared = overlay.seen if has_skulls else dilate(overlay.seen, _RIM)
+        # Off the rim, whose neighbors are no data.
+        self._seen = ~dilate(~overlay.seen, 1)
+        self._brain = _edge(overlay.brain, overlay.mean, self._seen)
+
+    def _change(self, share: NDArray, edge: _Edge, box: tuple[slice, ...]) -> Change:
+        halfway, difference = self._overlay.halfway, self._overlay.difference
+        earlier, later = (_total(share * self._shared[box], size[box]) for size in self._sizes)
+        left, *corrections = (_total(edge.slope, part[box]) for part in difference[:3])
+        volume, unit = (earlier + later) / 2, halfway.voxel**3 / 1000
+        surface = float(np.linalg.norm(edge.rises, axis=0).sum(where=self._shared[box], dtype=float))
+        coarsest = max(visit.scan.spacing.max() for visit in self._overlay.visits)
+        smallness = (_WHOLE_ML / max(volume * unit, 1)) ** (1 / 3)
+        doubts = [
+            _SURFACE_DOUBT * max(coarsest, 1) ** 2 / halfway.voxel * smallness * surface,
+            _NOISE_DOUBT * difference.noise * _total(edge.slope, edge.slope) ** 0.5,
+            *(_CORRECTION_DOUBT * each for each in corrections),
+            _CHANGE_DOUBT * (later - earlier + left),
+            volume * (2 * halfway.skull_doubt if halfway.skull_ratio else _DRIFT_PERCENT / 100),
+        ]
+        return Change(
+            (earlier - left / 2) * unit, (later + left / 2) * unit, float(np.linalg.norm(doubts)) * unit
+        )
+
+    def changes(self) -> dict[str, Change]:
+        """Of the brain, and of each of `REGIONS` that both scans show."""
+        overlay = self._overlay
+        changes = {"brain": self._change(overlay.brain, self._brain, np.s_[:, :, :])}
+        for name, numbers in REGIONS.items():
+            share = np.add(*overlay.read(lambda visit: visit.region(numbers))) / 2  # noqa: B023
+            if (found := (share > 0) & self._seen).any():
+                box = tuple(
+                    slice(max(part.start - _RIM, 0), part.stop + _RIM) for part in bounding_box(found)
+                )
+                changes[name] = self._change(
+                    share[box], _edge(share[box], overlay.mean[box], self._seen[box]), box
+                )
+        return changes
+
+    def outwards(self) -> NDArray:
+        """How many millimeters the brain's surface moved outwards, at that surface; elsewhere 0."""
+        overlay, (rises, slope) = self._overlay, self._brain
+        halfway, (backwards, forwards) = overlay.halfway, overlay.warps
+        growth = np.log(halfway.sizes[1] / halfway.sizes[0]) / 3
+        gained = slope * overlay.difference.left * np.float32(halfway.voxel)
+        for axis, line in enumerate(np.ogrid[tuple(map(slice, halfway.shape))]):
+            moves = Scan(forwards.moves[..., axis] - backwards.moves[..., axis], forwards.affine)
+            scaling = (growth * (line * halfway.voxel + halfway.affine[axis, 3])).astype(np.float32)
+            gained -= rises[axis] * (resample(moves, halfway.shape, halfway.affine) + scaling)
+        surface = np.linalg.norm(rises, axis=0) * self._shared
+        total, area = (blur(each * self._shared, _SHOWN_MM / halfway.voxel) for each in (gained, surface))
+        return np.divide(total, area, out=np.zeros_like(total), where=surface > 0.25)

@@ -1,0 +1,90 @@
+"""Whether two scans can be compared. docs/change.md defines each figure."""
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.change.compare import Comparison
+from softvox.change.visit import Visit
+from softvox.segment.quality.limits import Limit
+from softvox.segment.quality.verdict import Judgement, weigh
+from softvox.space.blur import blur
+
+_THICK = 1.5  # times the narrowest side, at which a voxel's direction matters
+_UNEXPLAINED = 0.1  # of white matter's level
+_PROTOCOL = "Compare scans of one protocol."
+LIMITS = (
+    Limit("voxel_difference_percent", 12, 150, "The voxels differ by {:.0f}% along one side. " + _PROTOCOL),
+    Limit("slice_turn_degrees", 35, inf, "The thick slices lie {:.0f}° apart. " + _PROTOCOL),
+    Limit(
+        "contrast_difference_percent",
+        2.5,
+        10,
+        "Gray matter differs by {:.0f}% of white matter's level, as with another sequence or gadolinium. "
+        + _PROTOCOL,
+    ),
+    Limit(
+        "unexplained_percent",
+        1.5,
+        15,
+        "{:.0f}% of the brain differs beyond any movement. Look for ghosts, gadolinium or disease.",
+    ),
+    Limit(
+        "scale_difference_percent",
+        2,
+        inf,
+        "The skull's length differs by {:.1f}%, which was taken out. That would hide a child's growth.",
+    ),
+    Limit(
+        "shared_percent",
+        90,
+        20,
+        "The scans share only {:.0f}% of the brain, and the figures are of that part.",
+    ),
+)
+
+
+def _slice_turn(visits: Sequence[Visit], frames: NDArray) -> float:
+    normals = [
+        np.linalg.solve(frame, visit.scan.affine)[:3, visit.scan.spacing.argmax()]
+        for visit, frame in zip(visits, frames, strict=True)
+        if visit.scan.spacing.max() > _THICK * visit.scan.spacing.min()
+    ]
+    if len(normals) < 2:
+        return 0.0
+    return float(
+        np.degrees(np.arccos(min(abs(np.dot(*normals)) / np.linalg.norm(normals, axis=1).prod(), 1)))
+    )
+
+
+def _figures(comparison: Comparison) -> dict[str, float]:
+    overlay, brain = comparison.overlay, comparison.changes["brain"]
+    visits, ratio = overlay.visits, overlay.halfway.skull_ratio
+    sides = np.sort([visit.scan.spacing for visit in visits])
+    left = blur(overlay.difference.left * overlay.seen, 1)[overlay.seen & (overlay.brain > 0.5)]
+    whole = np.mean([visit.tissues.volumes["brain"] / visit.tissues.brain.coverage.brain for visit in visits])
+    return {
+        "likeness": comparison.likeness,
+        "voxel_difference_percent": 100 * float((sides.max(axis=0) / sides.min(axis=0)).max() - 1),
+        "slice_turn_degrees": _slice_turn(visits, overlay.halfway.frames),
+        "contrast_difference_percent": 100 * abs(visits[1].gray - visits[0].gray),
+        "unexplained_percent": 100 * float(np.mean(np.abs(left) > _UNEXPLAINED)),
+        "shared_percent": min(50 * (brain.earlier_ml + brain.later_ml) / float(whole), 100),
+        **({"scale_difference_percent": 100 * abs(float(np.log(ratio))) / 3} if ratio else {}),
+    }
+
+
+def judge_change(comparison: Comparison, own: Sequence[Judgement]) -> Judgement:
+    """With the two scans' `own` verdicts."""
+    judgement = weigh(_figures(comparison), LIMITS)
+    earlier, later = (visit.tissues for visit in comparison.overlay.visits)
+    if (contrasts := (earlier.model.contrast.upper(), later.model.contrast.upper()))[0] != contrasts[1]:
+        judgement.faults.insert(0, "The scans are a {} and a {}. ".format(*contrasts) + _PROTOCOL)
+    elif earlier.brain.has_skull != later.brain.has_skull:
+        judgement.doubts.append("Only one scan has its skull. Give both with it, so that it sets the scale.")
+    for name, its in zip(("Earlier", "Later"), own, strict=True):
+        judgement.faults.extend(f"{name} scan: {reason}" for reason in its.faults)
+        judgement.doubts.extend(f"{name} scan: {reason}" for reason in its.doubts)
+    return judgement

@@ -1,0 +1,84 @@
+"""One of the two scans, as the comparison sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import EXCLUDED, GM, WM
+from softvox.anatomy.layout import centered_grid
+from softvox.anatomy.result import Anatomy
+from softvox.segment.tissue.classify import Tissues, as_fraction
+from softvox.space.morphology import erode
+from softvox.space.scan import Scan
+
+_DRAWN_FLUID, _DRAWN_GRAY = 0.25, 0.65  # a T1's levels
+_AROUND_MM = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    """Its arrays fill the brain's window."""
+
+    tissues: Tissues
+    scan: Scan  # all of it, with any skull
+    is_drawn: bool  # the other scan has another contrast, so pictures drawn from the tissues are compared
+
+    @property
+    def affine(self) -> NDArray:
+        return self.tissues.brain.scan.affine
+
+    @property
+    def anatomy(self) -> Anatomy:
+        assert self.tissues.brain.anatomy
+        return self.tissues.brain.anatomy
+
+    @property
+    def has_skull(self) -> bool:
+        return self.tissues.brain.has_skull and not self.is_drawn
+
+    @property
+    def gray(self) -> float:
+        return _DRAWN_GRAY if self.is_drawn else float(np.divide(*self.tissues.model.levels[1:]))
+
+    @cached_property
+    def image(self) -> NDArray:
+        """With white matter at about 1. Its bias stays, since two fitted fields differ more than the true."""
+        brain, parts = self.tissues.brain, self.tissues.parts
+        if self.is_drawn:
+            drawn = np.float32(_DRAWN_FLUID) * parts["CSF"] + np.float32(_DRAWN_GRAY) * parts["GM"]
+            return as_fraction(drawn + parts["WM"])
+        return brain.scan.data / np.float32(self.tissues.model.levels[2])
+
+    @property
+    def bias(self) -> NDArray:
+        return np.ones_like(self.image) if self.is_drawn else self.tissues.model.gain
+
+    @cached_property
+    def usable(self) -> NDArray:
+        """A stripped scan's outermost voxels show its mask more than its brain."""
+        usable = ((self.image > 0) | self.tissues.brain.mask) & (self.tissues.labels != EXCLUDED.number)
+        return usable if self.has_skull else erode(np.pad(usable, 1), 1)[1:-1, 1:-1, 1:-1]
+
+    @property
+    def brain(self) -> NDArray:
+        return (self.tissues.labels == GM.number) | (self.tissues.labels == WM.number)
+
+    def head(self) -> Scan:
+        """The scan around its skull, with no 0 in it: bone may be that dark, and is data all the same."""
+        margins, whole = np.ceil(_AROUND_MM / self.scan.spacing).astype(int), self.scan
+        box = [
+            slice(max(part.start - margin, 0), part.stop + margin)
+            for part, margin in zip(self.tissues.brain.window.box, margins, strict=True)
+        ]
+        data = np.nan_to_num(
+            whole.data[tuple(box)].T.astype(np.float32, order="C"), copy=False, posinf=0, neginf=0
+        )
+        data[data == 0] = 1e-6 * data.max()
+        corner = centered_grid((1, 1, 1), 1, np.array([part.start for part in box]))
+        return Scan(data, (whole.affine @ corner)[:, [2, 1, 0, 3]])
+
+    def region(self, numbers: tuple[int, ...]) -> NDArray:
+        assert self.tissues.regions
+        return np.isin(np.arange(256), numbers).take(self.tissues.regions.labels)

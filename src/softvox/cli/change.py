@@ -1,0 +1,49 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from softvox.cli.options import Force, KeepFailed, Threads
+from softvox.cli.verdict import show_verdict
+from softvox.threads import thread_limit
+
+app = typer.Typer()
+
+
+@app.command()
+def change(
+    earlier: Annotated[
+        Path, typer.Argument(help="The first visit's scan, in any format that segment reads.")
+    ],
+    later: Annotated[Path, typer.Argument(help="A later scan of the same person, by the same protocol.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    flair: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="EARLIER LATER", help="The two visits' FLAIRs, for new and enlarged lesions."),
+    ] = None,
+    series: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The two DICOM series.")
+    ] = None,
+    flair_series: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The FLAIRs' DICOM series.")
+    ] = None,
+    threads: Threads = None,
+    keep_failed: KeepFailed = False,
+    force: Force = False,
+) -> None:
+    """Measure atrophy, and new lesions, between two visits."""
+    from softvox.api.change import measure_change
+
+    with thread_limit(threads):
+        result = measure_change(
+            earlier, later, flair=flair, series=series, flair_series=flair_series, keep_failed=True
+        )
+        paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
+    for name, (before, after) in result.volumes.items():
+        percent = f"{result.percent[name]:+.2f} ± {result.uncertainty[name]:.2f}%"
+        print(f"{name:<12}{percent:>16}  ({before:.2f} to {after:.2f} mL)")
+    if result.new_lesions is not None:
+        kinds = [lesion.kind for lesion in result.new_lesions]
+        print(f"Lesions: {kinds.count('new')} new, {kinds.count('enlarged')} enlarged")
+    show_verdict(result.verdict, result.reasons)
+    print("Report:", typer.format_filename(paths["report.html"]))

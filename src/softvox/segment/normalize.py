@@ -1,0 +1,130 @@
+"""Fitting a segmented brain to the MNI152 template, and carrying its images there.
+
+What is matched is tissues and regions, never intensities, so every contrast is fitted alike.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import EXCLUDED, numbers_of
+from softvox.anatomy.layout import CELL_SHAPE, GRID_CENTER, GRID_VOXEL, centered_grid
+from softvox.anatomy.usual import usual_anatomy
+from softvox.segment.tissue.classify import Tissues
+from softvox.segment.tissue.fractions import PARTS
+from softvox.space.blur import blur
+from softvox.space.demons import Level, find_flow
+from softvox.space.morphology import dilate, erode
+from softvox.space.resample import coarsen, resample
+from softvox.space.scan import Scan
+from softvox.space.transform import SCAN
+from softvox.space.warp import Warp
+from softvox.threads import thread_map
+
+_CELLS = centered_grid(CELL_SHAPE, 2 * GRID_VOXEL, GRID_CENTER)
+_LEVELS = (Level(4, 12, 1.0, 0.5), Level(2, 20, 1.2, 0.5), Level(1, 6, 1.5, 0.6))
+_FIELD_MM = 2.0
+# Multiples of these, in millimeters and in voxels of tissue, make files half as large.
+_MOVE_STEP, _AMOUNT_STEP = 1 / 64, 1 / 1024
+_MARGIN = 2  # cells
+# Two numbers for each structure, far from those of any that it touches.
+_CODES = {
+    ("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"): (-1, -1),
+    ("Thalamus", "Amygdala"): (1, 0),
+    ("Caudate", "Hippocampus"): (0, 1),
+    ("Putamen", "Brain-Stem"): (1, -1),
+    ("Pallidum", "Cerebellum-Cortex", "Cerebellum-White-Matter"): (-1, 1),
+}
+_CODE_WEIGHT = 0.7
+_SHARPNESS = 0.6
+
+
+class Template(NamedTuple):
+    """Probabilities, with their axes running superior, anterior and right."""
+
+    gray: Scan
+    white: Scan
+
+    @property
+    def grid(self) -> tuple[tuple[int, ...], NDArray]:
+        """The shape and affine of its files, and of all that is carried to it."""
+        return self.gray.data.shape[::-1], self.gray.affine[:, [2, 1, 0, 3]]
+
+
+def _code_table() -> NDArray:
+    table = np.zeros((2, 256), np.int8)
+    for names, code in _CODES.items():
+        table[:, list(numbers_of(*names))] = np.array(code)[:, None]
+    return table
+
+
+def _on_cells(data: NDArray, affine: NDArray, cells: NDArray) -> NDArray:
+    return resample(coarsen(Scan(data, affine), 2), CELL_SHAPE, cells)
+
+
+def _covering_grid(shape: tuple[int, ...], affine: NDArray) -> tuple[tuple[int, ...], NDArray]:
+    """A coarse one around a scan's grid, with its axes at right angles, as ITK demands."""
+    left, _, right = np.linalg.svd(affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0))
+    axes = left @ right
+    corners = np.array(list(product(*((0, side - 1) for side in shape)))) @ affine[:3, :3].T + affine[:3, 3]
+    low, high = (corners @ axes).min(axis=0), (corners @ axes).max(axis=0)
+    grid = np.eye(4)
+    grid[:3] = np.c_[_FIELD_MM * axes, axes @ low]
+    return tuple(max(int(side), 2) for side in np.ceil((high - low) / _FIELD_MM - 1e-3) + 1), grid
+
+
+def _rounded(values: NDArray, step: float) -> NDArray:
+    """In place."""
+    np.rint(np.divide(values, np.float32(step), out=values), out=values)
+    return np.multiply(values, np.float32(step), out=values)
+
+
+@dataclass(frozen=True, eq=False)
+class Normalization:
+    template: Template
+    to_scan: Warp  # of the template's points; it brings the scan's images to the template
+    to_template: Warp
+
+    @cached_property
+    def _sizes(self) -> NDArray:
+        return resample(self.to_scan.jacobian, self.template.gray.data.shape, self.template.gray.affine).T
+
+    def carry(self, data: NDArray, affine: NDArray) -> NDArray:
+        """An image of the scan, with zeros around it, on the template's grid."""
+        padded = Scan(np.pad(data, 1), affine @ centered_grid((1, 1, 1), 1, -np.ones(3)))
+        return self.to_scan.pull(padded, self.template.gray.data.shape, self.template.gray.affine).T
+
+    def modulate(self, fractions: NDArray, affine: NDArray) -> NDArray:
+        """The same for a tissue, which keeps its volume."""
+        carried = self.carry(fractions, affine)
+        carried *= self._sizes
+        return _rounded(carried, _AMOUNT_STEP)
+
+
+def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affine: NDArray) -> Normalization:
+    """`shape` and `affine` are those of the scan's whole grid, which the warp to the template covers."""
+    brain, codes = tissues.brain, _code_table()
+    assert brain.anatomy and tissues.regions
+    pose, usual = brain.anatomy.pose.to_template, usual_anatomy()[0]
+    cells = pose.affine_in(SCAN, _CELLS)
+    images = [tissues.parts["GM"], tissues.parts["WM"], *codes.take(tissues.regions.labels, axis=1)]
+    own = np.stack(thread_map(lambda image: _on_cells(image, brain.scan.affine, cells), images), -1)
+    own *= np.array([1 / PARTS, 1 / PARTS, _CODE_WEIGHT, _CODE_WEIGHT], np.float32)
+    expected = thread_map(lambda scan: _on_cells(scan.data, scan.affine, _CELLS), template)
+    expected += [blur(code, _SHARPNESS) * np.float32(_CODE_WEIGHT) for code in codes.take(usual, axis=1)]
+
+    inside = brain.anatomy.inside.data > 0.5
+    # Where the scan ends, or a mass lies, there is nothing to match, and the warp carries on smoothly.
+    known = erode(inside, 1) if brain.is_partial else dilate(inside | (usual > 0), _MARGIN)
+    if tissues.has_left_out:
+        known &= _on_cells(tissues.labels == EXCLUDED.number, brain.scan.affine, cells) == 0
+    backwards, forwards = find_flow(np.stack(expected, -1), own, known, _CELLS, _LEVELS).unfolded(1)
+    warps = (
+        forwards.between(np.eye(4), pose.inverse().matrix, *_covering_grid(*template.grid)),
+        backwards.between(pose.matrix, np.eye(4), *_covering_grid(shape, affine)),
+    )
+    return Normalization(template, *(Warp(_rounded(warp.moves, _MOVE_STEP), warp.affine) for warp in warps))

@@ -1,0 +1,125 @@
+import csv
+import json
+import shutil
+from functools import cache
+
+import nibabel as nib
+import numpy as np
+import pytest
+from phantoms import bias_field, template_phantom
+from scipy import ndimage
+from tumor_phantoms import motion, plaques
+
+import softvox
+
+
+def later_visit(phantom, data=None, shrink=0.0, scale=1.0):
+    """Moved, with fresh noise and bias, and with the brain smaller by that share of its volume."""
+    data = phantom.data if data is None else data
+    turn = np.linalg.solve(phantom.affine, motion((3, -2, 4), (1.3, -2, 0.6)) @ phantom.affine)
+    places = np.tensordot(turn[:3], np.vstack([np.indices(data.shape), np.ones((1, *data.shape))]), 1)
+    within = ndimage.map_coordinates(
+        ndimage.gaussian_filter(phantom.mask * 2.0, 0.8).clip(0, 1), places, order=1
+    )
+    places += (places - np.reshape(ndimage.center_of_mass(phantom.mask), (3, 1, 1, 1))) * within * shrink / 3
+    moved = ndimage.map_coordinates(data, places, order=1) * bias_field(phantom.mask, 0.2)[::-1]
+    noisy = np.abs(moved + np.random.default_rng(1).normal(0, 15, data.shape)) * (moved > 0)
+    return phantom.image(noisy.astype(np.float32), phantom.affine @ np.diag([scale, scale, scale, 1]))
+
+
+@cache
+def head():
+    return template_phantom(skull=True)
+
+
+def test_a_head_has_not_changed_though_the_scanners_scale_has():
+    result = softvox.measure_change(head().image(), later_visit(head(), scale=1.01))
+    assert result.verdict == "pass"
+    assert result.quality["scale_difference_percent"] == pytest.approx(1, abs=0.05)
+    assert result.uncertainty["brain"] < 0.4  # at 2 mm; a wrong scale would give 3
+    assert all(abs(percent) < result.uncertainty[name] for name, percent in result.percent.items())
+    assert result.new_lesions is None
+
+
+def test_a_loss_is_found_and_swapping_negates_it():
+    scans = head().image(), later_visit(head(), shrink=0.02)
+    forth, back = softvox.measure_change(*scans), softvox.measure_change(*scans[::-1], threads=1)
+    assert forth.percent["brain"] == pytest.approx(-2, abs=0.4)
+    assert forth.percent["hippocampus"] == pytest.approx(-2, abs=forth.uncertainty["hippocampus"])
+    assert forth.percent == pytest.approx(
+        {name: -percent for name, percent in back.percent.items()}, abs=0.005
+    )
+    outwards = forth.comparison.shift.outwards()
+    assert np.mean(outwards < -0.15) > 2 * np.mean(outwards > 0.15)
+
+
+def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path):
+    t1, flair = template_phantom(), template_phantom("flair")
+    spots, is_right = plaques(flair), np.indices(flair.mask.shape)[0] > len(flair.mask) / 2
+    before, after = (np.where(where, np.float32(1400), flair.data) for where in (spots & is_right, spots))
+    images = t1.image(), later_visit(t1), flair.image(before), later_visit(flair, after)
+    paths = [tmp_path / f"{name}.nii" for name in ("one", "two", "flair-one", "flair-two")]
+    for image, path in zip(images, paths, strict=True):
+        nib.save(image, path)
+    run = cli("change", *paths[:2], "--flair", *paths[2:], "-o", tmp_path / "out")
+    assert run.status == 0 and "3 new, 0 enlarged" in run.out
+    with (tmp_path / "out/two_change.tsv").open() as table:
+        rows = {row.pop("name"): row for row in csv.DictReader(table, delimiter="\t")}
+    assert list(rows) == ["brain", "ventricles", "hippocampus", "WMH"]
+    assert list(rows["WMH"]) == ["earlier_ml", "later_ml", "percent", "uncertainty"]
+    gained = float(rows["WMH"]["later_ml"]) - float(rows["WMH"]["earlier_ml"])
+    assert gained == pytest.approx(np.count_nonzero(spots & ~is_right) * 0.008, rel=0.3)
+    new = nib.load(tmp_path / "out/two_desc-change_dseg.nii.gz").get_fdata() == 1
+    assert images[3].get_fdata()[new].mean() > 1150
+
+    if not shutil.which("chromium"):
+        return
+    from playwright.sync_api import sync_playwright
+
+    errors = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto((tmp_path / "out/two_desc-change_report.html").as_uri())
+        page.locator(".plane[data-ready]").nth(5).wait_for()
+        frames = page.locator(".frame").nth(0), page.locator(".frame").nth(3)
+        earlier = [frame.screenshot() for frame in frames]
+        page.get_by_label("Later scan").last.click()
+        assert [frame.screenshot() == view for frame, view in zip(frames, earlier, strict=True)] == [
+            True,
+            False,
+        ]
+    assert errors == []
+
+
+def test_two_contrasts_fail_with_only_a_report(cli, tmp_path):
+    for contrast in ("t1", "t2"):
+        nib.save(template_phantom(contrast, step=3).image(), tmp_path / f"{contrast}.nii")
+    run = cli("change", tmp_path / "t2.nii", tmp_path / "t1.nii", "-o", tmp_path / "out")
+    assert run.status == 2 and "a T2 and a T1" in run.err
+    written = sorted(path.name for path in (tmp_path / "out").glob("t1_*"))
+    assert written == ["t1_desc-change_quality.json", "t1_desc-change_report.html"]
+    assert json.loads((tmp_path / "out" / written[0]).read_text())["verdict"] == "fail"
+
+
+def test_another_voxel_size_and_a_cut_are_a_check():
+    whole = template_phantom().image()
+    result = softvox.measure_change(template_phantom(step=3).image(), whole.slicer[:, :, 40:])
+    assert result.verdict == "check"
+    assert result.judgement.flagged >= {"voxel_difference_percent", "shared_percent"}
+
+
+def test_bad_input_names_its_visit(tmp_path):
+    with pytest.raises(softvox.InputError, match="flair= to be a pair"):
+        softvox.measure_change("a.nii", "b.nii", flair="fl")
+    with pytest.raises(softvox.InputError, match=r"^the earlier scan: expected a scan at"):
+        softvox.measure_change(tmp_path / "a.nii", tmp_path / "b.nii")
+
+
+def test_real_repeats_agree_and_two_people_are_refused(shared_data):
+    first, repeat, other = (shared_data / f"tissue/oasis-{case}/t1.nii.gz" for case in (1003, 1023, 1010))
+    result = softvox.measure_change(first, repeat)
+    assert result.verdict == "pass" and abs(result.percent["brain"]) < 0.3
+    with pytest.raises(softvox.InputError, match="different people"):
+        softvox.measure_change(first, other, keep_failed=True)
