@@ -14,6 +14,7 @@ PUBLIC = {
     "softvox.api.fast": "fast",
     "softvox.api.cluster": "cluster_table",
     "softvox.api.compress": "compress_file decompress_file",
+    "softvox.api.compress_many": "compress_files decompress_files",
     "softvox.api.recognize": "train predict group save_classifier load_classifier",
     "softvox.cluster": "FuzzyCMeans DMGAFuzzyCMeans KMeans FBACN NoiseCMeans PossibilisticCMeans LpCMeans "
     "EpsilonInsensitiveCMeans fit_fcm fit_kmeans fit_fbacn memberships choose_k fuzzy_silhouette xie_beni "

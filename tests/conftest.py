@@ -42,3 +42,20 @@ def watch(monkeypatch):
         return calls
 
     return start
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """Runs jobs in this process, which spares each test the workers' start, and lists the scans sent."""
+    from softvox.api.study import job as study_job
+    from softvox.api.study import local as study_local
+
+    sent = []
+
+    def run_here(jobs, cores):
+        for job in jobs:
+            sent.append(job.inputs["scan"].name)
+            yield job, *study_job.run_job(job)
+
+    monkeypatch.setattr(study_local, "run_locally", run_here)
+    return sent

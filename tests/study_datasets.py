@@ -1,9 +1,19 @@
 """Small BIDS datasets of phantoms."""
 
+import csv
+import io
 import json
+from dataclasses import replace
 
 import nibabel as nib
+import numpy as np
 from phantoms import template_phantom
+from PIL import Image
+
+from softvox.anatomy.labels import LOBES, REGIONS
+from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults, begin_derivatives, dataset_identity
+from softvox.io.bids.stamps import stamp
 
 CONTRASTS = {"T1w": "t1", "T2w": "t2", "PDw": "pd", "FLAIR": "flair"}
 
@@ -45,3 +55,54 @@ def contents(folder):
 
 def leftovers(folder):
     return list(folder.rglob("*.part"))
+
+
+def made_up_study(folder, rows, seed=0):
+    """A dataset of empty scans with made-up results. Each row has a `name` and participants.tsv's cells,
+    and may change its `record`'s fields."""
+    dataset, output, rng = folder / "raw", folder / "out", np.random.default_rng(seed)
+    dataset.mkdir(parents=True)
+    begin_derivatives(output)
+    picture, cells, identity = io.BytesIO(), {}, dataset_identity(dataset)
+    Image.fromarray(rng.integers(0, 255, (136, 360), np.uint8)).save(picture, "jpeg", quality=15)
+    for row in map(dict, rows):
+        path, changes = scan_path(dataset, row.pop("name")), row.pop("record", {})
+        path.touch()
+        scan = BidsScan(path.relative_to(dataset).as_posix(), "t1")
+        shrink = (1 - 0.0004 * max(float(row.get("age", 0)) - 50, 0) ** 1.8) * rng.normal(1, 0.02)
+        volumes = {
+            "GM": 700 * shrink,
+            "WM": 500 * shrink,
+            "CSF": 1500 - 1200 * shrink,
+            "brain": 1200 * shrink,
+        }
+        record = Record(
+            "done",
+            options={"method": "fcm", "version": "1", "weights": "w"},
+            stamps={"scan": stamp(path)},
+            dataset=identity,
+            volumes=volumes | {"mask": 1500.0, "ICV": 1500.0, "WMH": 1.0},
+            regions={label.name: shrink * rng.normal(4, 0.1) for label in (*REGIONS, *LOBES)},
+            quality={
+                "noise_percent": rng.normal(3, 0.1),
+                "contrast_to_noise": 12.0,
+                "bias_range_percent": 20.0,
+            },
+            voxel=[1, 1, 1],
+            verdict="pass",
+        )
+        results = ScanResults(output, scan)
+        results.write_record(replace(record, **changes))
+        results.path("report.html").write_text(f"<title>{scan.stem}</title>")
+        results.path(THUMBNAIL).write_bytes(picture.getvalue())
+        cells[scan.subject] = {"participant_id": scan.subject, **row}
+    with (dataset / "participants.tsv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, next(iter(cells.values())), "n/a", delimiter="\t")
+        writer.writeheader()
+        writer.writerows(cells.values())
+    return dataset, output
+
+
+def read_tsv(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t"))

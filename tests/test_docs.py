@@ -30,6 +30,7 @@ PAGES = {
 EXAMPLES = {
     f"{page}:{number}": code
     for page, text in PAGES.items()
+    if page != "docs/tutorial.md"  # whose steps build on each other, and have their own test
     for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE), 1)
 }
 API = runpy.run_path(str(ROOT / "docs/make_api.py"))

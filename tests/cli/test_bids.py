@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,8 +14,6 @@ import pytest
 from study_datasets import add_scan, contents, leftovers, make_dataset, scan_path, small_phantom
 
 from softvox import InputError, segment_tissue
-from softvox.api.study import job as study_job
-from softvox.api.study import local as study_local
 from softvox.api.study import segment_study
 from softvox.api.study_group import summarize_study
 
@@ -37,23 +36,10 @@ def finished(tmp_path_factory):
     broken = add_scan(dataset, "sub-05_T1w.nii.gz")
     broken.write_bytes(broken.read_bytes()[:5000])
     output = dataset / "derivatives/softvox"
+    segment_study(dataset, output, participants=["03"], template=True)
     study = segment_study(dataset, output, nprocs=2)
     summarize_study(dataset, output)
     return dataset, output, study
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """Runs jobs in this process, which spares each test the workers' start, and lists the scans sent."""
-    sent = []
-
-    def run_here(jobs, cores):
-        for job in jobs:
-            sent.append(job.inputs["scan"].name)
-            yield job, *study_job.run_job(job)
-
-    monkeypatch.setattr(study_local, "run_locally", run_here)
-    return sent
 
 
 @pytest.fixture
@@ -68,12 +54,12 @@ def table(output):
 
 def test_every_scan_gets_the_results_of_a_lone_run(finished, tmp_path):
     dataset, output, study = finished
-    assert len(study.segmented) == len(NAMES) + 1
+    assert (len(study.segmented), len(study.compared)) == (len(NAMES), 1)
     assert "cut off" in study.failed.pop("sub-05/anat/sub-05_T1w.nii.gz") and not study.failed
     segment_tissue(dataset / "sub-01/anat/sub-01_T2w.nii.gz", contrast="t2").save(tmp_path)
     lone = {name: content for name, content in contents(tmp_path).items() if not name.startswith(".")}
     assert lone and lone.items() <= contents(output / "sub-01/anat").items()
-    assert len(list(output.rglob("*_dseg.nii.gz"))) == 3 * len(study.segmented)
+    assert len(list(output.rglob("*_dseg.nii.gz"))) == 3 * (len(NAMES) + 1)
     assert not leftovers(output)
 
 
@@ -128,13 +114,14 @@ def test_the_group_page_links_every_report_with_the_worst_first(finished):
     page = (output / "group_report.html").read_text()
     links = [unquote(link) for link in re.findall(r'class="card" href="([^"]+)"', page)]
     assert links[0] == "sub-04/anat/sub-04_report.html"
-    assert {output / link for link in links} == set(output.rglob("sub-*_report.html"))
+    linked = re.findall(r'href="(sub-[^"]+)"', page)
+    assert {output / link for link in linked} == set(output.rglob("sub-*_report.html"))
     assert page.count('src="data:image/jpeg') == len(links)
     assert "sub-05_T1w.nii.gz" in page and "<i>" not in page
 
 
 def test_a_huge_study_links_its_further_thumbnails(finished, monkeypatch, tmp_path):
-    monkeypatch.setattr("softvox.report.study.EMBEDDED_THUMBNAILS", 2)
+    monkeypatch.setattr("softvox.report.study.page.EMBEDDED_THUMBNAILS", 2)
     output = shutil.copytree(finished[1], tmp_path / "moved")
     page = summarize_study(finished[0], output).report.read_text()
     linked = re.findall(r'src="(sub-[^"]+)"', page)
@@ -145,7 +132,7 @@ def test_a_huge_study_links_its_further_thumbnails(finished, monkeypatch, tmp_pa
 def test_a_rerun_does_nothing_and_still_names_the_broken_scan(finished, cli, runs):
     before = {path: path.stat().st_mtime_ns for path in finished[1].rglob("*")}
     run = cli("bids", *finished[:2], "participant")
-    assert (run.status, run.out, runs) == (1, "0 segmented, 8 up to date, 1 failed\n", [])
+    assert (run.status, run.out.splitlines()[-1], runs) == (1, "0 segmented, 8 up to date, 1 failed", [])
     assert "sub-05_T1w.nii.gz" in run.err and "cut off" in run.err
     assert before == {path: path.stat().st_mtime_ns for path in finished[1].rglob("*")}
 
@@ -181,7 +168,7 @@ def test_a_passing_fault_is_tried_again_and_costs_no_earlier_file(pair, runs, mo
     labels = (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes()
     add_scan(dataset, "sub-01_T1w.nii.gz", seed=9)
     with monkeypatch.context() as patch:
-        patch.setattr("softvox.report.thumbnail.thumbnail", lambda tissues: 1 / 0)
+        patch.setattr("softvox.api.study.work.thumbnail", lambda tissues: 1 / 0)
         assert all("ZeroDivisionError" in cause for cause in segment_study(dataset, output).failed.values())
     assert (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes() == labels and not leftovers(output)
     assert summarize_study(dataset, output).measured == []
@@ -298,24 +285,35 @@ def test_a_corrected_mask_is_kept_and_named(done, cli, edit):
     assert mask.read_bytes() == original and not segment_study(dataset, output).edited
 
 
-def test_results_with_no_record_stand_and_are_replaced_only_by_force(done):
+def test_the_first_releases_results_are_brought_up_to_date_and_no_edit_is_lost(done):
     dataset, output = done
     for record in output.rglob(".softvox-*"):
         record.unlink()
     for path in output.rglob("*_status.json"):
         status = json.loads(path.read_text())
-        for field in ("dataset", "masks", "edited"):  # as 0.1.0 wrote it
-            del status["record"][field]
+        kept = "status cause stamps digests sizes volumes quality mask_source is_partial warnings"
+        status["record"] = {name: status["record"][name] for name in kept.split()}
+        status["record"]["options"] = {"method": "fcm", "version": "0.1.0"}
         path.write_text(json.dumps(status))
-    before = images(output)
-    add_scan(dataset, "sub-02_T1w.nii.gz", seed=9)
+        os.utime(path, ns=(time.time_ns(),) * 2)
+    volumes, mask = (
+        output / "sub-01/anat/sub-01_volumes.tsv",
+        output / "sub-02/anat/sub-02_desc-brain_mask.nii.gz",
+    )
+    edits = {
+        volumes: volumes.read_bytes().swapcase(),
+        mask: b"corrected",
+        output / "group_volumes.tsv": b"ages",
+    }
+    for path, content in edits.items():
+        path.write_bytes(content)
+        os.utime(path, ns=(time.time_ns(),) * 2)
     study = segment_study(dataset, output)
-    assert (len(study.up_to_date), study.edited, images(output)) == (1, [], before)
-    assert "--force" in study.failed["sub-02/anat/sub-02_T1w.nii.gz"]
-    with pytest.raises(InputError, match=r"group_volumes\.tsv already exists"):
-        summarize_study(dataset, output)
-    assert len(segment_study(dataset, output, force=True).segmented) == 1
-    assert statuses(dataset, output, force=True) == ["done", "done"]
+    assert study.segmented == ["sub-01/anat/sub-01_T1w.nii.gz"] and mask.read_bytes() == b"corrected"
+    assert mask.name in study.failed["sub-02/anat/sub-02_T1w.nii.gz"]
+    assert "sourcedata/replaced" in summarize_study(dataset, output).warnings[-1]
+    assert set(edits.values()) <= set(contents(output).values())
+    assert [path.name[9:] for path in output.glob("sourcedata/*/*_sub-*")] == [volumes.name]
 
 
 @pytest.mark.parametrize("is_mounted_alike", [False, True])

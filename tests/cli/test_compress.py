@@ -1,5 +1,6 @@
 import gzip
 import struct
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
@@ -111,10 +112,10 @@ def nifti_claiming(*shape):
 
 
 def assert_refused(cli, tmp_path, message, *arguments):
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.is_dir() or path.read_bytes() for path in tmp_path.iterdir()}
     result = cli(*arguments)
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1) and message in result.err
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.is_dir() or path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 BAD_INPUTS = {
@@ -226,3 +227,33 @@ def test_errors_are_stated_in_both_units(cli, slope):
     assert both in cli("compress", "a.nii", "-o", "a.svx", "--max-error", 2).out
     assert both in cli("decompress", "a.svx", "-o", "b.nii").out
     assert np.abs(nib.load("b.nii").get_fdata() - nib.load("a.nii").get_fdata()).max() == 3000
+
+
+def test_a_folder_goes_there_and_back_and_one_bad_file_stops_no_other(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scans = [Path(f"raw/sub-{number}/T1w.nii.gz") for number in range(3)]
+    for number, path in enumerate(scans):
+        path.parent.mkdir(parents=True)
+        nib.save(nib.Nifti1Image(np.arange(600, dtype=np.int16).reshape(10, 10, 6) * number, np.eye(4)), path)
+    Path("raw/README").touch()
+    Path("raw/cut.nii").write_bytes(b"cut")
+    run = cli("compress", "raw", "-o", "packed", "--threads", 2)
+    assert (
+        run.status == 1
+        and "3 compressed, 1 failed" in run.out
+        and "README" in run.out
+        and "cut.nii" in run.err
+    )
+    written = {path: path.stat().st_mtime_ns for path in Path("packed").rglob("*.svx")}
+    cli("compress", "raw", "-o", "packed")
+    assert len(written) == 3 and written == {path: path.stat().st_mtime_ns for path in written}
+    assert cli("compress", scans[1], "-o", "one/").status == 0
+    assert Path("one/T1w.svx").read_bytes() == Path("packed/sub-1/T1w.svx").read_bytes()
+    assert cli("decompress", "packed", "-o", "back").status == 0
+    for path in scans:
+        assert gzip.decompress(Path("back", *path.parts[1:]).read_bytes()) == gzip.decompress(
+            path.read_bytes()
+        )
+    assert_refused(cli, tmp_path, "would both be written", "compress", *scans, "-o", "flat")
+    assert_refused(cli, tmp_path, "expected a folder", "compress", *scans, "-o", "all.svx")
+    assert_refused(cli, tmp_path, "0 or more", "compress", "raw", "-o", "lossy", "--max-error", -1)

@@ -75,6 +75,8 @@ def structure_of(label: Label) -> str:
     return label.name.removeprefix("Left-").removeprefix("Right-")
 
 
+VENTRICLES = numbers_of("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle")
+
 # desc-lobes_dseg
 _LOBE_COLORS = {
     "Frontal": "#e69f00",

@@ -18,21 +18,15 @@ from softvox.change.verdict import judge_change
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import change_table, colors_table, new_lesions_table
+from softvox.io.names import CHANGE_FILES, change_ending
 from softvox.io.outputs import fingerprint
 from softvox.io.scans import ScanSource, read_scan
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import side_by_side, thread_limit
 
-TABLE = "change.tsv"
-_NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS = "dseg.nii.gz", "dseg.tsv", "lesions.tsv"
-CHANGE_FILES = (REPORT, TABLE, QUALITY, _NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS)
+_, TABLE, _, _NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS = CHANGE_FILES
 Item = TypeVar("Item")
-
-
-def change_ending(name: str) -> str:
-    """Marked so that the files can lie beside the later scan's segmentation."""
-    return name if name == TABLE else f"desc-change_{name}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from softvox.io.picture import PICTURE_SUFFIXES, encode_picture, picture_suffixe
 from softvox.io.svx.nifti import nifti_slope, read_nifti_content, write_nifti_content
 from softvox.io.svx.read import KIND_NAMES, read_svx, read_svx_header
 
-_NIFTI_SUFFIXES = (".nii.gz", ".nii")
+NIFTI_SUFFIXES = (".nii.gz", ".nii")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Compression:
 
 @dataclass(frozen=True)
 class Restoration:
+    output: Path
     max_error: float  # these three as for a Compression
     slope: float
     is_picture: bool
@@ -47,7 +48,7 @@ def _read(path: Path) -> Content:
     name = path.name.lower()
     if not path.is_file():
         raise InputError(f"expected a file at {path}, but there is {'a folder' if path.is_dir() else 'none'}")
-    if name.endswith(_NIFTI_SUFFIXES):
+    if name.endswith(NIFTI_SUFFIXES):
         return read_nifti_content(path)
     if name.endswith(PICTURE_SUFFIXES):
         return Content(read_picture(path), Kind.PICTURE)
@@ -72,6 +73,11 @@ def _holds(path: Path, content: Content) -> bool:
         return False
     forms = {(each.array.shape, each.array.dtype, content_digest(each)) for each in (there, content)}
     return len(forms) == 1
+
+
+def holds_exactly(packed: Path, source: Path) -> bool:
+    header = _earlier_header(packed)
+    return header is not None and header.digest == content_digest(_read(source))
 
 
 def compress_file(
@@ -142,17 +148,20 @@ def decompress_file(
     return restore(source, output, force=force).max_error
 
 
-def restore(source: str | os.PathLike[str], output: str | os.PathLike[str], *, force: bool) -> Restoration:
-    """`decompress_file`, with all that the command reports."""
+def restore(
+    source: str | os.PathLike[str], output: str | os.PathLike[str], *, force: bool, adds_suffix: bool = False
+) -> Restoration:
+    """`decompress_file`, with all that the command reports. It may add the suffix that the content needs."""
     source, output = Path(source).expanduser(), Path(output).expanduser()
-    check_outputs([output], [source])
-    content, name = read_svx(source), output.name.lower()
+    check_outputs([] if adds_suffix else [output], [source])
+    content = read_svx(source)
     suffixes = {
         Kind.ARRAY: (".npy",),
-        Kind.NIFTI: _NIFTI_SUFFIXES,
+        Kind.NIFTI: NIFTI_SUFFIXES,
         Kind.PICTURE: picture_suffixes(content.array),
     }
-    suffix = next((suffix for suffix in suffixes[content.kind] if name.endswith(suffix)), None)
+    output = output.with_name(output.name + suffixes[content.kind][0]) if adds_suffix else output
+    suffix = next((suffix for suffix in suffixes[content.kind] if output.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise InputError(
             f"{source} holds {KIND_NAMES[content.kind]}, so expected an output that ends in "
@@ -169,4 +178,4 @@ def restore(source: str | os.PathLike[str], output: str | os.PathLike[str], *, f
                 file.write(encode_picture(content.array, suffix))
             else:
                 np.save(file, content.array)
-    return Restoration(content.max_error, _slope(content), content.kind == Kind.PICTURE)
+    return Restoration(output, content.max_error, _slope(content), content.kind == Kind.PICTURE)

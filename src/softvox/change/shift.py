@@ -9,17 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import numbers_of
+from softvox.anatomy.labels import VENTRICLES, numbers_of
 from softvox.change.overlay import Overlay
 from softvox.space.blur import blur
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import Scan, bounding_box
 
-REGIONS = {
-    "ventricles": numbers_of("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"),
-    "hippocampus": numbers_of("Hippocampus"),
-}
+REGIONS = {"ventricles": VENTRICLES, "hippocampus": numbers_of("Hippocampus")}
 _POOLING = 0.5  # voxels
 _FAINTEST = 0.01  # of white matter's level, a voxel: a slope that is half trusted
 _RIM = 3  # voxels that a stripped scan's brain may reach beyond what is usable

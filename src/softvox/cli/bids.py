@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed
+from softvox.cli.options import Force, KeepFailed, Template
 from softvox.errors import InputError
 
 app = typer.Typer()
@@ -49,7 +49,7 @@ def _summarize(
         f"{len(summary.measured)} measured ({len(summary.suspect)} suspect), "
         f"{len(summary.missing)} without results"
     )
-    print("Table: ", typer.format_filename(summary.table))
+    print("Tables:", *map(typer.format_filename, (summary.table, summary.visits, summary.changes)))
     print("Report:", typer.format_filename(summary.report))
 
 
@@ -60,7 +60,9 @@ def bids(
     out_dir: Annotated[Path, typer.Argument(help="The folder for the derivatives.")],
     level: Annotated[
         Level,
-        typer.Argument(help="participant segments the scans; group then writes one table and one page."),
+        typer.Argument(
+            help="participant segments and compares the scans; group then writes tables and a page."
+        ),
     ],
     labels: Annotated[
         list[str] | None,
@@ -74,6 +76,7 @@ def bids(
         Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")
     ] = None,
     method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
+    template: Template = False,
     nprocs: Annotated[
         int | None,
         typer.Option("--nprocs", "--n_cpus", help="By default, every core that this job was given."),
@@ -112,6 +115,7 @@ def bids(
             contrast=contrast,
             masks=masks,
             method=method.lower(),
+            template=template,
             nprocs=nprocs,
             scheduler=scheduler,
             keep_failed=keep_failed,
@@ -124,6 +128,12 @@ def bids(
         print(f"Kept: {name} was edited; --force would replace it", file=sys.stderr)
     for name, cause in study.failed.items():
         print(f"Failed: {name}: {cause}", file=sys.stderr)
+    for name, cause in study.not_compared.items():
+        print(f"Not compared: {name}: {cause}", file=sys.stderr)
+    if study.compared or study.not_compared:
+        print(
+            f"{len(study.compared)} compared with the visit before, {len(study.not_compared)} not comparable"
+        )
     print(f"{len(study.segmented)} segmented, {len(study.up_to_date)} up to date, {len(study.failed)} failed")
     if study.failed:
         raise typer.Exit(1)

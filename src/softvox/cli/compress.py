@@ -1,10 +1,16 @@
+import os
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from softvox.cli.options import Force, Threads
+from softvox.errors import InputError
 from softvox.threads import thread_limit
+
+if TYPE_CHECKING:
+    from softvox.api.compress_many import Batch
 
 app = typer.Typer()
 
@@ -17,12 +23,40 @@ def in_both_units(error: float, slope: float) -> str:
     )
 
 
+def is_batch(sources: list[Path], output: str) -> bool:
+    """One file goes to the file that is named, unless that is plainly a folder."""
+    is_folder = output.endswith(("/", os.sep)) or Path(output).expanduser().is_dir()
+    if len(sources) == 1 and not sources[0].expanduser().is_dir():
+        return is_folder
+    if not is_folder and output.lower().endswith((".svx", ".nii", ".nii.gz")):
+        raise InputError(
+            f"expected a folder as the output of several files, got {output}", parameter="output"
+        )
+    return True
+
+
+def show_batch(batch: "Batch", verb: str) -> None:
+    for source, cause in sorted(batch.failed.items()):
+        print(f"Failed: {typer.format_filename(source)}: {cause}", file=sys.stderr)
+    print(f"{len(batch.done)} {verb}, {len(batch.failed)} failed")
+    if batch.lossy:
+        print(f"{len(batch.lossy)} of them are lossy.")
+    if batch.pictures:
+        print(f"{len(batch.pictures)} of them hold {PIXELS_ONLY}.")
+    if batch.passed_over:
+        example = typer.format_filename(batch.passed_over[0])
+        print(f"Not copied: {len(batch.passed_over)} other files or linked folders, such as {example}.")
+    if batch.failed:
+        raise typer.Exit(1)
+
+
 @app.command()
 def compress(
-    source: Annotated[
-        Path, typer.Argument(help="A .nii or .nii.gz scan, or a PNG, TIFF, JPEG or BMP picture.")
+    sources: Annotated[
+        list[Path],
+        typer.Argument(help=".nii or .nii.gz scans; PNG, TIFF, JPEG or BMP pictures; or folders of those."),
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The .svx file to write.")],
+    output: Annotated[str, typer.Option("--output", "-o", help="The .svx file to write, or a folder.")],
     max_error: Annotated[
         float, typer.Option(help="Lossy: let each voxel move by at most this much, in stored units.")
     ] = 0,
@@ -35,18 +69,19 @@ def compress(
     threads: Threads = None,
     force: Force = False,
 ) -> None:
-    """Compress a scan or a picture, losslessly by default. The input is kept."""
+    """Compress scans or pictures, losslessly by default. The input is kept."""
     from softvox.api.compress import compress_file
+    from softvox.api.compress_many import compress_files
 
+    options: dict[str, Any] = {
+        "max_error": max_error,
+        "block_ratio": block_ratio,
+        "trainer": trainer and trainer.lower(),
+    }
     with thread_limit(threads):
-        result = compress_file(
-            source,
-            output,
-            max_error=max_error,
-            block_ratio=block_ratio,
-            trainer=trainer and trainer.lower(),
-            force=force,
-        )
+        if is_batch(sources, output):
+            return show_batch(compress_files(sources, output, force=force, **options), "compressed")
+        result = compress_file(sources[0], output, force=force, **options)
     print(
         f"{typer.format_filename(output)}: {result.size:,} bytes, "
         f"{result.size / result.source_size:.1%} of the input file, "

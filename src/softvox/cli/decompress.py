@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.compress import PIXELS_ONLY, in_both_units
+from softvox.cli.compress import PIXELS_ONLY, in_both_units, is_batch, show_batch
 from softvox.cli.options import Force, Threads
 from softvox.threads import thread_limit
 
@@ -13,19 +13,24 @@ app = typer.Typer()
 
 @app.command()
 def decompress(
-    source: Annotated[Path, typer.Argument(help="A .svx file.")],
+    sources: Annotated[list[Path], typer.Argument(help=".svx files, or folders of them.")],
     output: Annotated[
-        Path,
-        typer.Option("--output", "-o", help="A .nii or .nii.gz for a scan; a .png or .tif for a picture."),
+        str,
+        typer.Option(
+            "--output", "-o", help="A .nii or .nii.gz for a scan, a .png or .tif for a picture, or a folder."
+        ),
     ],
     threads: Threads = None,
     force: Force = False,
 ) -> None:
-    """Restore a scan or a picture from a .svx file."""
+    """Restore scans or pictures from .svx files."""
     from softvox.api.compress import restore
+    from softvox.api.compress_many import decompress_files
 
     with thread_limit(threads):
-        result = restore(source, output, force=force)
+        if is_batch(sources, output):
+            return show_batch(decompress_files(sources, output, force=force), "restored")
+        result = restore(sources[0], output, force=force)
     if result.max_error == inf:
         fidelity = "lossy, from the block mode"
     elif result.max_error:

@@ -112,7 +112,7 @@ def decode_content(data: bytes) -> Content:
     return replace(content, max_error=header.max_error)
 
 
-def _check(content: Content, max_error: float, block_ratio: int | None, trainer: str | None) -> None:
+def _check(content: Content) -> None:
     array = content.array
     if not container.is_storable(array.dtype):
         raise InputError(f"expected an array of numbers or booleans, got {array.dtype}")
@@ -126,6 +126,9 @@ def _check(content: Content, max_error: float, block_ratio: int | None, trainer:
         raise InputError(
             f"expected at most {container.MAX_EXTRA_BYTES >> 20} MiB before and after the voxels"
         )
+
+
+def check_options(max_error: float = 0, block_ratio: int | None = None, trainer: str | None = None) -> None:
     if not 0 <= max_error < inf:
         raise InputError(f"expected a maximum error of 0 or more, got {max_error}", parameter="max_error")
     if block_ratio is None and trainer is not None:
@@ -137,10 +140,6 @@ def _check(content: Content, max_error: float, block_ratio: int | None, trainer:
             "the block mode cannot bound the error",
             "give a maximum error or a block ratio, not both",
             parameter="max_error",
-        )
-    if block_ratio is not None and not array.size:
-        raise InputError(
-            "expected at least one pixel for the block mode, got an empty array", parameter="block_ratio"
         )
 
 
@@ -177,7 +176,12 @@ def encode_content(
     content: Content, max_error: float = 0, block_ratio: int | None = None, trainer: str | None = None
 ) -> Compressed:
     """Compress, and check the result by decoding it."""
-    _check(content, max_error, block_ratio, trainer)
+    _check(content)
+    check_options(max_error, block_ratio, trainer)
+    if block_ratio is not None and not content.array.size:
+        raise InputError(
+            "expected at least one pixel for the block mode, got an empty array", parameter="block_ratio"
+        )
     content = replace(content, array=np.asarray(content.array, order="F"))
     # The products are too small for BLAS's threads, whose number could also change their last bits.
     with threadpool_limits(1, "blas"):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw", "flair": "FLAIR"}
 SPACE = "MNI152NLin2009aSym"
+CHANGE_FILES = ("report.html", "change.tsv", "quality.json", "dseg.nii.gz", "dseg.tsv", "lesions.tsv")
 _EXTENSION = re.compile(r"(\.(nii|hdr|img|mgh|mgz|mnc))?(\.(gz|bz2|zst|svx))?$", re.IGNORECASE)
 _BEFORE_ACQUISITION = ("sub-", "ses-", "task-")
 
@@ -28,6 +29,11 @@ def named_contrast(paths: Sequence[Path]) -> str | None:
 def contrast_stem(stem: str, contrast: str) -> str:
     """Marks other contrasts' results in `acq-`, so that they never overwrite those of a subject's T1."""
     return stem if contrast == "t1" else marked_stem(stem, SUFFIXES[contrast])
+
+
+def change_ending(name: str) -> str:
+    """Marked so that a change's files can lie beside the later scan's segmentation."""
+    return name if name == "change.tsv" else f"desc-change_{name}"
 
 
 def marked_stem(stem: str, mark: str) -> str:

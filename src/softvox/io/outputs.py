@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError, Option
-from softvox.io.atomic import WRITER, Content, Drafts, check_outputs, make
+from softvox.io.atomic import WRITER, Content, Drafts, check_outputs, make, publish
 from softvox.threads import thread_map
 
 _HASH_LENGTH = 24
@@ -122,6 +122,10 @@ class Outputs:
             name = fingerprint(final.name)
             files[name] = list(dict.fromkeys([new, *files.get(name, [])]))[:2]
         return json.dumps({"source": self.source, "files": files}, sort_keys=True).encode()
+
+    def adopt(self, paths: Sequence[Path]) -> None:
+        """Record files as they are, for a caller that knows them to be its own."""
+        publish({self.record: self._updated_record({path: path for path in paths})}, self.writer)
 
     @contextmanager
     def staging(self, *, recorded: bool = True) -> Iterator[Callable[[Path], Path]]:

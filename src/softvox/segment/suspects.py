@@ -1,83 +1,116 @@
-"""Which scans of a study to look at first."""
+"""Which scans of a study to look at first: by their verdicts, and as outliers among their like."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from softvox.segment.intensity.denoise import MAD_TO_SIGMA
+from softvox.segment.intensity.denoise import robust_spread
 
 _FEWEST_TO_COMPARE = 5
 _OUTLIER_SIGMAS = 3.5
 _PLAUSIBLE_MASK_ML = (600, 2400)
+_AGE_SHARE, _LEAST_YEARS, _MOST_YEARS = 0.3, 1, 10  # how near in age a scan's peers are
+_SEVERITY = {"fail": 1000, "check": 10}  # in sigmas
 
 
-Key = TypeVar("Key")
-
-
-class Figures(Protocol):
-    """What is kept of one segmentation."""
-
-    @property
-    def volumes(self) -> Mapping[str, float]: ...
-    @property
-    def quality(self) -> Mapping[str, float]: ...
-    @property
-    def is_partial(self) -> bool: ...
-    @property
-    def warnings(self) -> list[str]: ...
+class Case(NamedTuple):
+    volumes: Mapping[str, float]
+    quality: Mapping[str, float]
+    reasons: Sequence[str]  # of its own
+    verdict: str
+    protocol: Hashable
+    age: float | None
+    is_partial: bool
 
 
 class Measure(NamedTuple):
     title: str
-    read: Callable[[Figures], float]
+    read: Callable[[Case], float]
     bad_sides: tuple[str, ...]
-    least_sigma: float  # of its logarithm, so that a very even study does not make suspects of trifles
+    least_sigma: float  # of its logarithm: what healthy people have, however even a small study is
+    by_protocol: bool = True
 
 
-def _share(tissue: str) -> Callable[[Figures], float]:
-    return lambda figures: 100 * figures.volumes[tissue] / figures.volumes["mask"]
+def _ratio(name: str, other: str | None, factor: float = 100) -> Callable[[Case], float]:
+    def read(case: Case) -> float:
+        whole = case.volumes.get(other) if other else 1
+        return factor * case.volumes.get(name, np.nan) / whole if whole and not case.is_partial else np.nan
+
+    return read
 
 
+def _figure(name: str) -> Callable[[Case], float]:
+    return lambda case: case.quality.get(name, np.nan)
+
+
+_EITHER = ("low", "high")
 MEASURES = (
-    Measure("Mask, mL", lambda figures: figures.volumes["mask"], ("low", "high"), 0.08),
-    Measure("GM, % of mask", _share("GM"), ("low", "high"), 0.05),
-    Measure("WM, % of mask", _share("WM"), ("low", "high"), 0.05),
-    Measure("CSF, % of mask", _share("CSF"), ("low", "high"), 0.15),
-    Measure("Noise, % of WM", lambda figures: figures.quality["noise_percent"], ("high",), 0.15),
-    Measure("Contrast-to-noise", lambda figures: figures.quality["contrast_to_noise"], ("low",), 0.15),
-    Measure("Bias range, %", lambda figures: figures.quality["bias_range_percent"], ("high",), 0.25),
+    Measure("ICV, mL", _ratio("ICV", None, 1), _EITHER, 0.11, by_protocol=False),
+    Measure("GM, % of ICV", _ratio("GM", "ICV"), _EITHER, 0.05),
+    Measure("WM, % of ICV", _ratio("WM", "ICV"), _EITHER, 0.07),
+    Measure("Hippocampus, % of ICV", _ratio("hippocampus", "ICV"), _EITHER, 0.11),
+    Measure(
+        "Left hippocampus, % of the right", _ratio("Left-Hippocampus", "Right-Hippocampus"), _EITHER, 0.09
+    ),
+    Measure("Noise, % of WM", _figure("noise_percent"), ("high",), 0.2),
+    Measure("Ripple in WM, %", _figure("ripple_percent"), ("high",), 0.15),
+    Measure("GM–WM contrast, %", _figure("contrast_percent"), _EITHER, 0.04),
+    Measure("Contrast-to-noise", _figure("contrast_to_noise"), ("low",), 0.2),
+    Measure("Bias range, %", _figure("bias_range_percent"), ("high",), 0.35),
 )
 
 
-def measure(figures: Figures) -> list[float]:
-    return [kind.read(figures) for kind in MEASURES]
-
-
-def _own_faults(figures: Figures) -> list[str]:
+def _own_faults(case: Case) -> list[str]:
     low, high = _PLAUSIBLE_MASK_ML
-    if figures.is_partial or low <= figures.volumes["mask"] <= high:
-        return list(figures.warnings)
-    return [*figures.warnings, f"A mask of {figures.volumes['mask']:.0f} mL is unlikely for a human brain."]
+    if case.is_partial or low <= case.volumes.get("mask", low) <= high:
+        return list(case.reasons)
+    return [*case.reasons, f"A mask of {case.volumes['mask']:.0f} mL is unlikely for a human brain."]
 
 
-def find_suspects(study: Mapping[Key, Figures], contrast_of: Callable[[Key], str]) -> dict[Key, list[str]]:
-    """The reasons to doubt each suspect scan, worst first. Scans are compared within a contrast."""
-    reasons = {scan: _own_faults(figures) for scan, figures in study.items()}
-    severity = {scan: _OUTLIER_SIGMAS * len(found) for scan, found in reasons.items()}
-    for contrast in set(map(contrast_of, study)):
-        peers = [scan for scan in study if contrast_of(scan) == contrast]
-        if len(peers) < _FEWEST_TO_COMPARE:
-            continue
-        for kind, values in zip(MEASURES, np.array([measure(study[scan]) for scan in peers]).T, strict=True):
-            logs = np.log(np.maximum(values, 1e-3))
-            offsets, median = logs - np.median(logs), np.median(values)
-            sigmas = np.abs(offsets) / max(MAD_TO_SIGMA * np.median(np.abs(offsets)), kind.least_sigma)
-            for index in np.flatnonzero(sigmas > _OUTLIER_SIGMAS):
-                side = "high" if offsets[index] > 0 else "low"
-                if side in kind.bad_sides:
-                    reasons[peers[index]].append(
-                        f"{kind.title}: {side} at {values[index]:.1f} (median {median:.1f})."
-                    )
-                    severity[peers[index]] += sigmas[index]
-    return {scan: reasons[scan] for scan in sorted(study, key=lambda scan: -severity[scan]) if reasons[scan]}
+def _peers_by_age(ages: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+    """Masks of some scans, and of those near them in age. Scans of unknown age have only each other."""
+    years = np.floor(np.minimum(ages, 120))
+    for year in np.unique(years[np.isfinite(years)]):
+        yield years == year, np.abs(years - year) <= np.clip(_AGE_SHARE * year, _LEAST_YEARS, _MOST_YEARS)
+    yield np.isnan(years), np.isnan(years)
+
+
+def _outliers(kind: Measure, cases: Sequence[Case]) -> Iterator[tuple[int, float, str]]:
+    groups: dict[Hashable, list[tuple[float, float, float]]] = defaultdict(list)
+    for index, case in enumerate(cases):
+        if case.protocol and (value := kind.read(case)) >= 0:
+            age = np.nan if case.age is None else case.age
+            groups[kind.by_protocol and case.protocol].append((index, max(value, 1e-3), age))
+    for rows in groups.values():
+        indices, values, ages = np.transpose(rows)
+        logs = np.log(values)
+        for own, peers in _peers_by_age(ages):
+            if np.count_nonzero(peers) < _FEWEST_TO_COMPARE:
+                continue
+            middle = np.median(logs[peers])
+            sigmas = (logs - middle) / max(robust_spread(logs[peers]), kind.least_sigma)
+            for at in np.flatnonzero(own & (np.abs(sigmas) > _OUTLIER_SIGMAS)):
+                if (side := "high" if sigmas[at] > 0 else "low") in kind.bad_sides:
+                    figures = f"{values[at]:.4g}, where like scans have {np.exp(middle):.4g}"
+                    yield int(indices[at]), abs(sigmas[at]), f"{kind.title}: {side} at {figures}."
+
+
+def find_suspects(cases: Sequence[Case]) -> dict[int, list[str]]:
+    """The reasons to doubt each suspect case, by its index, with the worst first."""
+    reasons = list(map(_own_faults, cases))
+    severity = [
+        _SEVERITY.get(case.verdict, 0) + _OUTLIER_SIGMAS * len(own)
+        for case, own in zip(cases, reasons, strict=True)
+    ]
+    for kind in MEASURES:
+        for index, sigmas, reason in _outliers(kind, cases):
+            reasons[index].append(reason)
+            severity[index] += sigmas
+    return {
+        index: reasons[index]
+        for index in np.argsort(np.negative(severity), kind="stable").tolist()
+        if reasons[index]
+    }

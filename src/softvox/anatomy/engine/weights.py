@@ -1,5 +1,6 @@
 """The networks' weights, which ship in the wheel."""
 
+import hashlib
 import os
 from collections.abc import Mapping
 from functools import cache
@@ -27,6 +28,14 @@ def _read(folder: Path) -> list[dict[str, Layer]]:
 
 
 _read_once = cache(_read)
+
+
+@cache
+def weights_stamp() -> str:
+    """Names the shipped weights by their content."""
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(SHIPPED.glob("*.safetensors"))))).hexdigest()[
+        :12
+    ]
 
 
 def read_networks(folder: str | os.PathLike[str] | None = None) -> list[dict[str, Layer]]:

@@ -1,12 +1,13 @@
-"""One scan of a study: whether it needs work, and the work, wherever that runs."""
+"""One scan of a study, or one change: whether it needs work, and its record, wherever that runs."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from softvox import __version__
+from softvox.anatomy.engine.weights import weights_stamp
 from softvox.errors import InputError, as_flag
 from softvox.io.bids.dataset import DESCRIPTION
-from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults
+from softvox.io.bids.derivatives import Record, ScanResults
 from softvox.io.bids.stamps import placeholder, stamp
 from softvox.io.outputs import digest
 from softvox.threads import thread_limit
@@ -16,18 +17,21 @@ from softvox.threads import thread_limit
 class Job:
     """All that a worker is sent: absolute paths and a few words."""
 
-    inputs: dict[str, Path]  # the "scan" and any "mask"
+    inputs: dict[str, Path]  # the "scan", and any "mask", "flair", "earlier" and "earlier_flair"
     results: ScanResults
-    options: dict[str, str]  # the "method" and the softvox "version"
-    dataset: str  # these two as in a `Record`
+    options: dict[str, str]  # the "method", the softvox "version" and its "weights"
+    dataset: str  # these three as in a `Record`
     masks: str
+    partners: dict[str, str]
     force: bool
-    keep_failed: bool = False
+    keep_failed: bool
+    template: bool
 
     def earlier_record(self) -> Record | None:
         """The record of a run with these options and kinds of input, if every file that it wrote is there."""
         record = self.results.read_record()
-        if record and record.options == self.options and record.stamps.keys() == self.inputs.keys():
+        wanted = self.options, self.inputs.keys(), self.template
+        if record and (record.options, record.stamps.keys(), record.template) == wanted:
             return record if self.results.are_there(record) else None
         return None
 
@@ -36,7 +40,7 @@ class Job:
         record = self.earlier_record()
         stands = (
             record
-            and (record.dataset, record.masks) == (self.dataset, self.masks)
+            and (record.dataset, record.masks, record.partners) == (self.dataset, self.masks, self.partners)
             and not (self.force and record.edited)
             and not (self.keep_failed and record.verdict == "fail" and record.status == "refused")
             and all(record.looks_unchanged(role, path) for role, path in self.inputs.items())
@@ -52,9 +56,12 @@ def failure(cause: object) -> Record:
 
 
 def _check_worker(job: Job) -> None:
-    if job.options["version"] != __version__:
+    expected = job.options["version"], job.options["weights"]
+    if expected != (__version__, weights_stamp()):
         raise InputError(
-            f"expected softvox {job.options['version']} on the worker, but it has {__version__}",
+            "expected softvox {} with the weights {} on the worker, but it has {} with {}".format(
+                *expected, __version__, weights_stamp()
+            ),
             "start the workers from the same environment",
         )
     if not (job.results.output / DESCRIPTION).exists():
@@ -74,57 +81,46 @@ def _confirmed(job: Job, stamps: dict[str, list[int]]) -> Record | None:
     if edited and job.force:
         return None
     return replace(
-        earlier, stamps=earlier.stamps | stamps, edited=edited, dataset=job.dataset, masks=job.masks
+        earlier,
+        stamps=earlier.stamps | stamps,
+        edited=edited,
+        dataset=job.dataset,
+        masks=job.masks,
+        partners=job.partners,
     )
 
 
-def _segment(job: Job, stamps: dict[str, list[int]]) -> Record:
-    from softvox.api.tissue import segment_tissue
-    from softvox.api.tissue_result import tissue_files
-    from softvox.report.thumbnail import thumbnail
+def _fresh(job: Job, stamps: dict[str, list[int]]) -> Record:
+    from softvox.api.study.work import cause_of, endings, work
 
-    scan, inputs = job.inputs["scan"], list(job.inputs.values())
+    inputs = list(job.inputs.values())
     if dropped := next(filter(placeholder, inputs), None):
         earlier = job.results.read_record()
         cause = f"expected an image, but {dropped} is a broken link or a pointer; fetch it (datalad get)"
         return Record("blocked" if earlier and earlier.status == "done" else "failed", cause)
-    outputs = job.results.outputs([*tissue_files(job.results.scan.contrast), THUMBNAIL], inputs, job.force)
+    outputs = job.results.outputs(endings(job), inputs, job.force)
+    if not job.force:
+        job.results.adopt(outputs)
     try:
         outputs.check()
     except InputError as error:
         return replace(failure(error), status="blocked")
     digests = {role: digest(path) for role, path in job.inputs.items()}
-    fresh = Record("done", "", job.options, stamps, digests, job.dataset, job.masks)
+    fresh = Record(
+        "done", "", job.options, stamps, digests, job.dataset, job.masks, job.partners, job.template
+    )
     try:
-        result = segment_tissue(
-            scan,
-            mask=job.inputs.get("mask"),
-            contrast=job.results.scan.contrast,
-            method=job.options["method"],
-            keep_failed=True,
-        )
+        result, contents, figures = work(job)
     except InputError as error:
-        if error.parameter == "contrast":  # here the file's name states the contrast
-            error = error.advising("correct the suffix of its name")
-        cause = error.renamed(mask="masks").worded(as_flag)
-        return replace(fresh, status="refused", cause=cause.replace(str(scan), scan.name))
-    result = replace(result, stem=job.results.scan.stem)
-    contents = {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
+        return replace(fresh, status="refused", cause=cause_of(job, error))
     is_refused = result.verdict == "fail" and not job.keep_failed
     contents = result.verdict_files if is_refused else contents
     outputs.write({job.results.path(ending): content for ending, content in contents.items()})
     sizes = {ending: job.results.path(ending).stat().st_size for ending in contents}
-    fresh = replace(fresh, sizes=sizes, verdict=result.verdict)
+    fresh = replace(fresh, sizes=sizes, verdict=result.verdict, warnings=result.reasons)
     if is_refused:
         return replace(fresh, status="refused", cause=result.failure().worded(as_flag))
-    return replace(
-        fresh,
-        volumes={name: float(volume) for name, volume in result.volumes.items()},
-        quality={name: float(figure) for name, figure in result.quality.items()},
-        mask_source=result.tissues.brain.mask_source,
-        is_partial=bool(result.is_partial),
-        warnings=result.warnings,
-    )
+    return replace(fresh, quality={name: float(figure) for name, figure in result.quality.items()}, **figures)
 
 
 def run_job(job: Job, threads: int = 1) -> tuple[Record, bool]:
@@ -140,7 +136,7 @@ def run_job(job: Job, threads: int = 1) -> tuple[Record, bool]:
             record, is_new = confirmed, False
         else:
             with thread_limit(threads):
-                record, is_new = _segment(job, stamps), True
+                record, is_new = _fresh(job, stamps), True
         if record.status == "done":
             job.results.write_record(record)
         return record, is_new

@@ -1,21 +1,27 @@
-"""Segmenting every scan of a BIDS dataset."""
+"""Segmenting every scan of a BIDS dataset, and then comparing each participant's visits."""
 
 import logging
 import os
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
 from softvox import __version__
+from softvox.anatomy.engine.weights import weights_stamp
 from softvox.api.study.job import Job, failure
 from softvox.api.study.opening import Folder, Study, name_clashes, open_study
+from softvox.api.study.visits import Pair, Visits, flairs_of
 from softvox.errors import InputError, Option, require_extra
+from softvox.io.bids.covariates import read_covariates
 from softvox.io.bids.dataset import BidsScan
-from softvox.io.bids.derivatives import Record, begin_derivatives
+from softvox.io.bids.derivatives import ChangeResults, Record, ScanResults, begin_derivatives
+from softvox.io.bids.marks import read_marks
 from softvox.io.bids.masks import find_mask
+from softvox.io.bids.stamps import placeholder
+from softvox.io.names import change_ending
 from softvox.segment.tissue.levels import check_method
 
 _log = logging.getLogger("softvox")
@@ -30,13 +36,8 @@ class StudyResult:
     failed: dict[str, str] = field(default_factory=dict)  # with their causes
     edited: list[str] = field(default_factory=list)  # results that were kept, by their paths in the output
     unused: dict[str, str] = field(default_factory=dict)  # the dataset's other images, with the reasons
-
-    def add(self, scan: BidsScan, record: Record, is_new: bool) -> None:
-        if record.status != "done":
-            self.failed[scan.name] = record.cause
-        else:
-            (self.segmented if is_new else self.up_to_date).append(scan.name)
-            self.edited.extend(scan.result(ending).as_posix() for ending in record.edited)
+    compared: list[str] = field(default_factory=list)  # the later scans of the changes that have results
+    not_compared: dict[str, str] = field(default_factory=dict)  # and of the rest, with their causes
 
 
 def _masks_folder(masks: Folder, output: Path) -> Path:
@@ -68,18 +69,113 @@ def _run(
     return run_on_cluster(jobs, scheduler)
 
 
-def _show_progress(job: Job, record: Record, finished: int, total: int, started: float) -> None:
-    left = timedelta(seconds=round((time.monotonic() - started) / finished * (total - finished)))
-    outcome = "done" if record.status == "done" else "FAILED"
-    _log.info("[%d/%d, %s left] %s: %s", finished, total, left, Path(job.results.scan.name).name, outcome)
+@dataclass(frozen=True)
+class _Plan:
+    study: Study
+    masks: Path | None
+    options: dict[str, str]
+    nprocs: int | None
+    scheduler: str | None
+    force: bool
+    keep_failed: bool
+
+    def job(self, results: ScanResults, partners: dict[str, str], template: bool = False) -> Job:
+        dataset, scan, way = self.study.dataset, results.scan, ""
+        inputs = {role: dataset / name for role, name in {"scan": scan.name, **partners}.items()}
+        if self.masks and "earlier" not in partners:
+            inputs["mask"] = find_mask(self.masks, dataset, scan)
+            way = Path(os.path.relpath(self.masks, self.study.output)).as_posix()
+        return Job(
+            inputs,
+            results,
+            self.options,
+            self.study.identity,
+            way,
+            partners,
+            self.force,
+            self.keep_failed,
+            template,
+        )
+
+    def scan_job(self, scan: BidsScan, flair: BidsScan | None, template: bool) -> Job:
+        results = self.study.results(scan)
+        earlier = results.read_record() or Record("")
+        # A FLAIR that was never fetched holds up no T1, and maps that were once made never go stale.
+        is_at_hand = flair and (
+            "flair" in earlier.partners or not placeholder(self.study.dataset / flair.name)
+        )
+        return self.job(
+            results, {"flair": flair.name} if flair and is_at_hand else {}, template or earlier.template
+        )
+
+    def change_job(self, pair: Pair, records: Mapping[BidsScan, Record]) -> Job:
+        partners, (before, after) = (
+            {"earlier": pair.earlier.name},
+            (records[pair.earlier], records[pair.later]),
+        )
+        if all(record.lesions and "flair" in record.partners for record in (before, after)):
+            partners |= {"earlier_flair": before.partners["flair"], "flair": after.partners["flair"]}
+        return self.job(ChangeResults(self.study.output, pair.later), partners)
+
+    def failed(self, results: ScanResults, record: Record) -> Record:
+        record = replace(
+            record, cause=self.study.without_places(record.cause, self.masks), dataset=self.study.identity
+        )
+        if record.status != "blocked":
+            with suppress(OSError):  # the cause may be this very folder; it is still reported
+                results.write_record(record)
+        return record
+
+    def outcomes(self, jobs: Sequence[Job], kind: str) -> Iterator[tuple[BidsScan, Record, bool]]:
+        """Each job's record, and whether it is new. Only those that need it are run."""
+        waiting = []
+        for job in jobs:
+            record = None
+            with suppress(OSError):  # its worker will meet the same fault, and name it
+                record = job.standing_record()
+            if record:
+                yield job.results.scan, record, False
+            else:
+                waiting.append(job)
+        if jobs:
+            _log.info("%s to run: %d of %d.", kind, len(waiting), len(jobs))
+        if not waiting:
+            return
+        started = time.monotonic()
+        with closing(_run(waiting, self.nprocs, self.scheduler)) as finished:
+            for number, (job, record, is_new) in enumerate(finished, 1):
+                scan, is_done = job.results.scan, record.status == "done"
+                yield scan, record if is_done else self.failed(job.results, record), is_new
+                left = timedelta(
+                    seconds=round((time.monotonic() - started) / number * (len(waiting) - number))
+                )
+                outcome = "done" if is_done else "FAILED"
+                _log.info(
+                    "[%d/%d, %s left] %s: %s", number, len(waiting), left, Path(scan.name).name, outcome
+                )
 
 
-def _record_failure(study: Study, scan: BidsScan, record: Record, masks: Path | None) -> Record:
-    record = replace(record, cause=study.without_places(record.cause, masks), dataset=study.identity)
-    if record.status != "blocked":
-        with suppress(OSError):  # the cause may be this very folder; it is still reported
-            study.results(scan).write_record(record)
-    return record
+def _result(
+    study: Study,
+    scans: Sequence[tuple[BidsScan, Record, bool]],
+    changes: Sequence[tuple[BidsScan, Record, bool]],
+) -> StudyResult:
+    result = StudyResult(unused=study.unused)
+    for scan, record, is_new in sorted(scans, key=lambda outcome: outcome[0].name):
+        if record.status != "done":
+            result.failed[scan.name] = record.cause
+        else:
+            (result.segmented if is_new else result.up_to_date).append(scan.name)
+            result.edited.extend(scan.result(ending).as_posix() for ending in record.edited)
+    for scan, record, _ in sorted(changes, key=lambda outcome: outcome[0].name):
+        if record.status == "done":
+            result.compared.append(scan.name)
+            result.edited.extend(scan.result(change_ending(ending)).as_posix() for ending in record.edited)
+        elif record.status == "refused":  # both scans have their results, and running again would not help
+            result.not_compared[scan.name] = record.cause
+        else:
+            result.failed[f"{scan.name} (its change)"] = record.cause
+    return result
 
 
 def segment_study(
@@ -90,12 +186,13 @@ def segment_study(
     contrast: str | None = None,
     masks: Folder | None = None,
     method: str = "fcm",
+    template: bool = False,
     nprocs: int | None = None,
     scheduler: str | None = None,
     keep_failed: bool = False,
     force: bool = False,
 ) -> StudyResult:
-    """Segment the anatomical scans of a BIDS dataset into derivatives.
+    """Segment a BIDS dataset's scans, each T1 with its FLAIR, and compare each participant's visits.
 
     Only scans whose results are missing or out of date are run, and one that fails does not stop the rest.
 
@@ -104,7 +201,7 @@ def segment_study(
     bids_dir, out_dir : the dataset, and the folder for its derivatives.
     participants, contrast : only these labels, and only the "t1", "t2", "pd" or "flair" scans.
     masks : another pipeline's derivatives, to take brain masks from.
-    method : as for `segment_tissue`.
+    method, template : as for `segment_tissue`.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
     keep_failed : write the results of scans that fail their check, and count them as segmented.
@@ -130,44 +227,27 @@ def segment_study(
     mask_folder = None if masks is None else _masks_folder(masks, study.output)
     if not force:
         study.check_is_own(study.scans)
+    marks = read_marks(study.output)
     begin_derivatives(study.output)
 
-    options = {"method": method, "version": __version__}
-    to_masks = Path(os.path.relpath(mask_folder, study.output)).as_posix() if mask_folder else ""
-    outcome, jobs, unfit = StudyResult(), [], name_clashes(study.scans)
+    options = {"method": method, "version": __version__, "weights": weights_stamp()}
+    plan = _Plan(study, mask_folder, options, nprocs, scheduler, force, keep_failed)
+    flairs = flairs_of((open_study(bids_dir, out_dir, participants, None) if contrast else study).scans)
+    jobs, unfit = [], name_clashes(study.scans)
     for scan in (scan for scan in study.scans if scan not in unfit):
-        inputs = {"scan": study.dataset / scan.name}
         try:
-            inputs |= {"mask": find_mask(mask_folder, study.dataset, scan)} if mask_folder else {}
-            job = Job(inputs, study.results(scan), options, study.identity, to_masks, force, keep_failed)
-            record = job.standing_record()
+            jobs.append(plan.scan_job(scan, flairs.get(scan), template))
         except (InputError, OSError) as error:
             unfit[scan] = failure(error)
-            continue
-        if record:
-            outcome.add(scan, record, is_new=False)
-        else:
-            jobs.append(job)
-    for scan, record in unfit.items():
-        outcome.add(scan, _record_failure(study, scan, record, mask_folder), is_new=True)
-
-    _log.info("Scans to run: %d of %d.", len(jobs), len(study.scans))
-    started = time.monotonic()
+    scans = [(scan, plan.failed(study.results(scan), record), True) for scan, record in unfit.items()]
     try:
-        if jobs:
-            with closing(_run(jobs, nprocs, scheduler)) as finished:
-                for number, (job, record, is_new) in enumerate(finished, 1):
-                    if record.status != "done":
-                        record = _record_failure(study, job.results.scan, record, mask_folder)
-                    outcome.add(job.results.scan, record, is_new)
-                    _show_progress(job, record, number, len(jobs), started)
+        scans += plan.outcomes(jobs, "Scans")
+        found = {scan: record for scan, record, _ in scans}
+        records = {scan: found[scan] for scan in study.scans}
+        covariates = read_covariates(study.dataset, {scan.subject for scan in study.scans if scan.session})
+        pairs = Visits(records, marks).pairs(covariates)
+        changes = list(plan.outcomes([plan.change_job(pair, records) for pair in pairs], "Changes"))
     finally:
         for scan in study.scans:
             study.results(scan).sweep()
-    return StudyResult(
-        sorted(outcome.segmented),
-        sorted(outcome.up_to_date),
-        dict(sorted(outcome.failed.items())),
-        sorted(outcome.edited),
-        study.unused,
-    )
+    return _result(study, scans, changes)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class BidsScan:
     name: str  # its path within the dataset, with forward slashes
     contrast: str
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return Path(self.name).parent
 
@@ -36,11 +37,11 @@ class BidsScan:
     def session(self) -> str | None:
         return self.folder.parts[1] if len(self.folder.parts) > 2 else None
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return suffix_of(Path(self.name))
 
-    @property
+    @cached_property
     def stem(self) -> str:
         """What the names of its results begin with."""
         stem = file_stem(Path(self.name)).removesuffix(f"_{self.suffix}")
@@ -97,8 +98,12 @@ def _objection(dataset: Path, path: Path) -> str | None:
         return f"its suffix is not one that is segmented ({', '.join(_CONTRASTS)})"
     if not re.fullmatch(r"sub-[^/]*(/ses-[^/]*)?/anat", place):
         return "it is not in a sub-*/anat or sub-*/ses-*/anat folder"
-    if not is_nifti(path):
-        return "it is not a .nii or .nii.gz file"
+    if path.suffix.lower() == ".svx":
+        stem = path.name.partition(".")[0]
+        if any(os.path.lexists((dataset / path).with_name(stem + each)) for each in (".nii", ".nii.gz")):
+            return "its NIfTI file lies beside it, and is used instead"
+    elif not is_nifti(path):
+        return "it is not a .nii, .nii.gz or .svx file"
     if not path.name.startswith("sub-"):
         return "its name does not begin with sub-"
     for folder, kind in zip(path.parts[:-2], ("participant", "session"), strict=False):

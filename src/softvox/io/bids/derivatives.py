@@ -13,9 +13,11 @@ from softvox.errors import InputError
 from softvox.io.atomic import publish, sweep
 from softvox.io.bids.dataset import DESCRIPTION, BidsScan
 from softvox.io.bids.stamps import is_dropped, stamp
-from softvox.io.outputs import Outputs, digest, fingerprint
+from softvox.io.names import change_ending
+from softvox.io.outputs import Outputs, digest, file_fingerprint, fingerprint
 
 RECORD = "status.json"
+KEPT = "sourcedata/replaced"
 THUMBNAIL = "thumbnail.jpg"
 _IGNORED = (
     "*_volumes.tsv",
@@ -23,6 +25,9 @@ _IGNORED = (
     "*_lesions.tsv",
     "*_report.html",
     "*_quality.json",
+    "*_change.tsv",
+    "*_xfm.nii.gz",
+    "group_*",
     f"*_{RECORD}",
     f"*_{THUMBNAIL}",
 )
@@ -77,6 +82,12 @@ def begin_derivatives(output: Path) -> None:
     sweep(output, spare_seconds=_LONGEST_WRITE_SECONDS)  # a job beside this one may be writing there
 
 
+def keep_copy(output: Path, path: Path) -> None:
+    """Of a file that is about to be replaced, and may hold its user's edits."""
+    copy = output / KEPT / f"{file_fingerprint(path)[:8]}_{path.name}"
+    Outputs([copy], "", [path], force=True).write({copy: path.read_bytes()}, recorded=False)
+
+
 def dataset_identity(dataset: Path) -> str:
     """A hash of its place and its name, since containers mount every dataset at one place."""
     name = ""
@@ -95,13 +106,22 @@ class Record:
     status: str
     cause: str = ""
     options: dict[str, str] = field(default_factory=dict)
-    stamps: dict[str, list[int]] = field(default_factory=dict)  # of the "scan" and any "mask"
+    stamps: dict[str, list[int]] = field(default_factory=dict)  # of each input, by its role
     digests: dict[str, str] = field(default_factory=dict)
     dataset: str = ""  # its `dataset_identity`
     masks: str = ""  # the folder that the mask came from, relative to the output
+    partners: dict[str, str] = field(default_factory=dict)  # the dataset's other inputs, by their roles
+    template: bool = False
     sizes: dict[str, int] = field(default_factory=dict)  # of the results as written, by their endings
     edited: list[str] = field(default_factory=list)  # the endings of those that have changed since
     volumes: dict[str, float] = field(default_factory=dict)
+    regions: dict[str, float] = field(default_factory=dict)
+    coverage: dict[str, float] = field(default_factory=dict)  # of the regions that are not wholly in view
+    lesions: dict[str, int] = field(default_factory=dict)  # counts, where a FLAIR gives them
+    changes: dict[str, list[float]] = field(default_factory=dict)  # the rows of a change's table
+    error: float = 0.0  # expected in gray matter
+    voxel: list[float] = field(default_factory=list)
+    has_skull: bool = False
     quality: dict[str, float] = field(default_factory=dict)
     mask_source: str = ""
     is_partial: bool = False
@@ -131,7 +151,8 @@ def _read_record(path: Path) -> Record | None:
 def other_results(output: Path, scans: Iterable[BidsScan]) -> dict[str, Record]:
     """The finished results that belong to none of `scans`, by the start of their names."""
     known = {output / scan.result(RECORD) for scan in scans}
-    records = {path: _read_record(path) for path in sorted(set(output.glob(f"sub-*/**/*_{RECORD}")) - known)}
+    paths = sorted(set(output.glob(f"sub-*/**/*_{RECORD}")) - known)
+    records = {path: _read_record(path) for path in paths if not path.name.endswith(change_ending(RECORD))}
     return {
         path.name.removesuffix(f"_{RECORD}"): record
         for path, record in records.items()
@@ -191,5 +212,30 @@ class ScanResults:
 
         return list(filter(is_edited, record.sizes))
 
+    def adopt(self, outputs: Outputs) -> None:
+        """Where the hidden record is lacking, as in 0.1.0's results, take the sizes in the status for it."""
+        if outputs.has_record or not (record := self.read_record()):
+            return
+        found = {path: path.stat() for path in map(self.path, record.sizes) if path.is_file()}
+        own = [
+            path
+            for ending, size in record.sizes.items()
+            if (path := self.path(ending)) in found
+            and found[path].st_size == size
+            and ending not in record.edited
+        ]
+        for path in own:
+            if found[path].st_mtime_ns > self.path(RECORD).stat().st_mtime_ns:  # copied, or perhaps edited
+                keep_copy(self.output, path)
+        if own:
+            outputs.adopt(own)
+
     def sweep(self) -> None:
         sweep(self.output / self.scan.folder, self.scan.stem)
+
+
+class ChangeResults(ScanResults):
+    """The files of a scan's change since the visit before."""
+
+    def path(self, ending: str) -> Path:
+        return super().path(change_ending(ending))

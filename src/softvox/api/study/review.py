@@ -1,0 +1,139 @@
+"""What a reviewer of a study is shown: its suspects, what it mixes, and its page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.api.study.tables import CHANGED, FIGURES
+from softvox.io.bids.covariates import some_of
+from softvox.io.bids.derivatives import THUMBNAIL, ChangeResults
+from softvox.io.bids.marks import GOOD
+from softvox.report.study.page import ChangeRow, Methods, ScanCard
+from softvox.report.study.plot import Measure
+from softvox.segment.suspects import Case, find_suspects
+
+_REPORT = "report.html"
+
+
+def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Entry]:
+    """Gives them their doubts, and returns them with the worst first."""
+    judged = [entry for entry in entries if entry.protocol or entry.record.verdict]
+    strangers = {
+        change.later: [f"It could not be compared with {change.pair.earlier.session}: {change.record.cause}."]
+        for change in changes
+        if change.record.status == "failed" and not change.record.verdict
+    }
+    cases = [
+        Case(
+            entry.milliliters,
+            entry.record.quality,
+            [*entry.record.warnings, *strangers.get(entry, [])],
+            entry.record.verdict,
+            entry.protocol,
+            entry.age,
+            entry.record.is_partial,
+        )
+        for entry in judged
+    ]
+    found = {
+        judged[index]: reasons
+        for index, reasons in find_suspects(cases).items()
+        if judged[index].mark != GOOD
+    }
+    for entry, reasons in found.items():
+        entry.doubts = reasons
+    return list(found)
+
+
+def mixtures(done: Sequence[Entry]) -> list[str]:
+    """Visits are compared by their best scans, so most of these look only at those."""
+    records, best = [entry.record for entry in done], [entry for entry in done if entry.is_best]
+    kinds = {
+        "softvox versions": [record.options["version"] for record in records],
+        "network weights": [record.options["weights"] for record in records if "weights" in record.options],
+        "methods": [record.options["method"] for record in records],
+        "sources of brain masks": ["given" if "mask" in record.digests else "own" for record in records],
+        "stripped brains and whole heads": [
+            "whole" if entry.record.has_skull else "stripped" for entry in best
+        ],
+        "contrast-enhanced and plain scans": [
+            "enhanced" if entry.protocol.is_enhanced else "plain" for entry in done if entry.protocol
+        ],
+        "protocols": [" ".join(filter(None, entry.protocol[:3])) for entry in best if entry.protocol],
+        "sources of lesions": [entry.lesions_from for entry in best if entry.lesions_from],
+    }
+    counts = {name: Counter(values).most_common() for name, values in kinds.items()}
+    return [
+        f"These results mix {name} ({some_of(f'{kind}: {count}' for kind, count in found)}), "
+        "which can shift volumes between scans."
+        for name, found in counts.items()
+        if len(found) > 1
+    ]
+
+
+def card(entry: Entry) -> ScanCard:
+    scan = entry.scan
+    return ScanCard(
+        scan.name,
+        scan.stem,
+        scan.subject,
+        scan.result(_REPORT),
+        scan.result(THUMBNAIL) if entry.protocol else None,
+        entry.record.volumes,
+        entry.doubts,
+        entry.age,
+        entry.is_best,
+        {"protocol": str(entry.protocol or ""), "verdict": entry.record.verdict} | entry.cells,
+    )
+
+
+def measures(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Measure]:
+    of_later = {change.later: change for change in changes}
+    found = [
+        Measure(name, "Volumes", [entry.milliliters.get(name) for entry in entries])
+        for name in dict.fromkeys(["hippocampus", "ventricles", *TISSUES, "WMH", *PARTS])
+    ]
+    for unit, read in (("%", ChangeEntry.percent), ("% a year", ChangeEntry.rate)):
+        found += [
+            Measure(
+                f"{name}, {unit}",
+                "Change",
+                [read(of_later[entry], name) if entry in of_later else None for entry in entries],
+            )
+            for name in CHANGED
+        ]
+    found += [
+        Measure(title, "Quality", [entry.record.quality.get(name) for entry in entries])
+        for name, title in FIGURES.items()
+    ]
+    return [measure for measure in found if any(value is not None for value in measure.values)]
+
+
+def change_row(change: ChangeEntry) -> ChangeRow:
+    (earlier, later, years), record = change.pair, change.record
+    return ChangeRow(
+        f"{later.subject}: {earlier.session} to {later.session}",
+        ChangeResults(Path(), later).path(_REPORT) if record.verdict else None,
+        years,
+        {name: figures[2:] for name, figures in record.changes.items()},
+        record.verdict or record.status,
+        " ".join(record.warnings) or record.cause,
+    )
+
+
+def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
+    records = [entry.record for entry in done]
+
+    def used(option: str) -> list[str]:
+        return sorted({record.options[option] for record in records if option in record.options})
+
+    return Methods(
+        used("version"),
+        used("weights"),
+        used("method"),
+        has_masks=any("mask" in record.digests for record in records),
+        has_flairs=any(record.lesions for record in records),
+        has_template=any(record.template for record in records),
+        has_changes=any(change.record.changes for change in changes),
+    )

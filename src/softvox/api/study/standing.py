@@ -1,0 +1,48 @@
+"""Whether the results that lie in a study's output are still those of its scans."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from softvox.api.study.opening import Study
+from softvox.errors import InputError
+from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.derivatives import Record, ScanResults
+from softvox.io.bids.masks import find_mask
+
+
+def _mask_has_changed(study: Study, scan: BidsScan, record: Record) -> bool:
+    with suppress(InputError, OSError):  # as with a dropped scan, results outlive their mask
+        return bool(record.masks) and not record.is_unchanged(
+            "mask", find_mask(study.output / record.masks, study.dataset, scan)
+        )
+    return False
+
+
+def _out_of_date(cause: str) -> Record:
+    return Record("out of date", f"{cause}; run the participant level")
+
+
+def current_record(study: Study, results: ScanResults, earlier: BidsScan | None = None) -> Record:
+    """Of a scan's segmentation, or of its change since the `earlier` one."""
+    scan, record = results.scan, results.read_record()
+    if record is None:
+        return Record("not run", "it has no results yet; run the participant level")
+    if record.status != "failed":
+        if not record.is_unchanged("scan", study.dataset / scan.name):
+            return _out_of_date("the scan has changed since it was run")
+        for role, name in (record.partners | ({"earlier": earlier.name} if earlier else {})).items():
+            if not record.is_unchanged(role, study.dataset / name):
+                return _out_of_date(
+                    f"its {'FLAIR' if 'flair' in role else 'earlier scan'} has changed since it was run"
+                )
+    if _mask_has_changed(study, scan, record):
+        return _out_of_date("its mask has changed since it was run")
+    if not results.are_there(record):
+        return _out_of_date("some of its results are missing")
+    if record.status != "done":
+        cause = study.without_places(record.cause)
+        return Record("failed", cause, sizes=record.sizes, verdict=record.verdict, warnings=record.warnings)
+    edits = [
+        f"Its {ending} was edited, which these figures do not reflect." for ending in results.edited(record)
+    ]
+    return replace(record, warnings=[*record.warnings, *edits])

@@ -1,0 +1,198 @@
+"""The group's three tables. Each column is defined once, for the TSV and for its data dictionary."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.io.delimited import delimited_bytes
+
+_MEANINGS = {
+    "GM": "Gray matter",
+    "WM": "White matter, with its lesions",
+    "CSF": "Cerebrospinal fluid",
+    "brain": "Gray and white matter",
+    "mask": "All that was segmented",
+    "ICV": "The inside of the skull; an estimate in a stripped scan",
+    "WMH": "White-matter lesions; only a lower bound or an estimate unless a FLAIR drew them",
+    "hippocampus": "The left and the right hippocampus",
+    "ventricles": "All four ventricles",
+    "Outer-CSF": "Fluid around the brain",
+}
+FIGURES = {
+    "noise_percent": "Noise, in percent of white matter's level",
+    "contrast_to_noise": "Gray against white matter, over the noise",
+    "bias_range_percent": "The bias field's range, in percent",
+}
+CHANGED = ("brain", "ventricles", "hippocampus", "WMH")
+
+
+class Column(NamedTuple):
+    name: str
+    description: str
+    read: Callable[[Any], object]
+    units: str = ""
+    decimals: int = 3
+
+
+def _item(values: Callable[[Entry], Mapping[str, float]], name: str) -> Callable[[Entry], object]:
+    return lambda entry: values(entry).get(name)
+
+
+def _measures(
+    ending: str,
+    units: str,
+    names: Sequence[str],
+    values: Callable[[Entry], Mapping[str, float]],
+    decimals: int = 3,
+) -> Iterator[Column]:
+    for name in names:
+        meaning = _MEANINGS.get(name, f"{name}; n/a if the field of view cuts it")
+        yield Column(f"{name}_{ending}", meaning, _item(values, name), units, decimals)
+
+
+def _in_ml(*names: str) -> Iterator[Column]:
+    return _measures("ml", "mL", names, lambda entry: entry.milliliters)
+
+
+def _if_done(read: Callable[[Entry], object]) -> Callable[[Entry], object]:
+    return lambda entry: read(entry) if entry.record.status == "done" else None
+
+
+_SCAN = (
+    Column("participant_id", "The participant", lambda entry: entry.scan.subject),
+    Column("session_id", "The session", lambda entry: entry.scan.session),
+    Column("scan", "The scan's path within the dataset", lambda entry: entry.scan.name),
+    Column("contrast", "The scan's BIDS suffix", lambda entry: entry.scan.suffix),
+)
+_STATUS = Column("status", "done, failed, not run or out of date", lambda entry: entry.record.status)
+_COVERAGE = Column(
+    "coverage",
+    "whole, or partial if the field of view cuts the brain",
+    _if_done(lambda entry: "partial" if entry.record.is_partial else "whole"),
+)
+_SUSPECT = Column(
+    "suspect",
+    "yes if it is worth a look",
+    lambda entry: "yes" if entry.doubts else "no" if entry.record.status == "done" else None,
+)
+_VERDICT = (
+    Column("verdict", "pass, check or fail", lambda entry: entry.record.verdict),
+    Column("reasons", "Why the verdict is no pass", lambda entry: " ".join(entry.record.warnings)),
+)
+_SETTING = (
+    Column("mark", "A reviewer's: good or bad", lambda entry: entry.mark),
+    Column(
+        "protocol",
+        "Scans with the same protocol are comparable",
+        lambda entry: entry.protocol and str(entry.protocol),
+    ),
+    Column(
+        "results",
+        "How the paths of its results begin",
+        lambda entry: (entry.scan.folder / entry.scan.stem).as_posix(),
+    ),
+    Column("WMH_source", "The scan that WMH was drawn on", lambda entry: entry.lesions_from),
+)
+VOLUMES = (
+    *_SCAN,
+    _STATUS,
+    *_in_ml(*TISSUES),
+    *(
+        Column(name, meaning, _item(lambda entry: entry.record.quality, name))
+        for name, meaning in FIGURES.items()
+    ),
+    _COVERAGE,
+    Column("mask_source", "stripped, given or extracted", lambda entry: entry.record.mask_source),
+    _SUSPECT,
+    Column(
+        "notes",
+        "Why it has no results, or is suspect",
+        lambda entry: entry.record.cause or " ".join(entry.doubts),
+    ),
+    *_VERDICT,
+    Column(
+        "best",
+        "yes if it stands for its visit in group_visits.tsv",
+        _if_done(lambda entry: "yes" if entry.is_best else "no"),
+    ),
+    *_SETTING,
+    Column("WMH_count", "How many lesions the FLAIR shows", lambda entry: entry.record.lesions.get("count")),
+    *_in_ml("WMH", *PARTS),
+)
+VISITS = (
+    *_SCAN,
+    _COVERAGE,
+    _SUSPECT,
+    *_VERDICT,
+    *_SETTING,
+    *_in_ml("ICV"),
+    *_measures("percent_icv", "% of ICV", (*TISSUES[:4], "WMH", *PARTS), lambda entry: entry.percents, 4),
+)
+
+
+def _of_change(name: str) -> Iterator[Column]:
+    yield Column(
+        f"{name}_percent",
+        "The change, of the mean volume; a loss is negative",
+        lambda row: row.percent(name),
+        "%",
+    )
+    yield Column(
+        f"{name}_uncertainty", "Nine errors of ten are smaller", lambda row: row.uncertainty(name), "%"
+    )
+    yield Column(
+        f"{name}_percent_per_year", "The change over the years between", lambda row: row.rate(name), "%/year"
+    )
+
+
+CHANGES = (
+    Column("participant_id", "The participant", lambda row: row.pair.later.subject),
+    Column("earlier_session_id", "The session before", lambda row: row.pair.earlier.session),
+    Column(
+        "session_id", "The later session, whose other columns these are", lambda row: row.pair.later.session
+    ),
+    Column("earlier_scan", "Its path within the dataset", lambda row: row.pair.earlier.name),
+    Column("later_scan", "Its path within the dataset", lambda row: row.pair.later.name),
+    Column("years", "Between the sessions, by their acq_time or age", lambda row: row.pair.years, "years"),
+    _STATUS,
+    *_VERDICT,
+    Column("notes", "Why it has no results", lambda row: row.record.cause),
+    *(column for name in CHANGED for column in _of_change(name)),
+    Column("new_lesions", "How many the later FLAIR adds", lambda row: row.record.lesions.get("new")),
+    Column(
+        "enlarged_lesions", "How many old ones have grown", lambda row: row.record.lesions.get("enlarged")
+    ),
+)
+_OURS = {column.name for column in (*VOLUMES, *VISITS, *CHANGES)}
+
+
+def _cell(value: object, decimals: int) -> object:
+    return f"{value:.{decimals}f}" if isinstance(value, float) else "n/a" if value in (None, "") else value
+
+
+def table_files(
+    columns: Sequence[Column],
+    rows: Sequence[Entry] | Sequence[ChangeEntry],
+    covariates: Mapping[str, Mapping[str, Any]],
+) -> tuple[bytes, bytes]:
+    """The TSV, with the dataset's own columns last, and its JSON."""
+    dictionary: dict[str, Any] = {
+        column.name: {"Description": column.description} | ({"Units": column.units} if column.units else {})
+        for column in columns
+    }
+    for name, description in covariates.items():
+        while name in _OURS or name in dictionary:
+            name = f"participant_{name}"
+        dictionary[name] = {"Description": "From the dataset's participants or sessions", **description}
+    cells = (
+        [
+            *(_cell(column.read(row), column.decimals) for column in columns),
+            *(
+                (row.later if isinstance(row, ChangeEntry) else row).cells.get(name) or "n/a"
+                for name in covariates
+            ),
+        ]
+        for row in rows
+    )
+    return delimited_bytes(list(dictionary), cells, "\t"), (json.dumps(dictionary, indent=2) + "\n").encode()

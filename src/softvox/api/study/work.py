@@ -1,0 +1,108 @@
+"""What a job computes: a scan's segmentation, or its change since the visit before."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from softvox.api.judged import Judged
+from softvox.api.study.job import Job
+from softvox.api.tissue import segment_tissue
+from softvox.api.tissue_result import TissueResult, tissue_files
+from softvox.errors import InputError, as_flag
+from softvox.io.atomic import Content
+from softvox.io.bids.derivatives import THUMBNAIL
+from softvox.io.names import CHANGE_FILES
+from softvox.report.study.thumbnail import thumbnail
+
+
+class Work(NamedTuple):
+    result: Judged
+    contents: dict[str, Content]
+    figures: dict[str, Any]  # fields of its record
+
+
+def endings(job: Job) -> list[str]:
+    if "earlier" in job.inputs:
+        return list(CHANGE_FILES)
+    return [*tissue_files(job.results.scan.contrast, has_template=job.template), THUMBNAIL]
+
+
+def _segmented(job: Job, flair: Path | None = None) -> TissueResult:
+    try:
+        return segment_tissue(
+            job.inputs["scan"],
+            flair=flair,
+            mask=job.inputs.get("mask"),
+            contrast=job.results.scan.contrast,
+            method=job.options["method"],
+            template=job.template,
+            keep_failed=True,
+        )
+    except InputError as error:
+        if error.parameter == "contrast":  # here the file's name states the contrast
+            raise error.advising("correct the suffix of its name") from error
+        raise error.renamed(mask="masks") from error
+
+
+def _with_any_flair(job: Job) -> TissueResult:
+    """A bad FLAIR must not cost its T1."""
+    if not (flair := job.inputs.get("flair")):
+        return _segmented(job)
+    try:
+        if (result := _segmented(job, flair)).verdict != "fail":
+            return result
+        cause = " ".join(result.judgement.faults).replace("FLAIR: ", "")
+    except InputError as error:
+        cause = (
+            error.problem.replace(str(flair), flair.name).removeprefix("flair=: ").replace(" for flair=", "")
+            + "."
+        )
+    result = _segmented(job)
+    if result.verdict != "fail":
+        result.judgement.doubts.append(f"Its FLAIR was not used: {cause}")
+    return result
+
+
+def _segment(job: Job) -> Work:
+    result = replace(_with_any_flair(job), stem=job.results.scan.stem)
+    brain = result.tissues.brain
+    figures = {
+        "volumes": {name: float(volume) for name, volume in result.volumes.items()},
+        "regions": {name: round(volume, 4) for name, volume in result.region_volumes.items()},
+        "coverage": {name: round(share, 2) for name, share in result.coverage.items() if share < 0.995},
+        "lesions": {} if result.lesion_count is None else {"count": result.lesion_count},
+        "error": result.expected_errors.get("GM", 0.0),
+        "voxel": [round(side, 3) for side in sorted(brain.scan.spacing.tolist())],
+        "has_skull": brain.has_skull,
+        "mask_source": brain.mask_source,
+        "is_partial": bool(result.is_partial),
+    }
+    return Work(
+        result, {**result.contents(job.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}, figures
+    )
+
+
+def _compare(job: Job) -> Work:
+    from softvox.api.change import measure_change
+
+    flairs = (job.inputs["earlier_flair"], job.inputs["flair"]) if "flair" in job.inputs else None
+    result = measure_change(job.inputs["earlier"], job.inputs["scan"], flair=flairs, keep_failed=True)
+    kinds = [lesion.kind for lesion in result.new_lesions or ()]
+    figures = {
+        "changes": {
+            name: [*pair, result.percent[name], result.uncertainty[name]]
+            for name, pair in result.volumes.items()
+        },
+        "lesions": {
+            kind: kinds.count(kind) for kind in ("new", "enlarged") if result.new_lesions is not None
+        },
+    }
+    return Work(result, result.contents(job.results.output), figures)
+
+
+def work(job: Job) -> Work:
+    return _compare(job) if "earlier" in job.inputs else _segment(job)
+
+
+def cause_of(job: Job, error: InputError) -> str:
+    return error.worded(as_flag).replace(str(job.inputs["scan"]), job.inputs["scan"].name)

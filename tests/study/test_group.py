@@ -1,0 +1,161 @@
+"""The group level, on made-up results."""
+
+import json
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from study_datasets import made_up_study, read_tsv
+
+from softvox import InputError
+from softvox.api.study_group import summarize_study
+
+SCRIPT = '</script><img src="x" onerror="console.log(1)">'
+NOISY = {"noise_percent": 9.0, "contrast_to_noise": 4.0, "bias_range_percent": 20.0}
+
+
+def cohort(prefix, ages, **record):
+    return [
+        {
+            "name": f"sub-{prefix}{number}_T1w.nii",
+            "age": age,
+            "site": prefix,
+            "notes": "=1+1",
+            "record": record,
+        }
+        for number, age in enumerate(ages)
+    ]
+
+
+@pytest.fixture
+def study(tmp_path):
+    rows = cohort("young", range(20, 40)) + cohort("old", [84, 85, 86, 88, 90, 91]) + cohort("lone", [70])
+    rows += cohort("thick", range(20, 26), voxel=[1, 1, 3], quality=NOISY, has_skull=True)
+    rows += [
+        {"name": "sub-two_run-1_T1w.nii", "record": {"verdict": "check", "warnings": ["It ripples."]}},
+        {"name": "sub-two_run-2_T1w.nii", "record": {"error": 2.0}},
+        {"name": "sub-two_run-3_ce-gad_T1w.nii", "age": 30, "site": SCRIPT},
+        {"name": "sub-noisy_T1w.nii", "age": 30, "record": {"quality": NOISY}},
+        {"name": "sub-cut_T1w.nii", "age": 30, "record": {"coverage": {"Left-Hippocampus": 0.5}}},
+    ]
+    return made_up_study(tmp_path, rows)
+
+
+def test_suspects_are_those_unlike_their_age_and_protocol(study, tmp_path):
+    assert {name.split("/")[0] for name in summarize_study(*study).suspect} == {"sub-two", "sub-noisy"}
+    table = study[0] / "participants.tsv"
+    table.write_text(table.read_text().replace("sub-old5\t91", "sub-old5\t31"))
+    summary = summarize_study(*study)
+    assert "GM, % of ICV: low" in summary.suspect["sub-old5/anat/sub-old5_T1w.nii"][0]
+    mixed = [re.match(r"These results mix (.*?) \(", warning)[1] for warning in summary.warnings]
+    assert mixed == ["stripped brains and whole heads", "contrast-enhanced and plain scans", "protocols"]
+
+
+def test_the_tables_load_as_they_are_and_every_column_is_described(study):
+    summary = summarize_study(*study)
+    for path in (summary.table, summary.visits, summary.changes):
+        assert list(pd.read_csv(path, sep="\t")) == list(json.loads(path.with_suffix(".json").read_text()))
+    scans, visits = (pd.read_csv(path, sep="\t") for path in (summary.table, summary.visits))
+    assert " ".join(scans.columns[:18]) == (
+        "participant_id session_id scan contrast status GM_ml WM_ml CSF_ml brain_ml mask_ml ICV_ml "
+        "noise_percent contrast_to_noise bias_range_percent coverage mask_source suspect notes"
+    )
+    assert visits.participant_id.is_unique and len(visits) == len(scans) - 2
+    visits, scans = visits.set_index("participant_id"), scans.set_index("scan")
+    assert "run-2" in visits.scan["sub-two"] and visits.site["sub-two"] == SCRIPT
+    assert visits.participant_notes["sub-old0"] == "'=1+1" and visits.age["sub-old0"] == 84
+    own = scans.loc[visits.scan["sub-old0"]]
+    expected = 100 * (own["Left-Hippocampus_ml"] + own["Right-Hippocampus_ml"]) / own.ICV_ml
+    assert visits.hippocampus_percent_icv["sub-old0"] == pytest.approx(expected, abs=2e-4)
+    assert visits.hippocampus_percent_icv.isna().to_dict()["sub-cut"]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (b"\xef\xbb\xbfparticipant_id\tAge\r\nsub-a0\t25\r\n\r\n", None),
+        ("participant_id\tAge\na0\t25\n".encode("utf-16"), None),
+        (b"participant_id,Age\nsub-a0,20-30\n", None),
+        (b"participant_id\tsession_id\tAge\nsub-a0\tn/a\t25,0\n", None),
+        (b"participant_id\tAge\nsub-a0\t25\nsub-a0\t52\n", "rows that disagree"),
+        (b"participant_id\tAge\nsub-b\t25\n", "no row or no readable age"),
+        (b"subject\tAge\nsub-a0\t25\n", "expected the column participant_id"),
+        (b"", "participants.tsv was not used"),
+    ],
+)
+def test_participants_as_people_save_them(tmp_path, content, warning):
+    dataset, output = made_up_study(tmp_path, cohort("a", [25]))
+    (dataset / "participants.tsv").write_bytes(content)
+    summary = summarize_study(dataset, output)
+    assert ("age 25" in summary.report.read_text()) == (warning is None)
+    assert warning in summary.warnings[0] if warning else not summary.warnings
+    assert str(tmp_path) not in summary.report.read_text()
+
+
+@pytest.mark.parametrize(
+    ("labels", "table"),
+    [
+        (["2", "10"], ""),
+        (["pre", "post"], ""),
+        (["b", "a"], "session_id\tage\nses-a\t72\nses-b\t70\n"),
+        (["b", "a"], "session_id\tacq_time\nses-a\t2022-01-01T12:00:00\nses-b\t2020-01-02T00:00:00\n"),
+    ],
+)
+def test_sessions_follow_each_other_in_time(tmp_path, labels, table):
+    dataset, output = made_up_study(tmp_path, [{"name": f"sub-1_ses-{label}_T1w.nii"} for label in labels])
+    if table:
+        (dataset / "sub-1/sub-1_sessions.tsv").write_text(table)
+    [row] = read_tsv(summarize_study(dataset, output).changes)
+    assert [row["earlier_session_id"], row["session_id"]] == [f"ses-{label}" for label in labels]
+    assert (row["status"], row["years"]) == ("not run", "2.000" if table else "n/a")
+
+
+def test_a_mark_that_means_nothing_is_refused(study):
+    (study[1] / "group_marks.tsv").write_text("scan\tmark\nsub-cut/anat/sub-cut_T1w.nii\tmaybe\n")
+    with pytest.raises(InputError, match="good or bad"):
+        summarize_study(*study)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_page_plots_links_and_marks_offline(study):
+    from playwright.sync_api import sync_playwright
+
+    report, errors, requests = summarize_study(*study).report, [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        points = page.locator("#plot a")
+        assert points.count() == 35 and "hippocampus, % of ICV" in page.locator("#plot").text_content()
+        assert f"{SCRIPT} (1)" in page.locator("#legend li").all_text_contents()
+        page.get_by_label("Measure", exact=False).first.select_option(label="GM")
+        page.get_by_label("Color by").select_option(label="protocol")
+        page.get_by_label("In percent of ICV").click()
+        page.get_by_label("Every scan").click()
+        assert points.count() == 38 and "GM, mL" in page.locator("#plot").text_content()
+        assert page.locator("#legend li").count() == 3
+        with page.expect_popup() as opened:
+            page.locator('#plot a[href*="lone"] circle').click()
+        opened.value.wait_for_load_state()
+        assert opened.value.title() == "sub-lone0"
+
+        order = page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.scan)")
+        for key in "jgbbku":
+            page.keyboard.press(key)
+        page.locator('.card[data-scan*="run-2"]').focus()
+        page.keyboard.press("b")
+        with page.expect_download() as download:
+            page.keyboard.press("s")
+        download.value.save_as(study[1] / download.value.suggested_filename)
+    assert errors == [] and [url for url in requests if not url.startswith(("data:", "blob:"))] == [
+        report.as_uri()
+    ]
+
+    summary = summarize_study(*study)
+    marks = {row["scan"]: row["mark"] for row in read_tsv(summary.table) if row["mark"] != "n/a"}
+    assert marks == {order[0]: "good", order[1]: "bad", "sub-two/anat/sub-two_run-2_T1w.nii": "bad"}
+    kept = [row["scan"] for row in read_tsv(summary.visits)]
+    assert order[0] not in summary.suspect and [name for name in marks if name in kept] == [order[0]]
