@@ -13,6 +13,8 @@ from itertools import accumulate, product
 from operator import add, mul
 from types import SimpleNamespace
 
+from numpy import float32 as f
+
 R = Fraction(17, 16)
 S = {i: math.floor(2**24 * R**i / (R**i + 1)) for i in range(-256, 257)}
 G = {i: math.floor(2**24 * R**i) for i in range(-96, 97)}
@@ -85,76 +87,125 @@ class RangeDecoder:
         return value
 
 
-def read_model(fields, grid, width):
+def read_model(fields, grid, width, version):
     m = SimpleNamespace()
     m.L, m.low_bits, m.background, m.is_mask, m.usual_rank, m.usual_error, _ = fields.numbers(7)
     m.level, m.taps, m.predictor = fields.table(width), fields.signed(4), fields.signed(64)
     m.choice = dict(zip(places(grid[:2]), inflate(fields.blob(), 1), strict=True))
-    m.layers = [(fields.number(), list(zip(*fields.signed(units), strict=True))) for units in (64, 32, 3)]
+    m.version, hidden = version, (64, 32) if version == 1 else fields.numbers(2)
+    m.layers = [(fields.number(), list(zip(*fields.signed(units), strict=True))) for units in (*hidden, 3)]
     return m
 
 
-def read_rank(coder, m, w, r, e, place, shape):
-    """Steps 2 to 6. A tap that is outside has the rank None."""
+def linear_prediction(m, w, r):
+    """A tap that is outside has the rank None."""
     present = [rank is not None and not (m.is_mask and rank == m.background) for rank in r]
     near = [r[i] for i in range(16) if present[i]]
     base = sum(near) // len(near) if near else m.usual_rank
     linear = wrap(sum(w[i] * (r[i] - base) for i in range(64) if present[i]))
-    p = clip(16 * base + (linear >> 6), 0, 16 * (m.L - 1))
-    scale = (sum(e[:16]) + m.usual_error) // (len(near) + 1) + 4
-    inverse = 2**28 // scale
+    return present, len(near), clip(16 * base + (linear >> 6), 0, 16 * (m.L - 1))
+
+
+def times(value, above, below):
+    return int(clip(f(value) * (f(above) / f(below)), -32767, 32767))
+
+
+def power(x):
+    raised = clip(x, f(-31), f(31)) + f(32)
+    part = raised - f(int(raised))
+    return (f(1) + part * (f(21 / 32) + f(11 / 32) * part)) * f(2.0 ** (int(raised) - 32))
+
+
+def curve(m, o, p, scale):
+    """The spike, and the part of the logistic below a rank."""
+    spike = int(f(2**24 - m.L) / (f(1) + power(f(o[0]) * f(-11 / 2048))))
+    center = (f(p) + f(o[1]) * f(scale) / f(256)) / f(16)
+    sharpness = power(f(clip(o[2], -1536, 1536)) * f(11 / 2048)) * f(22) / f(scale)
+    return spike, lambda k: int(f(2**24 - m.L - spike) / (f(1) + power((center - f(k - 0.5)) * sharpness)))
+
+
+def first_curve(m, o, p, scale):
+    spike = (2**24 - m.L) * logistic(16 * o[0]) >> 24
+    center, sharpness = 16 * p + (o[1] * scale >> 4), G[clip(o[2] >> 4, -96, 96)] // scale
+    return spike, lambda k: (2**24 - m.L - spike) * logistic((256 * k - 128 - center) * sharpness >> 16) >> 24
+
+
+def read_rank(coder, m, w, r, e, place, shape):
+    present, count, p = linear_prediction(m, w, r)
+    scale, is_first = (sum(e[:16]) + m.usual_error) // (count + 1) + 4, m.version == 1
+
+    def scaled(value):
+        return clip(value * (2**28 // scale) >> 20, -32767, 32767) if is_first else times(value, 256, scale)
+
+    def part(value, above, below):
+        return min(value * above // below, 32767) if is_first else times(value, above, below)
 
     t, z, y, x = place
-    v = [clip((16 * r[i] - p) * inverse >> 20, -32767, 32767) if present[i] else 0 for i in range(32)]
-    v += [error * inverse >> 20 for error in e[:16]]
+    v = [scaled(16 * r[i] - p) if present[i] else 0 for i in range(32)] + list(map(scaled, e[:16]))
     v += [256 * (rank in (None, m.background)) for rank in r[:16]]
     v += [
         log(scale) - log(m.usual_error + 4),
         log(sum(e[16:32]) // 16 + 4) - log(scale),
         log(p + 16) - log(16 * m.usual_rank + 16),
-        min(64 * p // (m.usual_rank + 1), 32767) - 1024,
+        part(p, 64, m.usual_rank + 1) - 1024,
         256 * (z == 0),
         256 // (t + 1) * (shape[0] > 1),
-        1024 * y // shape[2] - 512,
-        1024 * x // shape[3] - 512,
+        part(y, 1024, shape[2]) - 512,
+        part(x, 1024, shape[3]) - 512,
     ]
     for (shift, units), floor in zip(m.layers, (0, 0, -32767), strict=True):
         sums = (256 * unit[-1] + (2**shift >> 1) + sum(map(mul, v, unit)) for unit in units)
         v = [clip(wrap(total) >> shift, floor, 32767) for total in sums]
-
-    spike = (2**24 - m.L) * logistic(16 * v[0]) >> 24
-    center, sharpness = 16 * p + (v[1] * scale >> 4), G[clip(v[2] >> 4, -96, 96)] // scale
+    spike, below = (first_curve if is_first else curve)(m, v, p, scale)
 
     def start(k):
-        if k in (0, m.L):
-            return 2**24 if k else 0
-        below = logistic((256 * k - 128 - center) * sharpness >> 16)
-        return ((2**24 - m.L - spike) * below >> 24) + k + spike * (k > m.background)
+        return (2**24 if k else 0) if k in (0, m.L) else below(k) + k + spike * (k > m.background)
 
     rank = coder.symbol(start, m.L)
-    return rank, 0 if m.is_mask and rank == m.background else abs(16 * rank - p)
+    error = 0 if m.is_mask and rank == m.background else abs(16 * rank - p)
+    return rank, error if is_first else min(error, 32767)
+
+
+def taps_of(voxels, m, place):
+    """Their ranks, their errors, and whether the voxel is quiet."""
+    r, e = zip(*(voxels.get(tuple(map(add, place, tap)), (None, 0)) for tap in m.taps), strict=True)
+    return r, e, set(r[:16]) <= {None, m.background}
 
 
 def read_ranks(data, m, origin, shape):
+    fields, counts, voxels, strays = Fields(data), [[0, 0], [0, 0], [0, 0]], {}, 0
+    sizes = [int.from_bytes(fields.read(4), "little") for _ in range(1 + min(shape[2], 16))]
+    flags, *coders = (RangeDecoder(fields.read(size)) for size in sizes)
+    for t, z, d in places((*shape[:2], shape[3] + 2 * shape[2] - 2)):
+        strays, w = flags.flag(counts[strays]), m.predictor[m.choice[origin[0] + t, origin[1] + z]]
+        for place in ((t, z, y, d - 2 * y) for y in range(shape[2]) if 0 <= d - 2 * y < shape[3]):
+            r, e, is_quiet = taps_of(voxels, m, place)
+            is_coded = not is_quiet or (strays and flags.flag(counts[2]))
+            voxels[place] = (
+                read_rank(coders[place[2] % 16], m, w, r, e, place, shape) if is_coded else (m.background, 0)
+            )
+    assert all(next(coder.bytes, None) is None for coder in (flags, *coders))
+    return [voxels[place][0] for place in places(shape)]
+
+
+def read_first_ranks(data, m, origin, shape):
     coder, row, quiet, blank, voxels = RangeDecoder(data), [[0, 0], [0, 0]], [0, 0], 0, {}
     for t, z, y in places(shape[:3]):
         blank = coder.flag(row[blank])
         w = m.predictor[m.choice[origin[0] + t, origin[1] + z]]
-        for x in range(shape[3]):
-            voxels[t, z, y, x] = m.background, 0
-            if blank:
-                continue
-            taps = [voxels.get((t + dt, z + dz, y + dy, x + dx), (None, 0)) for dt, dz, dy, dx in m.taps]
-            r, e = zip(*taps, strict=True)
-            if not (set(r[:16]) <= {None, m.background} and coder.flag(quiet)):
-                voxels[t, z, y, x] = read_rank(coder, m, w, r, e, (t, z, y, x), shape)
+        for place in ((t, z, y, x) for x in range(shape[3])):
+            voxels[place] = m.background, 0
+            if not blank:
+                r, e, is_quiet = taps_of(voxels, m, place)
+                if not (is_quiet and coder.flag(quiet)):
+                    voxels[place] = read_rank(coder, m, w, r, e, place, shape)
     assert next(coder.bytes, None) is None
     return [rank for rank, _ in voxels.values()]
 
 
-def predictive_words(fields, grid, width):
+def predictive_words(fields, grid, width, version):
     steps, words = fields.numbers(4), {}
-    m = read_model(fields, grid, width) if fields.number() else None
+    m = read_model(fields, grid, width, version) if fields.number() else None
     for origin in product(*(range(0, length, step) for length, step in zip(grid, steps, strict=True))):
         shape = [min(step, length - first) for step, length, first in zip(steps, grid, origin, strict=True)]
         coding, data = fields.number(), fields.blob()
@@ -164,7 +215,7 @@ def predictive_words(fields, grid, width):
         elif coding == 1:
             values = inflate(data, width)
         else:
-            ranks = read_ranks(data, m, origin, shape)
+            ranks = (read_first_ranks if version == 1 else read_ranks)(data, m, origin, shape)
             values = [m.level[rank] << m.low_bits for rank in ranks]
             if m.low_bits:
                 order = sorted(range(len(ranks)), key=[rank == m.background for rank in ranks].__getitem__)
@@ -192,7 +243,7 @@ def block_words(fields, grid, width):
 
 def decode(data):
     """The content's bytes."""
-    assert data[:10] == bytes.fromhex("89 53 56 58 0D 0A 1A 0A 01 00")
+    assert data[:8] == bytes.fromhex("89 53 56 58 0D 0A 1A 0A") and data[8:10] in (b"\1\0", b"\2\0")
     assert int.from_bytes(data[20:28], "little") == len(data) - 68
     assert data[60:68] == b"".join(zlib.crc32(part).to_bytes(4, "little") for part in (data[68:], data[:64]))
     fields = Fields(data[68:])
@@ -201,7 +252,7 @@ def decode(data):
     fields.numbers(fields.number())
     grid = fields.numbers(4)
     (_, before), (_, after) = ((fields.number(), zlib.decompress(fields.blob())) for _ in range(2))
-    words = (predictive_words, block_words)[data[10]](fields, grid, width)
+    words = block_words(fields, grid, width) if data[10] else predictive_words(fields, grid, width, data[8])
     assert not fields.read()
     order = "big" if dtype[0] == ">" else "little"
     content = before + b"".join(word.to_bytes(width, order) for word in words) + after

@@ -16,10 +16,9 @@ from hypothesis import strategies as st
 from softvox.codec import compress, decompress
 from softvox.codec.blocks import payload as blocks
 from softvox.codec.container import Header, Kind, Method, blob, numbers, planes, seal, unseal
-from softvox.codec.predictive import payload as predictive
 from softvox.codec.predictive.context import OUTSIDE
-from softvox.codec.predictive.mlp import Layer
-from softvox.codec.predictive.rank_coder import decode_ranks
+from softvox.codec.predictive.network import Layer
+from softvox.codec.predictive.rank_coder import decode_ranks, encode_ranks
 from softvox.codec.predictive.scan_model import fit_model, write_model
 from softvox.errors import InputError
 
@@ -107,9 +106,9 @@ def test_a_huge_claim_is_refused_without_allocating(data):
 
 def test_a_later_version_asks_for_an_upgrade():
     data = bytearray(compress([1]))
-    struct.pack_into("<H", data, 8, 2)
+    struct.pack_into("<H", data, 8, 3)
     struct.pack_into("<I", data, 64, zlib.crc32(data[:64]))
-    with pytest.raises(InputError, match="version 1, got 2; upgrade"):
+    with pytest.raises(InputError, match="version 1 to 2, got 3; upgrade"):
         decompress(data)
 
 
@@ -118,6 +117,7 @@ def test_a_later_version_asks_for_an_upgrade():
     [
         ("taps", [0, 0, 0, 0], "tap"),
         ("taps", [0, 1, -1, -1], "tap"),
+        ("taps", [0, 0, -1, 2], "tap"),
         ("taps", [-1, 0, 7, 0], "tap"),
         ("taps", [0, -1, 0, -32768], "tap"),
         ("background", 30_000, "background"),
@@ -142,6 +142,7 @@ def test_any_weights_decode_as_the_specification_says(model, seed, levels, large
 
     taps = np.column_stack([weights((64, 2)) // 2, random.integers(-6, 7, (64, 2))])
     taps[:, 0], taps[::2, :2], taps[::2, 2] = -1 - abs(taps[:, 0]), 0, random.integers(-2, 0, 32)
+    taps[::2, 3] = np.minimum(taps[::2, 3], 1)
     background, usual_rank = random.integers(levels, size=2).tolist()
     context = model.context._replace(
         taps=taps,
@@ -157,15 +158,17 @@ def test_any_weights_decode_as_the_specification_says(model, seed, levels, large
     wild = replace(
         model, context=context, layers=layers, levels=replace(model.levels, table=table, low_bits=0)
     )
-    box = (slice(0, 2), slice(0, 2), slice(0, 5), slice(0, 7))
-    ranks = random.choice([0, background, levels - 1, levels // 2], (2, 2, 5, 7))
-    coded = predictive.encode_ranks(wild.chunk(box, ranks), context, layers)
+    shape = [(2, 2, 5, 7), (1, 1, 19, 40), (2, 1, 3, 1)][seed % 3]
+    ranks = random.choice([0, levels - 1, levels // 2, *[background] * (1 + seed % 40)], shape).astype(
+        np.int16
+    )
+    given = wild.choices[: shape[0], : shape[1]], context, layers
+    coded = encode_ranks(ranks, *given)
 
-    reference = svx_reference.read_model(svx_reference.Fields(write_model(wild)), WORDS.shape, 2)
-    assert svx_reference.read_ranks(coded, reference, (0, 0, 0, 0), ranks.shape) == ranks.ravel().tolist()
-    decoded = wild.chunk(box, background)
-    decode_ranks(coded, decoded, context, layers)
-    np.testing.assert_array_equal(decoded.canvas, wild.chunk(box, ranks).canvas)
-    for garbage in (random.bytes(3000), b"\xff" * 3000, b"\0"):
+    reference = svx_reference.read_model(svx_reference.Fields(write_model(wild)), WORDS.shape, 2, 2)
+    assert svx_reference.read_ranks(coded, reference, (0, 0, 0, 0), shape) == ranks.ravel().tolist()
+    np.testing.assert_array_equal(decode_ranks(coded, shape, *given), ranks)
+    sizes = coded[: 4 + 4 * min(shape[2], 16)]
+    for garbage in (sizes + b"\xff" * (len(coded) - len(sizes)), random.bytes(3000), b"\0"):
         with pytest.raises(InputError, match="does not decode"):
-            decode_ranks(garbage, wild.chunk(box, background), context, layers)
+            decode_ranks(garbage, shape, *given)

@@ -10,7 +10,7 @@ from codec_phantoms import blob
 
 from softvox.codec import compress
 from softvox.codec.content import decode_content
-from softvox.codec.predictive import distribution
+from softvox.codec.predictive.version1 import distribution
 
 KEPT = Path(__file__).parent / "kept"
 DIGESTS = {
@@ -23,6 +23,9 @@ DIGESTS = {
     "v1-nifti2-big-endian-error2": "aea68cb72600540a",
     "v1-series-in-chunks": "fd6b5bd620e26173",
     "v1-sparse-uint16": "e41546ca1ed19eb7",
+    "v2-nifti-int16": "eeaee15de5623f11",
+    "v2-float32-nan": "cb22d7b596c13660",
+    "v2-sparse-uint16": "e41546ca1ed19eb7",
 }
 
 

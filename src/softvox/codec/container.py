@@ -12,7 +12,7 @@ import numpy as np
 from softvox.errors import InputError
 
 MAGIC = b"\x89SVX\r\n\x1a\n"
-VERSION = 1
+VERSION = 2
 MAX_CONTENT_BYTES = 1 << 35
 MAX_EXTRA_BYTES = 1 << 28  # before the voxels, and again after them
 MAX_AXES = 32
@@ -39,6 +39,7 @@ class Header:
     kind: Kind
     max_error: float  # 0 if lossless, infinite if there is no bound
     digest: bytes  # SHA-256 of the decoded content
+    version: int = VERSION
 
 
 def damaged(reason: str) -> InputError:
@@ -47,7 +48,7 @@ def damaged(reason: str) -> InputError:
 
 def seal(header: Header, payload: bytes) -> bytes:
     fields = header.method, header.kind, header.max_error, len(payload), header.digest, zlib.crc32(payload)
-    head = _HEADER.pack(MAGIC, VERSION, *fields)
+    head = _HEADER.pack(MAGIC, header.version, *fields)
     return head + _CRC.pack(zlib.crc32(head)) + payload
 
 
@@ -62,15 +63,15 @@ def unseal(data: bytes) -> tuple[Header, "Reader"]:
     _, version, method, kind, max_error, size, digest, payload_crc = _HEADER.unpack(head)
     if reader.take(_CRC.size) != _CRC.pack(zlib.crc32(head)):
         raise damaged("its header fails its checksum")
-    if version != VERSION:
-        raise InputError(f"expected .svx format version {VERSION}, got {version}", "upgrade softvox")
+    if not 1 <= version <= VERSION:
+        raise InputError(f"expected .svx format version 1 to {VERSION}, got {version}", "upgrade softvox")
     if method > max(Method) or kind > max(Kind) or not max_error >= 0:
         raise damaged("its header makes no sense")
     if size != len(reader.rest):
         raise damaged(f"it has {len(reader.rest)} bytes after its header, which promises {size}")
     if zlib.crc32(reader.rest) != payload_crc:
         raise damaged("its data fails its checksum")
-    return Header(Method(method), Kind(kind), max_error, digest), reader
+    return Header(Method(method), Kind(kind), max_error, digest, version), reader
 
 
 def is_storable(dtype: np.dtype) -> bool:

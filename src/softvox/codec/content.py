@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, prod
 
 import numpy as np
@@ -80,7 +81,7 @@ def _fits(shape: tuple[int, ...], itemsize: int) -> bool:
     return prod(max(length, 1) for length in shape) * itemsize <= container.MAX_CONTENT_BYTES
 
 
-def _decode(method: Method, kind: Kind, reader: Reader) -> Content:
+def _decode(method: Method, kind: Kind, reader: Reader, version: int = container.VERSION) -> Content:
     dtype = reader.dtype()
     word = _word_type(dtype)
     shape = _read_shape(reader, reader.number("number of axes", 0, container.MAX_AXES), dtype.itemsize)
@@ -91,7 +92,8 @@ def _decode(method: Method, kind: Kind, reader: Reader) -> Content:
         reader.planes((reader.number("header size", 0, container.MAX_EXTRA_BYTES),), 1).tobytes()
         for _ in range(2)
     )
-    decode_into = (blocks if method == Method.BLOCKS else predictive).parse(reader, grid, word.itemsize)
+    parse = blocks.parse if method == Method.BLOCKS else partial(predictive.parse, version=version)
+    decode_into = parse(reader, grid, word.itemsize)
     reader.finish()
     try:
         words = np.empty(grid, word)
@@ -106,7 +108,7 @@ def _decode(method: Method, kind: Kind, reader: Reader) -> Content:
 
 def decode_content(data: bytes) -> Content:
     header, reader = container.unseal(data)
-    content = _decode(header.method, header.kind, reader)
+    content = _decode(header.method, header.kind, reader, header.version)
     if content_digest(content) != header.digest:
         raise damaged("what it decodes to fails its checksum")
     return replace(content, max_error=header.max_error)

@@ -3,10 +3,15 @@
 from itertools import product
 from math import prod
 
+import numpy as np
+
 from softvox.codec.predictive.context import canvas_cells
+from softvox.codec.predictive.ring import MAX_RING_CELLS, ring_cells
 
 MAX_CANVAS_CELLS = 1 << 24  # the format's limit, which bounds a decoding thread's memory
 MAX_CHUNKS = 1 << 20
+DEPTH, HISTORY = 3, 16  # the earlier slices, and volumes, that a chosen tap may reach
+_FARTHEST = np.array([[0, -DEPTH], [-HISTORY, -1]])
 _WANTED_CANVAS_CELLS = 1 << 23
 _WORTH_TWO_THREADS = 1 << 19
 # A cut between slices costs least, since a chunk's first slice has a predictor of its own.
@@ -15,10 +20,17 @@ _EASE_OF_CUT = (2, 8, 1, 1)
 Box = tuple[slice, ...]
 
 
+def _is_too_large(shape: tuple[int, ...]) -> bool:
+    return (
+        canvas_cells(shape) > _WANTED_CANVAS_CELLS
+        or ring_cells(shape, np.maximum(_FARTHEST, np.subtract(1, shape[:2]))) > MAX_RING_CELLS
+    )
+
+
 def choose_chunk_shape(grid: tuple[int, ...]) -> tuple[int, ...]:
     """Depends on the grid alone, so that every thread count writes the same file."""
     shape = [max(length, 1) for length in grid]
-    while canvas_cells(tuple(shape)) > _WANTED_CANVAS_CELLS or prod(shape) == prod(grid) > _WORTH_TWO_THREADS:
+    while _is_too_large(tuple(shape)) or prod(shape) == prod(grid) > _WORTH_TWO_THREADS:
         axis = max(range(4), key=lambda axis: (shape[axis] - 1) * _EASE_OF_CUT[axis])
         shape[axis] = (shape[axis] + 1) // 2
     return tuple(shape)

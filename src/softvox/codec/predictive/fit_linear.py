@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from softvox.codec.predictive.chunks import DEPTH, HISTORY
 from softvox.codec.predictive.context import (
     MARGIN,
     NEAR,
@@ -25,7 +26,6 @@ _MOST_VOLUMES_APART = 64
 _REWEIGHINGS = 2
 _OUTLIER = 4  # times the median error
 _CLIFF = 2.7  # times the step from a voxel to its other neighbors
-_HISTORY = 16  # earlier volumes that a tap may reach
 
 
 def assign_predictors(
@@ -43,7 +43,7 @@ def assign_predictors(
     if foreground / grid[0] < _VOXELS_PER_PREDICTOR:
         volume = np.minimum(t_in_chunk, 2)
     else:
-        volume = t if all_sampled and grid[0] <= _MOST_VOLUMES_APART else np.minimum(t_in_chunk, _HISTORY)
+        volume = t if all_sampled and grid[0] <= _MOST_VOLUMES_APART else np.minimum(t_in_chunk, HISTORY)
     return np.where(z_in_chunk == 0, np.minimum(t_in_chunk, 2), 3 + volume).astype(np.uint8)
 
 
@@ -60,9 +60,11 @@ def _candidate_taps(shape: tuple[int, ...]) -> np.ndarray:
         return 1e3 * beyond_chunk + in_space * (0.5 if np.count_nonzero(tap) == 1 and in_space < 5 else 1)
 
     plane = range(-MARGIN, MARGIN + 1)
-    taps = [(0, *tap) for tap in product(range(-3, 1), plane, plane) if tap < (0, 0, 0)]
+    taps = [
+        (0, *tap) for tap in product(range(-DEPTH, 1), plane, plane) if (tap[0], 2 * tap[1] + tap[2]) < (0, 0)
+    ]
     taps += product((-2, -1), (-1, 0, 1), range(-2, 3), range(-2, 3))
-    taps += [(t, 0, 0, 0) for t in range(-_HISTORY, -2)]
+    taps += [(t, 0, 0, 0) for t in range(-HISTORY, -2)]
     return np.array(sorted(taps, key=distance)[: 2 * TAPS], np.int64)
 
 

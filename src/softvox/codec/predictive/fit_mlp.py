@@ -4,13 +4,14 @@ Training is in floating point. Its result is rounded and stored, so no decoder d
 """
 
 from itertools import pairwise
+from math import log
 
 import numpy as np
 
 from softvox.codec.container import signed_planes
-from softvox.codec.predictive.context import ONE, Context
-from softvox.codec.predictive.distribution import SHARPNESS_REACH, STEP
-from softvox.codec.predictive.mlp import WIDTHS, Layer
+from softvox.codec.predictive.context import INPUTS, ONE, Context
+from softvox.codec.predictive.network import OUTPUTS, Layer
+from softvox.codec.predictive.odds import SHARPNESS_REACH, UNIT
 from softvox.codec.predictive.samples import Samples
 
 _BATCH = 1024
@@ -22,7 +23,8 @@ _MOMENTUM = 0.9
 _WHITENING = 0.4  # 0.5 would be full whitening, which trains worse
 _CHECK_SAMPLES = 8192
 _VOXELS_PER_UNIT = 8000  # a unit's weights must pay for their own bytes
-_UNIT = 16 * STEP  # an output of 1.0, in the exponent
+_UNITS = 48, 16  # in each layer, at most; more would cost more time than they save bytes
+_UNIT = UNIT * log(2)  # an output of 1.0, in the exponent
 _SHIFTS = range(13, 2, -1)
 
 
@@ -31,7 +33,7 @@ def _sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 class _Targets:
-    """What the outputs are scored against: the floating-point twin of `distribution`."""
+    """What the outputs are scored against: the floating-point twin of `odds`."""
 
     def __init__(self, facts: np.ndarray, context: Context) -> None:
         rank, prediction, scale = facts.T.astype(np.float32, order="C")
@@ -41,8 +43,7 @@ class _Targets:
         self.is_background = rank == context.background
 
     def _edges(self, outputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        reach = SHARPNESS_REACH / 16
-        sharpness = _UNIT * np.exp(_UNIT * outputs[:, 2].clip(-reach, reach))
+        sharpness = _UNIT * np.exp(_UNIT * outputs[:, 2].clip(-SHARPNESS_REACH, SHARPNESS_REACH))
         middle, half = (self.offset - outputs[:, 1]) * sharpness, self.bin_width * sharpness / 2
         lower, upper = middle - half, middle + half
         below, above = _sigmoid(lower) * self.has_lower, _sigmoid(-upper) * self.has_upper
@@ -145,8 +146,8 @@ def _rounded(layer: np.ndarray, shift: int, means: np.ndarray) -> np.ndarray:
 
 def fit_network(samples: Samples, context: Context, voxels: float) -> list[Layer]:
     """Train for a scan in which the network will code `voxels` voxels."""
-    units = int(np.clip(voxels / _VOXELS_PER_UNIT, 4, WIDTHS[1]))
-    widths = (WIDTHS[0], units, min(max(units // 2, 4), WIDTHS[2]), WIDTHS[3])
+    units = int(np.clip(voxels / _VOXELS_PER_UNIT, 4, _UNITS[0]))
+    widths = (INPUTS, units, min(max(units // 2, 4), _UNITS[1]), OUTPUTS)
     layers = _train(samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, _MOST_STEPS)))
 
     # Each layer gets the precision at which its own bytes and the voxels' are fewest together.
@@ -163,10 +164,5 @@ def fit_network(samples: Samples, context: Context, voxels: float) -> list[Layer
                 best = size, weights, shift, trial[1]
         assert best is not None
         _, weights, shift, values = best
-        padded = np.zeros((WIDTHS[depth] + 1, WIDTHS[depth + 1]), np.int16)
-        padded[: len(weights) - 1, : weights.shape[1]], padded[-1, : weights.shape[1]] = (
-            weights[:-1],
-            weights[-1],
-        )
-        stored.append(Layer(padded, shift))
+        stored.append(Layer(weights, shift))
     return stored

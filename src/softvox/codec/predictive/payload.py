@@ -9,8 +9,9 @@ from isal import isal_zlib
 from softvox.codec.container import Reader, blob, damaged, numbers, planes, unpack_planes
 from softvox.codec.predictive import chunks
 from softvox.codec.predictive.chunks import Box
-from softvox.codec.predictive.context import canvas_cells, ranks_of
+from softvox.codec.predictive.context import canvas_cells
 from softvox.codec.predictive.rank_coder import decode_ranks, encode_ranks
+from softvox.codec.predictive.ring import MAX_RING_CELLS, ring_cells
 from softvox.codec.predictive.scan_model import Model, fit_model, read_model, write_model
 from softvox.threads import thread_map
 
@@ -33,7 +34,9 @@ def _encode_chunk(words: np.ndarray, box: Box, model: Model) -> tuple[bytes, int
     """The chunk's bytes, and about how many it would take without the model."""
     words, levels = np.ascontiguousarray(words[box]), model.levels
     ranks = levels.ranks(words)
-    coded = numbers(Coding.RANKS) + blob(encode_ranks(model.chunk(box, ranks), model.context, model.layers))
+    coded = numbers(Coding.RANKS) + blob(
+        encode_ranks(ranks, model.choices[box[:2]], model.context, model.layers)
+    )
     if levels.low_bits:
         # The background's low bits come last, or deflate would pay for its outline in every plane.
         lows, is_background = levels.lows(words), ranks == model.context.background
@@ -68,27 +71,33 @@ def _read_chunk(reader: Reader, model: Model | None) -> tuple[int, list[memoryvi
     return coding, [reader.blob() for _ in range(2 if has_lows else 1)]
 
 
-def _decode_modelled(box: Box, blobs: list[memoryview], model: Model) -> np.ndarray:
-    chunk = model.chunk(box, model.context.background)
-    decode_ranks(blobs[0], chunk, model.context, model.layers)
-    words = model.levels.words(ranks_of(chunk))
+def _decode_modelled(box: Box, blobs: list[memoryview], model: Model, version: int) -> np.ndarray:
+    decode = decode_ranks
+    if version == 1:
+        from softvox.codec.predictive.version1.decode import decode_ranks as decode
+    ranks = decode(blobs[0], chunks.shape_of(box), model.choices[box[:2]], model.context, model.layers)
+    words = model.levels.words(ranks)
     if model.levels.low_bits:
         lows = unpack_planes(blobs[1], (words.size,), words.itemsize)
-        is_background = ranks_of(chunk) == model.context.background
+        is_background = ranks == model.context.background
         foreground = words.size - np.count_nonzero(is_background)
         words[~is_background] |= lows[:foreground]
         words[is_background] |= lows[foreground:]
     return words
 
 
-def parse(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Callable[[np.ndarray], None]:
+def parse(reader: Reader, grid: tuple[int, ...], itemsize: int, version: int) -> Callable[[np.ndarray], None]:
     """Check the payload's structure, and return the function that decodes it into a grid of words."""
     chunk_shape = tuple(reader.number("chunk size", 1, max(length, 1)) for length in grid)
     if canvas_cells(chunk_shape) > chunks.MAX_CANVAS_CELLS:
         raise damaged("its chunks are too large")
     if chunks.count_boxes(grid, chunk_shape) > min(len(reader.rest) // _LEAST_CHUNK_BYTES, chunks.MAX_CHUNKS):
         raise damaged("it claims more data than it holds")
-    model = read_model(reader, grid, itemsize) if reader.number("model flag", 0, min(*grid, 1)) else None
+    model = (
+        read_model(reader, grid, itemsize, version) if reader.number("model flag", 0, min(*grid, 1)) else None
+    )
+    if model and version > 1 and ring_cells(chunk_shape, model.context.taps) > MAX_RING_CELLS:
+        raise damaged("its chunks are too large")
     pieces = [(box, *_read_chunk(reader, model)) for box in chunks.boxes(grid, chunk_shape)]
 
     def decode_chunk(box: Box, coding: int, blobs: list[memoryview]) -> np.ndarray:
@@ -98,7 +107,7 @@ def parse(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Callable[[np.
         if coding == Coding.PLANES:
             return unpack_planes(blobs[0], shape, itemsize)
         assert model is not None
-        return _decode_modelled(box, blobs, model)
+        return _decode_modelled(box, blobs, model, version)
 
     def decode(words: np.ndarray) -> None:
         thread_map(lambda piece: np.copyto(words[piece[0]], decode_chunk(*piece)), pieces)

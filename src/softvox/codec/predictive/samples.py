@@ -6,19 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from softvox.codec.predictive.context import (
-    INPUTS,
-    TAPS,
     Chunk,
     Context,
     cell_of,
-    describe,
-    error_of,
     is_present,
-    is_quiet,
     near_mean,
     place_taps,
-    predict,
+    ranks_of,
 )
+from softvox.codec.predictive.rank_coder import new_tray, sample_ranks
 from softvox.jit import kernel
 from softvox.threads import thread_map
 
@@ -28,7 +24,7 @@ _GAPS = 4096
 class Samples(NamedTuple):
     inputs: np.ndarray  # int16 (n, INPUTS)
     facts: np.ndarray  # int32 (n, 3): rank, linear prediction, scale
-    rows: np.ndarray  # the rows that are filled, in random order
+    rows: np.ndarray  # all of them, in random order
 
 
 @kernel()
@@ -52,47 +48,15 @@ def differences_at(chunk: Chunk, context: Context, places: np.ndarray) -> np.nda
     return table
 
 
-@kernel(_nrt=False)
-def _walk(
-    chunk: Chunk, context: Context, gaps: np.ndarray, scratch: tuple, inputs: np.ndarray, facts: np.ndarray
-) -> int:
-    canvas, shape, choices = chunk
-    errors, offsets, ranks = scratch
-    taken, wait = 0, 0
-    for t in range(shape[0]):
-        for z in range(shape[1]):
-            place_taps(context.taps, shape, t, z, offsets)
-            weights = context.predictors[choices[t, z]]
-            for y in range(shape[2]):
-                for x in range(shape[3]):
-                    cell = cell_of(shape, t, z, y, x)
-                    rank = canvas[cell]
-                    if rank == context.background and is_quiet(canvas, cell, offsets, context.background):
-                        continue
-                    prediction, count = predict(canvas, cell, offsets, weights, context, ranks)
-                    errors[cell] = error_of(rank, prediction, context)
-                    wait -= 1
-                    if wait < 0 and taken < len(facts):
-                        place, row = (t, z, y, x), inputs[taken]
-                        scale = describe(
-                            errors, cell, offsets, ranks, prediction, count, context, shape, place, row
-                        )
-                        facts[taken, 0], facts[taken, 1], facts[taken, 2] = rank, prediction, scale
-                        taken, wait = taken + 1, gaps[taken % _GAPS]
-    return taken
-
-
 def network_samples(chunks: list[Chunk], context: Context, every: int, most: int) -> Samples:
     """About one in `every` of the voxels that the network codes, and at most `most`."""
-    # Each chunk has room for the most that it could give. Rows never written cost no memory.
-    starts = np.cumsum([0] + [min(prod(chunk.shape) // every + 1, most // len(chunks)) for chunk in chunks])
-    inputs, facts = np.empty((starts[-1], INPUTS), np.int16), np.empty((starts[-1], 3), np.int32)
     gaps = np.random.default_rng(0).integers(2 * every - 1, size=_GAPS)
 
-    def fill(index: int) -> np.ndarray:
-        chunk, room = chunks[index], slice(starts[index], starts[index + 1])
-        scratch = np.zeros(len(chunk.canvas), np.int32), np.empty(TAPS, np.int64), np.empty(TAPS, np.int16)
-        return room.start + np.arange(_walk(chunk, context, gaps, scratch, inputs[room], facts[room]))
+    def fill(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
+        # With room for the most that it could give. Rows never written cost no memory.
+        tray = new_tray(min(prod(chunk.shape), most // len(chunks)), gaps)
+        sample_ranks(np.ascontiguousarray(ranks_of(chunk)), chunk.choices, context, tray)
+        return tray.inputs[: tray.counts[0]].view(np.int16), tray.facts[: tray.counts[0]]
 
-    rows = np.concatenate(thread_map(fill, range(len(chunks))))
-    return Samples(inputs, facts, np.random.default_rng(0).permutation(rows))
+    inputs, facts = map(np.concatenate, zip(*thread_map(fill, chunks), strict=True))
+    return Samples(inputs, facts, np.random.default_rng(0).permutation(len(facts)))

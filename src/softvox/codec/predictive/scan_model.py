@@ -1,20 +1,31 @@
 """Everything that the predictive mode learns from a scan: fitting it, storing it, reading it back."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from softvox.codec.container import Reader, damaged, numbers, planes, signed_planes
 from softvox.codec.levels import MAX_LEVELS, Levels, find_levels, read_table, write_table
 from softvox.codec.predictive.chunks import Box, shape_of
-from softvox.codec.predictive.context import MARGIN, OUTSIDE, TAPS, Chunk, Context, new_chunk, ranks_of
+from softvox.codec.predictive.context import (
+    INPUTS,
+    MARGIN,
+    OUTSIDE,
+    TAPS,
+    Chunk,
+    Context,
+    new_chunk,
+    ranks_of,
+)
 from softvox.codec.predictive.fit_linear import assign_predictors, fit_context
 from softvox.codec.predictive.fit_mlp import WANTED_SAMPLES, fit_network
-from softvox.codec.predictive.mlp import Layer, layer_shapes
+from softvox.codec.predictive.network import MOST_UNITS, OUTPUTS, Layer
 from softvox.codec.predictive.samples import network_samples
 from softvox.threads import thread_map
 
 _MOST_TRAINING_CHUNKS = 8
+_UNITS_OF_VERSION_1 = [64, 32]
 
 
 @dataclass(frozen=True)
@@ -23,9 +34,6 @@ class Model:
     context: Context
     layers: list[Layer]
     choices: np.ndarray  # uint8 (t, z): each slice's linear predictor
-
-    def chunk(self, box: Box, ranks: np.ndarray | int) -> Chunk:
-        return new_chunk(shape_of(box), self.choices[box[:2]], ranks)
 
 
 def fit_model(words: np.ndarray, kind: str, boxes: list[Box]) -> Model | None:
@@ -66,12 +74,13 @@ def write_model(model: Model) -> bytes:
         signed_planes(context.taps.astype(np.int16)),
         signed_planes(context.predictors),
         planes(model.choices),
+        numbers(*(layer.weights.shape[1] for layer in model.layers[:-1])),
         *(numbers(layer.shift) + signed_planes(layer.weights) for layer in model.layers),
     ]
     return b"".join(fields)
 
 
-def read_model(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Model:
+def read_model(reader: Reader, grid: tuple[int, ...], itemsize: int, version: int) -> Model:
     """Read a model, and check every number that the kernels will use as an index or a divisor."""
     levels = reader.number("number of levels", 1, MAX_LEVELS)
     low_bits = reader.number("number of low bits", 0, 8 * itemsize - 1)
@@ -84,15 +93,21 @@ def read_model(reader: Reader, grid: tuple[int, ...], itemsize: int) -> Model:
     if int(table.max()) >> (8 * itemsize - low_bits):
         raise damaged("a level is too large for its data type")
     taps = reader.signed_planes((TAPS, 4)).astype(np.int64)
-    if np.abs(taps[:, 2:]).max() > MARGIN or max(taps.tolist()) >= [0, 0, 0, 0]:
+    order = taps if version == 1 else np.c_[taps[:, :2], 2 * taps[:, 2] + taps[:, 3]]
+    if np.abs(taps[:, 2:]).max() > MARGIN or max(order.tolist()) >= [0] * order.shape[1]:
         raise damaged("a tap is out of reach")
     predictors = reader.signed_planes((predictor_count, TAPS))
     choices = reader.planes(grid[:2], 1)
     if choices.max(initial=0) >= predictor_count:
         raise damaged("a slice has no predictor")
     layers = []
-    for shape in layer_shapes():
+    hidden = (
+        _UNITS_OF_VERSION_1
+        if version == 1
+        else [reader.number("number of units", 1, MOST_UNITS) for _ in range(2)]
+    )
+    for inputs, units in pairwise([INPUTS, *hidden, OUTPUTS]):
         shift = reader.number("weights' precision", 0, 15)
-        layers.append(Layer(reader.signed_planes(shape), shift))
+        layers.append(Layer(reader.signed_planes((inputs + 1, units)), shift))
     context = Context(taps, predictors, levels, background, hole, usual_rank, usual_error)
     return Model(Levels(table, low_bits), context, layers, choices)

@@ -1,28 +1,18 @@
 """The predictive MLP in fixed point: 16-bit weights and activations, 32-bit sums that wrap around."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from softvox.codec.predictive.context import INPUTS, ONE, inner
+from softvox.codec.predictive.context import INPUTS, ONE, aligned_zeros, inner
+from softvox.codec.predictive.network import Layer
 
-WIDTHS = (INPUTS, 64, 32, 3)
-_FIRST, _SECOND = WIDTHS[1:3]
+UNITS = _FIRST, _SECOND = 64, 32
 _LANES = 16  # layers are padded to a multiple of this many units
-
-
-class Layer(NamedTuple):
-    weights: np.ndarray  # int16 (inputs + 1, units); the last row is the biases
-    shift: int  # the weights' fractional bits
-
-
-def layer_shapes() -> list[tuple[int, int]]:
-    return [(inputs + 1, units) for inputs, units in pairwise(WIDTHS)]
 
 
 def pack(layers: list[Layer]) -> tuple:
@@ -31,9 +21,7 @@ def pack(layers: list[Layer]) -> tuple:
     for weights, shift in layers:
         padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % _LANES)))
         paired = padded[:-1].reshape(-1, 2, padded.shape[1]).transpose(0, 2, 1)
-        # Vector loads that straddle cache lines would take twice as long.
-        spare = np.empty(paired.size + 32, np.int16)
-        aligned = spare[-spare.ctypes.data % 64 // 2 :][: paired.size]
+        aligned = aligned_zeros(paired.size, np.int16)
         aligned[:] = paired.ravel()
         packed.append((aligned, padded[-1].astype(np.int32) * ONE + (1 << shift >> 1), shift))
     return tuple(packed)
@@ -67,6 +55,9 @@ def _type_layer(typing: Any, layer: Any, values: Any, size: Any, units: Any, flo
         shift = repeat(builder.trunc(builder.extract_value(arguments[0], 2), ir.IntType(32)))
         inputs, groups = start_of(values, arguments[1]), units.literal_value // _LANES
         narrow, wide = _vector(16, 2 * _LANES), _vector(32, 2 * _LANES)
+        # Inputs that LLVM knew to be positive would be multiplied as 32-bit numbers, which is far slower.
+        forget = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", side_effect=True)
+        builder.call(forget, [], attrs=("nounwind",))
         sums = [builder.load(at(biases, _vector(32), group), align=4) for group in range(groups)]
         for index in range(size.literal_value // 2):
             pair = builder.load(at(inputs, ir.IntType(32), index), align=2)

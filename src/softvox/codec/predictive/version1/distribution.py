@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softvox.codec.predictive.context import Context, inner, log2
+from softvox.codec.predictive.context import Context, inner
 from softvox.codec.predictive.range_coder import BITS, TOTAL
+from softvox.codec.predictive.version1.features import log2
 
 STEP = log(17 / 16)  # between table entries, in the exponent
 _REACH = 256
