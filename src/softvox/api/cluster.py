@@ -78,7 +78,7 @@ class TableClusters(Result):
 
     def _rows(self) -> Iterator[list[Any]]:
         assigned = zip(self.labels.tolist(), self.memberships.round(6), strict=True)
-        for row, complete in zip(self.features.table.rows, self.complete, strict=True):
+        for row, complete in zip(self.features.table.rows, self.complete.tolist(), strict=True):
             if complete:
                 label, memberships = next(assigned)
                 yield [*row, label + 1 or "noise", *memberships.tolist()]

@@ -20,7 +20,7 @@ from softvox.segment.tissue.contrast import check_contrast
 from softvox.segment.tissue.levels import check_method
 from softvox.space.resample import resample
 from softvox.space.scan import Scan
-from softvox.threads import side_by_side, thread_limit
+from softvox.threads import side_by_side, thread_count, thread_limit
 
 if TYPE_CHECKING:
     from softvox.segment.normalize import Normalization, Template
@@ -117,7 +117,7 @@ def segment_tissue(
         start_runtime()
         if template:
             _read_template()
-        if check_output is not None:  # a report will be wanted
+        if thread_count() > 1:  # a report is usually wanted, and a core is idle
             from softvox.report.tissue import prepare_report
 
             prepare_report()

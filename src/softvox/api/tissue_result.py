@@ -68,8 +68,7 @@ class TissueResult(ScanResult, Judged):
 
     def _in_template(self, array: NDArray, is_amount: bool) -> NDArray:
         assert self.normalization
-        carry = self.normalization.modulate if is_amount else self.normalization.carry
-        return carry(array, self.tissues.brain.scan.affine)
+        return self.normalization.carry(array, self.tissues.brain.scan.affine, is_amount=is_amount)
 
     @cached_property
     def normalized(self) -> NDArray | None:

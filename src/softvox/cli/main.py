@@ -78,8 +78,8 @@ def run() -> None:
     sys.setswitchinterval(2e-4)  # or a thread that is importing stalls the kernels' callers 5 ms at a time
     gc.set_threshold(300_000)  # imports make many objects and no garbage
     status = main(sys.argv[1:])
-    if sys.argv[1:2] in (["segment"], ["change"]):
-        # Its files are closed, and dismantling the interpreter would add a twentieth to the run.
+    if sys.argv[1:2] != ["bids"]:  # whose workers are stopped at exit
+        # Its files are closed, and dismantling the interpreter would add up to a fifth to the run.
         with suppress(OSError):
             sys.stdout.flush()
         os._exit(status)

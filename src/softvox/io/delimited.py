@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from softvox.anatomy.labels import Label
 
+_BLOCK_ROWS = 1000
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,' ]*([eE][+-]?\d+)?%?")
 
@@ -19,12 +21,23 @@ def as_text(cell: object) -> object:
     return cell
 
 
-def delimited_bytes(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:
+def _lines(rows: Iterable[Iterable[object]], delimiter: str) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(as_text, header))
-    writer.writerows(map(as_text, row) for row in rows)
-    return text.getvalue().encode(errors="backslashreplace")
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def delimited_bytes(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:
+    # Cells are looked at one by one only in blocks that have quotes, or a cell that may start a formula.
+    starts = re.escape("".join(_FORMULA_START).replace(delimiter, "") + '"')
+    risky = re.compile(rf"[{starts}](?<![^{delimiter}\n].)(?!(?<=[+-])[\d.]*[{delimiter}\n])")
+    pieces, waiting = [], chain([header], rows)
+    while block := list(islice(waiting, _BLOCK_ROWS)):
+        text = _lines(block, delimiter)
+        if risky.search(text):
+            text = _lines((map(as_text, row) for row in block), delimiter)
+        pieces.append(text.encode(errors="backslashreplace"))
+    return b"".join(pieces)
 
 
 def volumes_table(

@@ -4,6 +4,7 @@ import io
 import math
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -83,11 +84,9 @@ class Chart:
         ImageDraw.Draw(strip).text((length / 2, _LINE / 2), text, "black", _font(_TEXT), "mm")
         self._canvas.paste(strip.transpose(Image.Transpose.ROTATE_90), (_MARGIN // 2, _TOP))
 
-    def place(self, x: float, y: float) -> tuple[float, float]:
-        """The pixel of a point in the data's units."""
-        return float(np.interp(x, self._x_limits, self._across)), float(
-            np.interp(y, self._y_limits, self._up)
-        )
+    def place(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """The pixel of a point, or of arrays of them, in the data's units."""
+        return np.interp(x, self._x_limits, self._across), np.interp(y, self._y_limits, self._up)
 
     def text(self, x: float, y: float, text: str, anchor: str = "mm", size: int = _TEXT) -> None:
         self.draw.text((x, y), text, "black", _font(size), anchor)

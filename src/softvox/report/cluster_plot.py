@@ -76,8 +76,9 @@ def _scatter(
     rows = _shown_rows(len(values))
     radius = float(np.clip(140 / np.sqrt(len(rows)), 3.5, 11))
     opacities = (255 * (0.2 + 0.7 * certainty.clip(0, 1))).astype(int)
-    for row in rows:
-        chart.draw.circle(chart.place(*values[row]), radius, (*palette[labels[row]], opacities[row]))
+    places = np.transpose(chart.place(*values[rows].T)).tolist()
+    for place, label, opacity in zip(places, labels[rows].tolist(), opacities[rows].tolist(), strict=True):
+        chart.draw.circle(place, radius, (*palette[label], opacity))
     for number, center in enumerate(centers, 1):
         place = chart.place(*center)
         chart.draw.circle(place, 13 + 6 * len(str(number)), (255, 255, 255, 215), "black", 3)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,19 @@ from PIL import Image
 from softvox import __version__
 
 
+class _Bytecode(jinja2.FileSystemBytecodeCache):
+    """Compiling the templates would take a twentieth of a run."""
+
+    def dump_bytecode(self, bucket: Any) -> None:
+        with suppress(OSError):  # a read-only install only compiles them each time
+            Path(self.directory).mkdir(exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> jinja2.Environment:
     return jinja2.Environment(
+        bytecode_cache=_Bytecode(str(Path(__file__).with_name("__pycache__"))),
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,

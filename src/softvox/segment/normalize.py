@@ -3,8 +3,9 @@
 What is matched is tissues and regions, never intensities, so every contrast is fitted alike.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ from softvox.space.blur import blur
 from softvox.space.demons import Level, find_flow
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import coarsen, resample
-from softvox.space.scan import Scan
+from softvox.space.scan import Scan, bounding_box
 from softvox.space.transform import SCAN
 from softvox.space.warp import Warp
 from softvox.threads import thread_map
@@ -31,6 +32,7 @@ _FIELD_MM = 2.0
 # Multiples of these, in millimeters and in voxels of tissue, make files half as large.
 _MOVE_STEP, _AMOUNT_STEP = 1 / 64, 1 / 1024
 _MARGIN = 2  # cells
+_BOX_STEP = 3  # voxels
 # Two numbers for each structure, far from those of any that it touches.
 _CODES = {
     ("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"): (-1, -1),
@@ -88,21 +90,34 @@ class Normalization:
     template: Template
     to_scan: Warp  # of the template's points; it brings the scan's images to the template
     to_template: Warp
+    box: tuple[slice, ...]  # of the template's arrays, around all of the brain
+
+    def _in_box(self, read: Callable[[tuple[int, ...], NDArray], NDArray]) -> NDArray:
+        corner = centered_grid((1, 1, 1), 1, np.array([part.start for part in self.box]))
+        return read(self.template.gray.data[self.box].shape, self.template.gray.affine @ corner)
 
     @cached_property
     def _sizes(self) -> NDArray:
-        return resample(self.to_scan.jacobian, self.template.gray.data.shape, self.template.gray.affine).T
+        return self._in_box(partial(resample, self.to_scan.jacobian))
 
-    def carry(self, data: NDArray, affine: NDArray) -> NDArray:
-        """An image of the scan, with zeros around it, on the template's grid."""
+    def carry(self, data: NDArray, affine: NDArray, *, is_amount: bool) -> NDArray:
+        """An image of the brain, on the template's grid. An amount of tissue keeps its volume."""
         padded = Scan(np.pad(data, 1), affine @ centered_grid((1, 1, 1), 1, -np.ones(3)))
-        return self.to_scan.pull(padded, self.template.gray.data.shape, self.template.gray.affine).T
+        whole, carried = (
+            np.zeros(self.template.gray.data.shape, np.float32),
+            self._in_box(partial(self.to_scan.pull, padded)),
+        )
+        whole[self.box] = (
+            _rounded(np.multiply(carried, self._sizes, out=carried), _AMOUNT_STEP) if is_amount else carried
+        )
+        return whole.T
 
-    def modulate(self, fractions: NDArray, affine: NDArray) -> NDArray:
-        """The same for a tissue, which keeps its volume."""
-        carried = self.carry(fractions, affine)
-        carried *= self._sizes
-        return _rounded(carried, _AMOUNT_STEP)
+
+def _box_of(mask: Scan, to_scan: Warp, template: Scan) -> tuple[slice, ...]:
+    shape = tuple(-(-side // _BOX_STEP) for side in template.data.shape)
+    found = to_scan.pull(mask, shape, template.affine @ np.diag([_BOX_STEP] * 3 + [1])) > 0
+    box = bounding_box(dilate(found, _MARGIN)) if found.any() else [slice(0, 1)] * 3
+    return tuple(slice(_BOX_STEP * part.start, _BOX_STEP * part.stop) for part in box)
 
 
 def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affine: NDArray) -> Normalization:
@@ -127,4 +142,7 @@ def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affi
         forwards.between(np.eye(4), pose.inverse().matrix, *_covering_grid(*template.grid)),
         backwards.between(pose.matrix, np.eye(4), *_covering_grid(shape, affine)),
     )
-    return Normalization(template, *(Warp(_rounded(warp.moves, _MOVE_STEP), warp.affine) for warp in warps))
+    to_scan, to_template = (Warp(_rounded(warp.moves, _MOVE_STEP), warp.affine) for warp in warps)
+    return Normalization(
+        template, to_scan, to_template, _box_of(Scan(brain.mask, brain.scan.affine), to_scan, template.gray)
+    )

@@ -37,7 +37,7 @@ class Foreground:
     def cut_out(self, scan: Scan, region: NDArray | None = None) -> Cutout:
         """The box around the subject, or around a `region` of it. Padding and axis order leave no trace."""
         window = Window.around(self.mask if region is None else region, scan.affine)
-        data, has_signal = window.take(scan.data).astype(np.float32, copy=False), window.take(self.mask)
+        data, has_signal = window.take(scan.data, np.float32), window.take(self.mask)
         if region is not None and not self.has_blank_background:  # what looked like noise is wanted too
             has_signal |= window.take(region)
         if self.zero:

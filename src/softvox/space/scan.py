@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
+
+from softvox.threads import by_slabs
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +85,12 @@ class Window:
     def _view(self, array: NDArray) -> NDArray:
         return np.flip(array[self.box].transpose(self.axes), self.flipped)
 
-    def take(self, array: NDArray) -> NDArray:
+    def take(self, array: NDArray, dtype: type | None = None) -> NDArray:
         """The window's part of an array on the scan's grid, as a contiguous copy."""
-        return self._view(array).copy()
+        view = self._view(array)
+        copy = np.empty(view.shape, dtype or view.dtype)
+        by_slabs(partial(np.copyto, casting="unsafe"), copy, view)
+        return copy
 
     def put(self, array: NDArray) -> NDArray:
         """An array of the window on the scan's grid, with zeros around it."""

@@ -9,6 +9,7 @@ from softvox.cluster.cpu.points import Points, Step
 from softvox.cluster.fitting import Fit, iterate, memberships_from_losses
 from softvox.cluster.robust.trimmed_start import RobustCMeans, residuals
 
+_BLOCK_NUMBERS = 1 << 15
 _KNEE = 1e-3  # of the spread. A sharper tip would hold a center on any point that it happens to touch.
 
 
@@ -40,11 +41,14 @@ class CoordinateLossCMeans(RobustCMeans):
         return self._step(Points(X, weights), centers).objective
 
     def _losses(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
-        losses, rows = np.empty((len(X), len(centers))), max(1, 65536 // centers.size)
+        losses, rows = np.empty((len(centers), len(X))), max(1, _BLOCK_NUMBERS // X.shape[1])
         for first in range(0, len(X), rows):
-            offsets = np.abs(X[first : first + rows, None] - centers)
-            losses[first : first + rows] = (np.maximum(offsets - self._margin, 0) ** self._power).sum(axis=2)
-        return losses
+            block = np.ascontiguousarray(X[first : first + rows].T)  # so that sums run along whole rows
+            for loss, center in zip(losses[:, first : first + rows], centers, strict=True):
+                excess = np.abs(block - center[:, None])
+                excess = np.maximum(excess - self._margin, 0) if self._margin else excess
+                np.sum(excess if self._power == 1 else excess**self._power, axis=0, out=loss)
+        return losses.T
 
     def _memberships(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
         return memberships_from_losses(self._losses(X, centers), self.m).astype(X.dtype, copy=False)

@@ -74,7 +74,10 @@ class PossibilisticCMeans(RobustCMeans):
 
     def _memberships(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):  # an infinite power is a typicality of 0
-            return (1 / (1 + self._losses(X, centers) ** (1 / (self.m - 1)))).astype(X.dtype, copy=False)
+            shares = self._losses(X, centers)
+            shares **= 1 / (self.m - 1)
+        shares += 1
+        return np.reciprocal(shares, out=shares).astype(X.dtype, copy=False)
 
     def _labels(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
         return self._losses(X, centers).argmin(axis=1).astype(np.int32)

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -25,6 +26,7 @@ _BODY = {
     )
     for mark, group in (".,", ",.")
 }
+_BARE = {mark: re.compile(rf"[0-9eE{mark}+-]*") for mark in ".,"}
 _WITH_UNIT = re.compile(
     r"(?P<number>[^A-Za-z]*\d)(?P<space> ?)(?P<unit>(?![eE][+-]?\d)(?:[^\W\d_]|°).{0,20})"
 )
@@ -96,7 +98,9 @@ def numeric_columns(
 
 
 def _sample(column: list[str]) -> list[str]:
-    filled = [cell for cell in column if cell.lower() not in _GAPS]
+    for step in (len(column) // 5000 + 1, 1):  # all of it only if it is nearly empty
+        if len(filled := [cell for cell in column[::step] if cell.lower() not in _GAPS]) >= 200:
+            break
     return filled[:: len(filled) // 1000 + 1]
 
 
@@ -161,10 +165,24 @@ def _assumed_mark(table: Table, index: int, column: list[str], shared: str | Non
     )
 
 
+def _all_plain(column: list[str], mark: str) -> np.ndarray | None:
+    """The values of a column that has only bare numbers and gaps, as nearly every large one does."""
+    if not _BARE[mark].fullmatch("".join(column)):
+        column = ["" if is_gap(cell) else cell for cell in column]
+        if not _BARE[mark].fullmatch("".join(column)):
+            return None
+    with suppress(ValueError):
+        values = np.array([float(cell.replace(",", ".") or "nan") for cell in column])
+        return None if np.isinf(values).any() else values
+    return None
+
+
 def _values(table: Table, index: int, column: list[str], mark: str) -> np.ndarray:
+    if (plain := _all_plain(column, mark)) is not None:
+        return plain
     values, first_unit = np.full(len(column), np.nan), None
     for row, cell in enumerate(column):
-        if cell.replace(mark, "", 1).removeprefix("-").isdecimal() and len(cell) < 300:  # nearly every cell
+        if cell.replace(mark, "", 1).removeprefix("-").isdecimal() and len(cell) < 300:
             parsed: tuple[float, str] | None = _plain(cell)
         elif cell.lower() in _GAPS:
             continue

@@ -5,12 +5,12 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
-import clevercsv
 
 from softvox.errors import InputError
 from softvox.io.table import workbook
@@ -59,7 +59,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         delimiter, records = _text_records(path, notes)
     numbers, rows = [], []
     for number, record in records:
-        if any(cells := [cell.strip() for cell in record]):
+        if any(cells := list(map(str.strip, record))):
             numbers.append(number)
             rows.append(cells)
     start = _count_title_rows(rows)
@@ -140,14 +140,17 @@ def _text_records(path: Path, notes: list[str]) -> tuple[str, Iterable[tuple[int
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
     )
-    records, line = [], 1
-    try:
-        for record in reader:
-            records.append((line, record))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"cannot read row {line} of {path} ({error})", "check its quotes") from None
-    return delimiter, records[1:] if re.match(r"sep=.\s", text) else records
+
+    def records() -> Iterator[tuple[int, list[str]]]:
+        line = 1
+        try:
+            for record in reader:
+                yield line, record
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"cannot read row {line} of {path} ({error})", "check its quotes") from None
+
+    return delimiter, islice(records(), 1 if re.match(r"sep=.\s", text) else 0, None)
 
 
 def _delimiter(text: str) -> str:
@@ -169,6 +172,8 @@ def _delimiter(text: str) -> str:
         mark for mark in _DELIMITERS if mark not in candidates
     ][:1]
     if len(candidates) > 1:
+        import clevercsv  # slow to import, and most tables have one candidate
+
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=candidates)
         if dialect and dialect.delimiter:
             return dialect.delimiter

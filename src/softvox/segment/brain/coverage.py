@@ -45,7 +45,11 @@ def shares_kept(regions: NDArray, lobes: NDArray, lost: NDArray, whole: NDArray)
 def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
     """`signal` marks the voxels that hold data, so an oblique cut or a defacing counts too."""
     inside, (regions, lobes) = anatomy.inside, usual_anatomy()
-    seen = (inside.data > 0.5) | resample(signal, regions.shape, inside.affine)
+    steps = np.maximum(inside.spacing.min() // signal.spacing, 1).astype(int)  # a cell needs no finer voxels
+    rough = LabelImage(
+        signal.data[:: steps[0], :: steps[1], :: steps[2]], signal.affine @ np.diag([*steps, 1])
+    )
+    seen = (inside.data > 0.5) | resample(rough, regions.shape, inside.affine)
     tissue = (regions > 0) & (regions != OUTER_FLUID.number)
     lost = (regions > 0 if is_head else tissue) & ~dilate(seen, _SHAPE_SLACK)
     missing = dilate(lost, 2 * _SHAPE_SLACK) & ~seen if lost.any() else lost
