@@ -1,4 +1,4 @@
-"""Lossless speed in memory: softvox on two threads, training and check included, beside JPEG XL on one."""
+"""Lossless speed in memory: softvox, training and check included, beside JPEG XL on as many threads."""
 
 import time
 
@@ -7,7 +7,7 @@ import numpy as np
 from scans import for_jpeg_xl, scans_from_arguments, stacked_slices, stored_values
 
 from softvox.codec import compress, decompress
-from softvox.threads import thread_limit
+from softvox.threads import thread_count
 
 
 def timed(function, *arguments, **options):
@@ -27,12 +27,15 @@ def show(name, figures):
 
 def main():
     scans, total = scans_from_arguments(__doc__), 0
+    threads = thread_count()
     compress(stored_values(scans[0][1])[::2, ::2, ::4])  # loads the compiled kernels
     print(f"{'seconds':<36}{'encode':>8}{'JPEG XL':>9}{'':7}{'decode':>8}{'JPEG XL':>9}{'size':>15}")
     for name, path in scans:
         picture = stacked_slices(for_jpeg_xl(name, path), axis=2)
-        coded, peer_encode = timed(imagecodecs.jpegxl_encode, picture, lossless=True, effort=7, numthreads=1)
-        _, peer_decode = timed(imagecodecs.jpegxl_decode, coded, numthreads=1)
+        coded, peer_encode = timed(
+            imagecodecs.jpegxl_encode, picture, lossless=True, effort=7, numthreads=threads
+        )
+        _, peer_decode = timed(imagecodecs.jpegxl_decode, coded, numthreads=threads)
         data, encode = timed(compress, stored_values(path))
         _, decode = timed(decompress, data)
         figures = np.array([encode, decode, peer_encode, peer_decode, [len(data)] * 2, [len(coded)] * 2])
@@ -43,5 +46,4 @@ def main():
 
 
 if __name__ == "__main__":
-    with thread_limit(2):
-        main()
+    main()

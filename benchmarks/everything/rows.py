@@ -21,7 +21,8 @@ def files(*inputs):
     return Rival(
         "files",
         f"""import glob, nibabel as nib, numpy as np
-made = [(np.asarray(image.dataobj), image.affine) for image in map(nib.load, glob.glob("out/**/*.nii.gz", recursive=True))]
+images = map(nib.load, glob.glob("out/**/*.nii.gz", recursive=True))
+made = [(np.asarray(image.dataobj), image.affine) for image in images]
 #timed
 for path in [path for pattern in {inputs} for path in glob.glob(pattern)]: np.asarray(nib.load(path).dataobj)
 for data, affine in made: nib.save(nib.Nifti1Image(data, affine), "floor.nii.gz")""",
@@ -37,7 +38,8 @@ def atropos(classes, *scans):
 images = [ants.image_read(path) for path in {scans}]
 mask = images[0].new_image_like((images[0].numpy() > 0).astype("float32"))
 images = [ants.n4_bias_field_correction(image, mask=mask) for image in images]
-ants.atropos(a=images if len(images) > 1 else images[0], x=mask, i="kmeans[{classes}]", m="[0.2,1x1x1]", c="[5,0]")""",
+images = images if len(images) > 1 else images[0]
+ants.atropos(a=images, x=mask, i="kmeans[{classes}]", m="[0.2,1x1x1]", c="[5,0]")""",
     )
 
 
@@ -50,7 +52,8 @@ threads, path = len(os.sched_getaffinity(0)), pathlib.Path("{scan}.jxl")
     encode = f"""data = np.asarray(nib.load("{scan}.nii.gz").dataobj).T
 picture = data.reshape(-1, data.shape[-1]).astype(np.float32 if data.dtype.kind == "f" else np.uint16)
 path.write_bytes(imagecodecs.jpegxl_encode(picture, lossless=True, effort=7, numthreads=threads))"""
-    decode = f"""picture, like = imagecodecs.jpegxl_decode(path.read_bytes(), numthreads=threads), nib.load("{scan}.nii.gz")
+    decode = f"""picture = imagecodecs.jpegxl_decode(path.read_bytes(), numthreads=threads)
+like = nib.load("{scan}.nii.gz")
 nib.save(nib.Nifti1Image(picture.reshape(like.shape[::-1]).T, like.affine), "floor.nii.gz")"""
     return Rival("JPEG XL", start + (decode if is_decoding else encode))
 
@@ -62,8 +65,10 @@ def fuzzy_table(table, counts):
 #timed
 table = pd.read_csv("{table}.csv")
 points = ((table - table.min()) / (table.max() - table.min())).to_numpy().T
-shares = max((skfuzzy.cmeans(points, k, 2, 1e-4 * len(table) ** 0.5, 300, seed=0) for k in {counts}), key=lambda fit: fit[6])[1]
-table.assign(cluster=shares.argmax(0), **{{f"m{{k}}": row.round(6) for k, row in enumerate(shares)}}).to_csv("floor.csv")""",
+fits = [skfuzzy.cmeans(points, k, 2, 1e-4 * len(table) ** 0.5, 300, seed=0) for k in {counts}]
+shares = max(fits, key=lambda fit: fit[6])[1]
+added = {{f"m{{k}}": row.round(6) for k, row in enumerate(shares)}}
+table.assign(cluster=shares.argmax(0), **added).to_csv("floor.csv")""",
     )
 
 
@@ -100,7 +105,8 @@ def _codec(name, scan):
 
 
 def _cluster(name, table, k):
-    code = f"from softvox.api.cluster import *\n#timed\ncluster_table('{table}.csv', {k!r}).save('out/a.csv', force=True)"
+    call = f"cluster_table('{table}.csv', {k!r}).save('out/a.csv', force=True)"
+    code = f"from softvox.api.cluster import *\n#timed\n{call}"
     rival = fuzzy_table(table, range(2, 11) if k == "auto" else [k])
     return Row(f"cluster, {name}", f"cluster {table}.csv -k {k} -o out/a.csv --force", code, rival)
 
@@ -143,7 +149,16 @@ from PIL import Image
 torch.from_numpy(np.array([Image.open(path) for path in glob.glob("slices/*/*.png")]))""",
     is_floor=True,
 )
-_ESTIMATORS = "FuzzyCMeans DMGAFuzzyCMeans KMeans FBACN NoiseCMeans PossibilisticCMeans LpCMeans EpsilonInsensitiveCMeans"
+_ESTIMATORS = [
+    "FuzzyCMeans",
+    "DMGAFuzzyCMeans",
+    "KMeans",
+    "FBACN",
+    "NoiseCMeans",
+    "PossibilisticCMeans",
+    "LpCMeans",
+    "EpsilonInsensitiveCMeans",
+]
 ROWS = [
     _segment("stripped", "brain.nii.gz", atropos(3, "brain.nii.gz")),
     _segment("head", "head.nii.gz", files("head.nii.gz")),
@@ -161,13 +176,15 @@ ROWS = [
     Row(
         "tumor",
         "tumor tumor-flair.nii.gz --t2 tumor-t2.nii.gz -o out --force",
-        "import softvox\n#timed\nsoftvox.segment_tumor('tumor-flair.nii.gz', 'tumor-t2.nii.gz').save('out', force=True)",
+        "import softvox\n#timed\n"
+        "softvox.segment_tumor('tumor-flair.nii.gz', 'tumor-t2.nii.gz').save('out', force=True)",
         files("tumor-*.nii.gz"),
     ),
     Row(
         "change",
         "change head.nii.gz again.nii.gz -o out --force",
-        "import softvox\n#timed\nsoftvox.measure_change('head.nii.gz', 'again.nii.gz').save('out', force=True)",
+        "import softvox\n#timed\n"
+        "softvox.measure_change('head.nii.gz', 'again.nii.gz').save('out', force=True)",
         files("head.nii.gz", "again.nii.gz"),
     ),
     _fast("3 classes", 3, "t1.nii.gz"),
@@ -185,12 +202,12 @@ ROWS = [
     _cluster("200 and 2,000 rows", "few", 5),
     _cluster("up to a million", "many", 5),
     _cluster("-k auto", "some", "auto"),
-    *(row for name in _ESTIMATORS.split() for row in _estimator(name)),
+    *(row for name in _ESTIMATORS for row in _estimator(name)),
     Row(
         "minimize",
         "",
-        _RASTRIGIN
-        + "from softvox.optimize import minimize\n#timed\nminimize(f, box, seed=0, budget=budget, generations=10**6, patience=10**6)",
+        _RASTRIGIN + "from softvox.optimize import minimize\n#timed\n"
+        "minimize(f, box, seed=0, budget=budget, generations=10**6, patience=10**6)",
         Rival(
             "SciPy's differential evolution",
             _RASTRIGIN + "from scipy.optimize import differential_evolution\n#timed\n"
@@ -200,13 +217,15 @@ ROWS = [
     Row(
         "recognize train",
         "recognize train slices -o model.safetensors --epochs 2 --force",
-        "from softvox.api.recognize import train\n#timed\ntrain('slices', 'model.safetensors', epochs=2, force=True)",
+        "from softvox.api.recognize import train\n#timed\n"
+        "train('slices', 'model.safetensors', epochs=2, force=True)",
         _SLICES,
     ),
     Row(
         "recognize predict",
         "recognize predict model.safetensors slices -o out/a.csv --force",
-        "from softvox.api.recognize import predict\n#timed\npredict('model.safetensors', 'slices', 'out/a.csv', force=True)",
+        "from softvox.api.recognize import predict\n#timed\n"
+        "predict('model.safetensors', 'slices', 'out/a.csv', force=True)",
         _SLICES,
     ),
 ]

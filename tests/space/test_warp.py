@@ -87,6 +87,10 @@ def test_registration_finds_a_known_warp_symmetrically_on_any_threads():
     flow = find_flow(first, second, weights, np.eye(4), levels)
     inner = np.s_[6:-6, 6:-6, 6:-6]
     assert np.std((flow.warp(1).moves - moves)[inner]) < 0.15 * np.std(moves[inner])
-    np.testing.assert_allclose(find_flow(second, first, weights, np.eye(4), levels).velocity, -flow.velocity, atol=1e-4)
+    np.testing.assert_allclose(
+        find_flow(second, first, weights, np.eye(4), levels).velocity, -flow.velocity, atol=1e-4
+    )
     with thread_limit(1):
-        np.testing.assert_array_equal(find_flow(first, second, weights, np.eye(4), levels).velocity, flow.velocity)
+        np.testing.assert_array_equal(
+            find_flow(first, second, weights, np.eye(4), levels).velocity, flow.velocity
+        )

@@ -26,6 +26,8 @@ _SURFACE_DOUBT = 0.005  # mm at 1 mm slices, in the mean place of a whole brain'
 _WHOLE_ML = 1200  # and more for a structure that is smaller than this
 _NOISE_DOUBT = 3.0  # times what independent voxels would give
 _CORRECTION_DOUBT, _CHANGE_DOUBT = 0.2, 0.13  # of what contrast and sharpness explained, and of the change
+_COARSE_PERCENT = 0.2  # for each millimeter of a slice beyond the first, since blur is then matched less well
+_NO_T1_PERCENT = 0.5  # other contrasts show the brain's outer edge less plainly
 _DRIFT_PERCENT = 0.2  # of a scanner's scale, where no skull measures it
 
 
@@ -87,6 +89,11 @@ class Shift:
             _SURFACE_DOUBT * max(coarsest, 1) ** 2 / halfway.voxel * smallness * surface,
             _NOISE_DOUBT * difference.noise * _total(edge.slope, edge.slope) ** 0.5,
             *(_CORRECTION_DOUBT * each for each in corrections),
+            volume * _COARSE_PERCENT / 100 * max(coarsest - 1, 0),
+            volume
+            * _NO_T1_PERCENT
+            / 100
+            * any(visit.tissues.model.contrast != "t1" for visit in self._overlay.visits),
             _CHANGE_DOUBT * (later - earlier + left),
             volume * (2 * halfway.skull_doubt if halfway.skull_ratio else _DRIFT_PERCENT / 100),
         ]

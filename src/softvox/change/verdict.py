@@ -84,6 +84,8 @@ def judge_change(comparison: Comparison, own: Sequence[Judgement]) -> Judgement:
         judgement.faults.insert(0, "The scans are a {} and a {}. ".format(*contrasts) + _PROTOCOL)
     elif earlier.brain.has_skull != later.brain.has_skull:
         judgement.doubts.append("Only one scan has its skull. Give both with it, so that it sets the scale.")
+    if judgement.flagged >= {"contrast_difference_percent", "unexplained_percent"} and not judgement.faults:
+        judgement.faults.append("The contrast differs, and unevenly, so the edges cannot be compared.")
     for name, its in zip(("Earlier", "Later"), own, strict=True):
         judgement.faults.extend(f"{name} scan: {reason}" for reason in its.faults)
         judgement.doubts.extend(f"{name} scan: {reason}" for reason in its.doubts)

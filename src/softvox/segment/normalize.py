@@ -91,6 +91,7 @@ class Normalization:
     to_scan: Warp  # of the template's points; it brings the scan's images to the template
     to_template: Warp
     box: tuple[slice, ...]  # of the template's arrays, around all of the brain
+    margins: NDArray  # 1 at each end of the brain's window where the scan goes on, with zeros
 
     def _in_box(self, read: Callable[[tuple[int, ...], NDArray], NDArray]) -> NDArray:
         corner = centered_grid((1, 1, 1), 1, np.array([part.start for part in self.box]))
@@ -102,7 +103,7 @@ class Normalization:
 
     def carry(self, data: NDArray, affine: NDArray, *, is_amount: bool) -> NDArray:
         """An image of the brain, on the template's grid. An amount of tissue keeps its volume."""
-        padded = Scan(np.pad(data, 1), affine @ centered_grid((1, 1, 1), 1, -np.ones(3)))
+        padded = Scan(np.pad(data, self.margins), affine @ centered_grid((1, 1, 1), 1, -self.margins[:, 0]))
         whole, carried = (
             np.zeros(self.template.gray.data.shape, np.float32),
             self._in_box(partial(self.to_scan.pull, padded)),
@@ -143,6 +144,11 @@ def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affi
         backwards.between(pose.matrix, np.eye(4), *_covering_grid(shape, affine)),
     )
     to_scan, to_template = (Warp(_rounded(warp.moves, _MOVE_STEP), warp.affine) for warp in warps)
-    return Normalization(
-        template, to_scan, to_template, _box_of(Scan(brain.mask, brain.scan.affine), to_scan, template.gray)
+    window, box = brain.window, _box_of(Scan(brain.mask, brain.scan.affine), to_scan, template.gray)
+    ends = np.array(
+        [(part.start > 0, part.stop < side) for part, side in zip(window.box, shape, strict=True)], int
     )
+    margins = [
+        ends[source, :: -1 if axis in window.flipped else 1] for axis, source in enumerate(window.axes)
+    ]
+    return Normalization(template, to_scan, to_template, box, np.array(margins))
