@@ -75,7 +75,7 @@ def test_the_ways_a_table_is_saved_read_alike(read, text):
 )
 def test_headers_and_delimiters(read, text, columns, rows):
     table = read(text)
-    assert (table.columns, table.rows) == (columns, rows)
+    assert (table.columns, list(map(list, table.rows))) == (columns, rows)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_unreadable_text_is_refused_with_its_cause(read, content, message):
 def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, name, encoding):
     path = tmp_path_factory.getbasetemp() / "unicode.csv"
     path.write_text(f"name,x\na{name}a,1\n", encoding)
-    assert read_table(path).rows == [[f"a{name}a", "1"]]
+    assert read_table(path).rows == [(f"a{name}a", "1")]
 
 
 def test_western_names_keep_their_letters(read):
@@ -124,7 +124,7 @@ def test_workbooks(tmp_path):
     book.save(path)
     table = read_table(path)
     assert (table.columns, table.row_numbers) == (["day", "x"], [4, 5])
-    assert table.rows == [["2024-01-02", "1.234"], ["TRUE", "3"]]
+    assert table.rows == [("2024-01-02", "1.234"), ("TRUE", "3")]
     assert "'data'" in table.notes[0]
     assert read_table(path, sheet="Sheet").columns == ["About", "this"]
     with pytest.raises(InputError, match="its sheets are Sheet, data"):

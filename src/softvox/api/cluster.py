@@ -77,13 +77,13 @@ class TableClusters(Result):
         }
 
     def _rows(self) -> Iterator[list[Any]]:
-        assigned = zip(self.labels.tolist(), self.memberships.round(6), strict=True)
+        assigned, form = zip(self.labels.tolist(), self.memberships, strict=True), "%.6f " * len(self.centers)
         for row, complete in zip(self.features.table.rows, self.complete.tolist(), strict=True):
             if complete:
                 label, memberships = next(assigned)
-                yield [*row, label + 1 or "noise", *memberships.tolist()]
+                yield [*row, label + 1 or "noise", *(form % tuple(memberships.tolist())).split()]
             else:
-                yield row + [""] * (1 + len(self.centers))
+                yield [*row, *[""] * (1 + len(self.centers))]
 
 
 def _output_paths(output: Path) -> dict[str, Path]:

@@ -12,6 +12,7 @@ from softvox.codec.container import Reader, planes
 
 MAX_LEVELS = 32767
 _MOST_SPLIT_LEVELS = 8192  # finer ranks than these would only spell out noise
+_MOST_LOOKED_UP_BITS = 24
 _PIECE = 1 << 20
 
 
@@ -26,9 +27,9 @@ class Levels:
 
     def ranks(self, words: np.ndarray) -> np.ndarray:
         high = words >> self.low_bits
-        if words.itemsize > 2:
+        if (bits := 8 * words.itemsize - self.low_bits) > _MOST_LOOKED_UP_BITS:
             return self._by_word[np.searchsorted(self.table[self._by_word], high)]
-        lookup = np.zeros(1 << 8 * words.itemsize, np.int16)
+        lookup = np.zeros(1 << bits, np.int16)
         lookup[self.table] = np.arange(len(self.table))
         return lookup[high]
 

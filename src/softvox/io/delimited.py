@@ -9,7 +9,7 @@ from typing import Any
 
 from softvox.anatomy.labels import Label
 
-_BLOCK_ROWS = 1000
+_BLOCK_ROWS = 200  # more would outlive the garbage collector's quick passes
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _SIGNED_NUMBER = re.compile(r"[+-][\d.,' ]*([eE][+-]?\d+)?%?")
 

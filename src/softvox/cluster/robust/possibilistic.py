@@ -10,6 +10,8 @@ from softvox.cluster.fitting import Fit, iterate
 from softvox.cluster.robust.trimmed_start import RobustCMeans, positive, residuals
 from softvox.errors import InputError
 
+_CACHED_ROWS = 8192
+
 
 class PossibilisticCMeans(RobustCMeans):
     """Each center weighs a point by its typicality t = 1 / (1 + (d²/η)^(1/(m−1))), whatever the others do.
@@ -73,11 +75,12 @@ class PossibilisticCMeans(RobustCMeans):
         return Points(X, around=centers).squared_distances(centers) / self.eta_
 
     def _memberships(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
+        shares = Points(X, around=centers).squared_distances(centers)
         with np.errstate(over="ignore"):  # an infinite power is a typicality of 0
-            shares = self._losses(X, centers)
-            shares **= 1 / (self.m - 1)
-        shares += 1
-        return np.reciprocal(shares, out=shares).astype(X.dtype, copy=False)
+            for first in range(0, len(X), _CACHED_ROWS):
+                block = shares[first : first + _CACHED_ROWS]
+                block[:] = 1 / (1 + (block / self.eta_) ** (1 / (self.m - 1)))
+        return shares.astype(X.dtype, copy=False)
 
     def _labels(self, X: np.ndarray, centers: np.ndarray) -> np.ndarray:
         return self._losses(X, centers).argmin(axis=1).astype(np.int32)

@@ -200,15 +200,15 @@ def _name_rows(table: Table, rows: Sequence[int]) -> str:
 def _for_output(table: Table, commas: list[int], hidden: Collection[int], notes: list[str]) -> Table:
     rows = [_with_decimal_points(row, commas) for row in table.rows] if commas else table.rows
     shown = [i for i in range(len(table.columns)) if i not in hidden]
-    rows = [[row[i] for i in shown] for row in rows] if hidden else rows
+    rows = [tuple(row[i] for i in shown) for row in rows] if hidden else rows
     return Table(
         [table.columns[i] for i in shown], rows, table.row_numbers, table.delimiter, table.notes + notes
     )
 
 
-def _with_decimal_points(row: list[str], columns: list[int]) -> list[str]:
-    changed = row.copy()
+def _with_decimal_points(row: tuple[str, ...], columns: list[int]) -> tuple[str, ...]:
+    changed = list(row)
     for i in columns:
         if is_number(row[i]):
             changed[i] = row[i].replace(".", "").replace(",", ".")
-    return changed
+    return tuple(changed)

@@ -25,7 +25,7 @@ class Table:
     """Every row has one stripped cell for each column. A column without a name is called `column N`."""
 
     columns: list[str]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]  # a million lists would keep the garbage collector busy
     row_numbers: list[int]  # as a spreadsheet or an editor shows them
     delimiter: str | None  # None for a workbook
     notes: list[str]  # what was passed over, for the user to see
@@ -59,7 +59,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         delimiter, records = _text_records(path, notes)
     numbers, rows = [], []
     for number, record in records:
-        if any(cells := list(map(str.strip, record))):
+        if any(cells := tuple(map(str.strip, record))):
             numbers.append(number)
             rows.append(cells)
     start = _count_title_rows(rows)
@@ -67,20 +67,20 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
         raise InputError(f"expected a header and rows of data in {path}, found no data")
     if start:
         notes.append(f"dropped the title above row {numbers[start]}")
-    names = rows[start] if header else [""] * Counter(map(len, rows)).most_common(1)[0][0]
+    names = rows[start] if header else ("",) * Counter(map(len, rows)).most_common(1)[0][0]
     numbers, rows = numbers[start + header :], rows[start + header :]
     check_size(path, len(rows) * len(names), MAX_CELLS, "cells")
-    for number, row in zip(numbers, rows, strict=True):
+    for place, (number, row) in enumerate(zip(numbers, rows, strict=True)):
         if len(row) != len(names):
             if any(row[len(names) :]):
                 raise InputError(
                     f"expected {len(names)} cells in row {number} of {path}, got {len(row)}",
                     f"put quotes around any cell that holds {delimiter!r}",
                 )
-            row[:] = row[: len(names)] + [""] * (len(names) - len(row))
+            rows[place] = row[: len(names)] + ("",) * (len(names) - len(row))
     kept = [i for i, name in enumerate(names) if name or any(row[i] for row in rows)]
     if len(kept) < len(names):
-        rows = [[row[i] for i in kept] for row in rows]
+        rows = [tuple(row[i] for i in kept) for row in rows]
     columns, places = (
         [names[i] or f"column {i + 1}" for i in kept],
         {old: new for new, old in enumerate(kept)},
@@ -93,7 +93,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
     return Table(columns, rows, numbers, delimiter, notes, hidden_places, unworked)
 
 
-def _count_title_rows(rows: list[list[str]]) -> int:
+def _count_title_rows(rows: list[tuple[str, ...]]) -> int:
     """A title row fills fewer columns than the table does, and has a row of names somewhere below it."""
     head = rows[:200]
     filled = [sum(map(bool, row)) for row in head]
