@@ -84,16 +84,14 @@ class Shift:
         volume, unit = (earlier + later) / 2, halfway.voxel**3 / 1000
         surface = float(np.linalg.norm(edge.rises, axis=0).sum(where=self._shared[box], dtype=float))
         coarsest = max(visit.scan.spacing.max() for visit in self._overlay.visits)
+        are_t1 = all(visit.tissues.model.contrast == "t1" for visit in self._overlay.visits)
         smallness = (_WHOLE_ML / max(volume * unit, 1)) ** (1 / 3)
         doubts = [
             _SURFACE_DOUBT * max(coarsest, 1) ** 2 / halfway.voxel * smallness * surface,
             _NOISE_DOUBT * difference.noise * _total(edge.slope, edge.slope) ** 0.5,
             *(_CORRECTION_DOUBT * each for each in corrections),
             volume * _COARSE_PERCENT / 100 * max(coarsest - 1, 0),
-            volume
-            * _NO_T1_PERCENT
-            / 100
-            * any(visit.tissues.model.contrast != "t1" for visit in self._overlay.visits),
+            0 if are_t1 else volume * _NO_T1_PERCENT / 100,
             _CHANGE_DOUBT * (later - earlier + left),
             volume * (2 * halfway.skull_doubt if halfway.skull_ratio else _DRIFT_PERCENT / 100),
         ]
