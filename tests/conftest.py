@@ -1,3 +1,5 @@
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -29,6 +31,29 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def browse():
+    """Open a report in Chromium. It must log nothing, and ask for nothing but itself."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    @contextmanager
+    def opened(report):
+        errors, requests = [], []
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=chromium).new_page()
+            page.on("console", lambda message: errors.append(message.text))
+            page.on("pageerror", lambda error: errors.append(error))
+            page.on("request", lambda request: requests.append(request.url))
+            page.goto(report.as_uri())
+            yield page
+        assert errors == []
+        assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
+
+    return opened
 
 
 @pytest.fixture

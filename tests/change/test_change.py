@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 from functools import cache
 
 import nibabel as nib
@@ -53,7 +52,7 @@ def test_a_loss_is_found_and_swapping_negates_it():
     assert np.mean(outwards < -0.15) > 2 * np.mean(outwards > 0.15)
 
 
-def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path):
+def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path, request):
     t1, flair = template_phantom(), template_phantom("flair")
     spots, is_right = plaques(flair), np.indices(flair.mask.shape)[0] > len(flair.mask) / 2
     before, after = (np.where(where, np.float32(1400), flair.data) for where in (spots & is_right, spots))
@@ -72,16 +71,8 @@ def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path):
     new = nib.load(tmp_path / "out/two_desc-change_dseg.nii.gz").get_fdata() == 1
     assert images[3].get_fdata()[new].mean() > 1150
 
-    if not shutil.which("chromium"):
-        return
-    from playwright.sync_api import sync_playwright
-
-    errors = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto((tmp_path / "out/two_desc-change_report.html").as_uri())
+    # Asked for only now, so that the rest runs without Chromium.
+    with request.getfixturevalue("browse")(tmp_path / "out/two_desc-change_report.html") as page:
         page.locator(".plane[data-ready]").nth(5).wait_for()
         frames = page.locator(".frame").nth(0), page.locator(".frame").nth(3)
         earlier = [frame.screenshot() for frame in frames]
@@ -90,7 +81,6 @@ def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path):
             True,
             False,
         ]
-    assert errors == []
 
 
 def test_two_contrasts_fail_with_only_a_report(cli, tmp_path):

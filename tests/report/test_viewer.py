@@ -1,9 +1,7 @@
 import base64
 import io
-import shutil
 
 import numpy as np
-import pytest
 from phantoms import template_phantom
 from PIL import Image
 
@@ -11,18 +9,9 @@ from softvox import segment_tissue
 from softvox.report.viewer import Outline, viewer_context
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_controls_work_offline(tmp_path):
-    from playwright.sync_api import sync_playwright
-
+def test_controls_work_offline(tmp_path, browse):
     report = segment_tissue(template_phantom(bias=0.4).image()).save(tmp_path)["report.html"]
-    errors, requests = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report.as_uri())
+    with browse(report) as page:
         page.locator(".plane[data-ready]").nth(2).wait_for()
         frame = page.locator(".frame").first
         views = [frame.screenshot()]
@@ -32,8 +21,6 @@ def test_controls_work_offline(tmp_path):
         page.get_by_label("Axial slice", exact=True).press("ArrowRight")
         views.append(frame.screenshot())
     assert len(set(views)) == len(views)
-    assert errors == []
-    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
 
 
 def test_only_the_brain_and_a_margin_are_shown():

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pandas as pd
 import pytest
@@ -117,17 +116,8 @@ def test_a_mark_that_means_nothing_is_refused(study):
         summarize_study(*study)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_the_page_plots_links_and_marks_offline(study):
-    from playwright.sync_api import sync_playwright
-
-    report, errors, requests = summarize_study(*study).report, [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report.as_uri())
+def test_the_page_plots_links_and_marks_offline(study, browse):
+    with browse(summarize_study(*study).report) as page:
         points = page.locator("#plot a")
         assert points.count() == 35 and "hippocampus, % of ICV" in page.locator("#plot").text_content()
         assert f"{SCRIPT} (1)" in page.locator("#legend li").all_text_contents()
@@ -150,9 +140,6 @@ def test_the_page_plots_links_and_marks_offline(study):
         with page.expect_download() as download:
             page.keyboard.press("s")
         download.value.save_as(study[1] / download.value.suggested_filename)
-    assert errors == [] and [url for url in requests if not url.startswith(("data:", "blob:"))] == [
-        report.as_uri()
-    ]
 
     summary = summarize_study(*study)
     marks = {row["scan"]: row["mark"] for row in read_tsv(summary.table) if row["mark"] != "n/a"}

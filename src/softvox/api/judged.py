@@ -1,6 +1,5 @@
 """What a result with a verdict has, and how it behaves when it has failed."""
 
-import json
 import os
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import ClassVar
 from softvox.api.result import Result
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
+from softvox.io.json_files import json_bytes
 from softvox.segment.quality.verdict import Judgement
 
 QUALITY, REPORT = "quality.json", "report.html"
@@ -49,7 +49,7 @@ class Judged(Result):
         ]
         content = {"verdict": self.verdict, "reasons": self.reasons, "figures": rounded[0]}
         content |= {"expected_error_percent": rounded[1]} if rounded[1] else {}
-        return (json.dumps(content, indent=2) + "\n").encode()
+        return json_bytes(content)
 
     @property
     def verdict_files(self) -> dict[str, Content]:

@@ -1,6 +1,5 @@
 """A tissue segmentation on its scan's grid, and the files that it is saved as."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -16,6 +15,7 @@ from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import ScanResult
 from softvox.io.atomic import Content
 from softvox.io.delimited import colors_table, labels_table, lesions_table, regions_table, volumes_table
+from softvox.io.json_files import json_bytes
 from softvox.io.names import SPACE, SUFFIXES
 from softvox.io.nifti import Grid, encode_field
 from softvox.segment.tissue.classify import Tissues, as_fraction, without_bias
@@ -153,7 +153,7 @@ class TissueResult(ScanResult, Judged):
             "Options": self.options,
             "Fitted": fitted,
         }
-        return (json.dumps(content, indent=2) + "\n").encode()
+        return json_bytes(content)
 
     def report(self) -> bytes:
         from softvox.report.tissue import tissue_report  # imported here, while other threads compress

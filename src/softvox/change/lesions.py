@@ -37,6 +37,10 @@ class LesionChange:
     kinds: NDArray  # these on the halfway grid
     flairs: list[NDArray]
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind.name: sum(lesion.kind == kind.name for lesion in self.found) for kind in KINDS}
+
 
 def _flair(visit: Visit) -> Scan:
     flair = visit.tissues.flair

@@ -42,8 +42,7 @@ def change(
     for name, (before, after) in result.volumes.items():
         percent = f"{result.percent[name]:+.2f} ± {result.uncertainty[name]:.2f}%"
         print(f"{name:<12}{percent:>16}  ({before:.2f} to {after:.2f} mL)")
-    if result.new_lesions is not None:
-        kinds = [lesion.kind for lesion in result.new_lesions]
-        print(f"Lesions: {kinds.count('new')} new, {kinds.count('enlarged')} enlarged")
+    if lesions := result.comparison.lesions:
+        print("Lesions:", ", ".join(f"{count} {kind}" for kind, count in lesions.counts.items()))
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from softvox.change.compare import Comparison
 from softvox.change.lesions import KINDS
 from softvox.report.page import render_page
-from softvox.report.viewer import Outline, flip_context
+from softvox.report.viewer import Outline, viewer_context
 from softvox.segment.quality.verdict import Judgement
 
 _SHADES = (  # millimeters outwards, and the color of what has moved that far
@@ -42,16 +42,17 @@ def change_report(comparison: Comparison, stems: Sequence[str], judgement: Judge
         for name, mm, color in _SHADES
     ]
     model = overlay.visits[1].tissues.model
-    pictures = list(map(_upright, comparison.pictures()))
+    earlier, later = map(_upright, comparison.pictures())
     white = 1.15 if overlay.visits[1].is_drawn else model.white_point / model.levels[2]
-    viewers = [flip_context(pictures, mask, spacing, white, shades)]
+    viewers = [viewer_context(earlier, None, mask, spacing, white, shades, later=later)]
     if lesions:
         marks = [
             Outline(kind.name.capitalize(), kind.color, _upright(lesions.kinds == kind.number))
             for kind in KINDS
         ]
         focus = lesions.found[0].voxel[::-1] if lesions.found else None
-        viewers.append(flip_context(list(map(_upright, lesions.flairs)), mask, spacing, 1.9, marks, focus))
+        earlier, later = map(_upright, lesions.flairs)
+        viewers.append(viewer_context(earlier, None, mask, spacing, 1.9, marks, focus, later))
     return render_page(
         "change.html",
         stems=stems,

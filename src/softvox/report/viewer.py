@@ -40,37 +40,14 @@ def viewer_context(
     white: float,
     outlines: Sequence[Outline],
     focus: Sequence[int] | None = None,
+    later: NDArray | None = None,
 ) -> dict[str, Any]:
     """What viewer.html needs, from arrays in a `Window`.
 
     It opens on the voxel `focus` and shows `white` as white. A `gain` can be divided out or left in.
+    Or else `data` can be flipped with a `later` scan.
     """
-    planes = _planes([data], gain, mask, spacing, white, outlines, focus)
-    return {"planes": planes, "outlines": outlines, "versions": None if gain is None else "bias"}
-
-
-def flip_context(
-    visits: Sequence[NDArray],
-    mask: NDArray,
-    spacing: NDArray,
-    white: float,
-    outlines: Sequence[Outline],
-    focus: Sequence[int] | None = None,
-) -> dict[str, Any]:
-    """The same for an earlier and a later scan."""
-    planes = _planes(visits, None, mask, spacing, white, outlines, focus)
-    return {"planes": planes, "outlines": outlines, "versions": "visits"}
-
-
-def _planes(
-    images: Sequence[NDArray],
-    gain: NDArray | None,
-    mask: NDArray,
-    spacing: NDArray,
-    white: float,
-    outlines: Sequence[Outline],
-    focus: Sequence[int] | None,
-) -> list[dict[str, Any]]:
+    images = [data] if later is None else [data, later]
     steps = -(-np.array(mask.shape) // _LONGEST_SIDE)
     # Off the midline, which is mostly fluid.
     focus = (np.array(mask.shape) * [0.55, 0.5, 0.4]).astype(int).tolist() if focus is None else focus
@@ -104,7 +81,11 @@ def _planes(
                 "regions": base64.b64encode(deflate([np.asarray(regions).tobytes()], gzip=False)).decode(),
             }
         )
-    return [plane for plane in planes if min(plane["shape"][1:]) > 1]
+    return {
+        "planes": [plane for plane in planes if min(plane["shape"][1:]) > 1],
+        "outlines": outlines,
+        "versions": "bias" if gain is not None else "visits" if later is not None else None,
+    }
 
 
 def _filmstrip(slices: NDArray, white: float) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import EXCLUDED, numbers_of
+from softvox.anatomy.labels import EXCLUDED, VENTRICLES, numbers_of
 from softvox.anatomy.layout import CELL_SHAPE, GRID_CENTER, GRID_VOXEL, centered_grid
 from softvox.anatomy.usual import usual_anatomy
 from softvox.segment.tissue.classify import Tissues
@@ -35,11 +35,11 @@ _MARGIN = 2  # cells
 _BOX_STEP = 3  # voxels
 # Two numbers for each structure, far from those of any that it touches.
 _CODES = {
-    ("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"): (-1, -1),
-    ("Thalamus", "Amygdala"): (1, 0),
-    ("Caudate", "Hippocampus"): (0, 1),
-    ("Putamen", "Brain-Stem"): (1, -1),
-    ("Pallidum", "Cerebellum-Cortex", "Cerebellum-White-Matter"): (-1, 1),
+    VENTRICLES: (-1, -1),
+    numbers_of("Thalamus", "Amygdala"): (1, 0),
+    numbers_of("Caudate", "Hippocampus"): (0, 1),
+    numbers_of("Putamen", "Brain-Stem"): (1, -1),
+    numbers_of("Pallidum", "Cerebellum-Cortex", "Cerebellum-White-Matter"): (-1, 1),
 }
 _CODE_WEIGHT = 0.7
 _SHARPNESS = 0.6
@@ -59,8 +59,8 @@ class Template(NamedTuple):
 
 def _code_table() -> NDArray:
     table = np.zeros((2, 256), np.int8)
-    for names, code in _CODES.items():
-        table[:, list(numbers_of(*names))] = np.array(code)[:, None]
+    for numbers, code in _CODES.items():
+        table[:, list(numbers)] = np.array(code)[:, None]
     return table
 
 

@@ -1,11 +1,11 @@
 """The group's three tables. Each column is defined once, for the TSV and for its data dictionary."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 from softvox.io.delimited import delimited_bytes
+from softvox.io.json_files import json_bytes
 
 _MEANINGS = {
     "GM": "Gray matter",
@@ -195,4 +195,4 @@ def table_files(
         ]
         for row in rows
     )
-    return delimited_bytes(list(dictionary), cells, "\t"), (json.dumps(dictionary, indent=2) + "\n").encode()
+    return delimited_bytes(list(dictionary), cells, "\t"), json_bytes(dictionary)

@@ -87,15 +87,13 @@ def _compare(job: Job) -> Work:
 
     flairs = (job.inputs["earlier_flair"], job.inputs["flair"]) if "flair" in job.inputs else None
     result = measure_change(job.inputs["earlier"], job.inputs["scan"], flair=flairs, keep_failed=True)
-    kinds = [lesion.kind for lesion in result.new_lesions or ()]
+    lesions = result.comparison.lesions
     figures = {
         "changes": {
             name: [*pair, result.percent[name], result.uncertainty[name]]
             for name, pair in result.volumes.items()
         },
-        "lesions": {
-            kind: kinds.count(kind) for kind in ("new", "enlarged") if result.new_lesions is not None
-        },
+        "lesions": lesions.counts if lesions else {},
     }
     return Work(result, result.contents(job.results.output), figures)
 

@@ -1,6 +1,5 @@
 """What a dataset's participants.tsv and sessions.tsv files say about each visit."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from softvox.errors import InputError
+from softvox.io.json_files import read_json
 
 _MISSING = ("", "n/a", "na", "nan")
 _KEYS = {"participant_id": "sub-", "session_id": "ses-"}
@@ -20,14 +20,6 @@ _YEARS_PER = {"month": 1 / 12, "week": 1 / 52.18, "day": 1 / 365.25}
 _MOST_NAMED = 5
 
 Cells = dict[str, str]  # by column; a missing value is ""
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """Empty unless the file holds an object."""
-    with suppress(OSError, ValueError):
-        if isinstance(content := json.loads(path.read_bytes()), dict):
-            return content
-    return {}
 
 
 def some_of(names: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ from softvox.errors import InputError
 from softvox.io.atomic import publish, sweep
 from softvox.io.bids.dataset import DESCRIPTION, BidsScan
 from softvox.io.bids.stamps import is_dropped, stamp
+from softvox.io.json_files import json_bytes, read_json
 from softvox.io.names import change_ending
 from softvox.io.outputs import Outputs, digest, file_fingerprint, fingerprint
 
@@ -33,10 +34,6 @@ _IGNORED = (
 )
 _RECORD_FORMAT = 1
 _LONGEST_WRITE_SECONDS = 60
-
-
-def _json_bytes(content: object) -> bytes:
-    return (json.dumps(content, indent=2) + "\n").encode()
 
 
 def read_description(output: Path) -> dict[str, Any] | None:
@@ -73,7 +70,7 @@ def begin_derivatives(output: Path) -> None:
     contents = {}
     if description["GeneratedBy"][0].get("Version") != __version__:
         description["GeneratedBy"][0]["Version"] = __version__
-        contents[output / DESCRIPTION] = _json_bytes(description)
+        contents[output / DESCRIPTION] = json_bytes(description)
     ignore = output / ".bidsignore"
     lines = ignore.read_bytes().splitlines() if ignore.is_file() else []
     if missing := [pattern.encode() for pattern in _IGNORED if pattern.encode() not in lines]:
@@ -90,9 +87,7 @@ def keep_copy(output: Path, path: Path) -> None:
 
 def dataset_identity(dataset: Path) -> str:
     """A hash of its place and its name, since containers mount every dataset at one place."""
-    name = ""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        name = json.loads((dataset / DESCRIPTION).read_bytes())["Name"]
+    name = read_json(dataset / DESCRIPTION).get("Name", "")
     return fingerprint(str(dataset), ascii(name))
 
 
@@ -174,7 +169,7 @@ class ScanResults:
         return _read_record(self.path(RECORD))
 
     def write_record(self, record: Record) -> None:
-        content = _json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})
+        content = json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})
         publish({self.path(RECORD): content}, self.scan.stem)
 
     def outputs(self, endings: Iterable[str], inputs: Sequence[Path] = (), force: bool = False) -> Outputs:

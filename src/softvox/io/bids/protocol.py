@@ -4,9 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from softvox.io.bids.covariates import read_json
 from softvox.io.bids.dataset import BidsScan, entities_of
 from softvox.io.bids.derivatives import Record
+from softvox.io.json_files import read_json
 
 _NO_AGENT = ("", "no", "none", "n/a", "pre", "false")
 

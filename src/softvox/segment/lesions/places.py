@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import numbers_of
+from softvox.anatomy.labels import VENTRICLES, numbers_of
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import squared_distance
 from softvox.space.resample import resample_points
 from softvox.space.scan import Scan
 
-_VENTRICLES = numbers_of("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle")
 _HINDBRAIN = numbers_of("Brain-Stem", "Cerebellum-Cortex", "Cerebellum-White-Matter", "4th-Ventricle")
 _PERIVENTRICULAR_MM = 10
 _REACH = 8  # cells
@@ -29,7 +28,7 @@ class Lesions:
 def ventricle_distances(anatomy: Anatomy, voxels: NDArray, affine: NDArray) -> NDArray:
     """Millimeters from (3, n) voxels of a grid to the nearest ventricle; exact only up to about 15."""
     cells = anatomy.cells
-    steps = np.sqrt(squared_distance(np.isin(cells.data, _VENTRICLES), _REACH), dtype=np.float32)
+    steps = np.sqrt(squared_distance(np.isin(cells.data, VENTRICLES), _REACH), dtype=np.float32)
     return (resample_points(Scan(steps, cells.affine), voxels, affine) - _CELL_TO_WALL) * cells.spacing.mean()
 
 
