@@ -40,7 +40,7 @@ def test_a_bent_and_turned_t2_is_brought_back_to_the_template(cli, tmp_path):
     for tissue in ("GM", "WM"):
         native, modulated = (
             load(f"label-{tissue}_probseg"),
-            load(f"space-{SPACE}_label-{tissue}_desc-modulated_probseg"),
+            load(f"space-{SPACE}_label-{tissue}_desc-modulated_volume"),
         )
         assert modulated.get_fdata().sum() == pytest.approx(
             native.get_fdata().sum() * np.linalg.det(scan.affine), rel=0.01

@@ -11,6 +11,7 @@ from scipy import ndimage
 from study_datasets import contents
 
 from softvox import segment_tissue
+from softvox.segment.quality.verdict import Judgement
 
 PARTIAL_VOLUMES = {"pve_0", "pve_1", "pve_2", "pveseg", "mixeltype"}
 small_phantom = partial(brain_phantom, spacing=(3.0, 3.0, 3.0))
@@ -222,6 +223,13 @@ def test_a_rerun_replaces_its_base_name_and_leaves_nothing_stale(cli, monkeypatc
     monkeypatch.setenv("FSLOUTPUTTYPE", "NIFTI_PAIR")
     cli("fast", "--nopve", "-o", "x", "t1")
     assert endings("x") == {"seg.hdr", "seg.img"}
+
+
+def test_a_failed_scan_leaves_no_earlier_maps_beside_its_verdict(cli, monkeypatch):
+    cli("fast", "-o", "x", "t1")
+    monkeypatch.setattr("softvox.api.fast.judge_tissues", lambda *_: Judgement(["It is noise."], [], {}))
+    assert "fails its check" in cli("fast", "-o", "x", "t1").err
+    assert sorted(path.name for path in Path().glob("x_*")) == ["x_quality.json", "x_report.html"]
 
 
 def test_stale_files_that_are_edited_or_anothers_go_only_by_force(cli, caplog):

@@ -19,7 +19,7 @@ from softvox.io.scans import read_scan
 
 ENDINGS = {
     "dseg.nii.gz",
-    "dseg.tsv",
+    "labels.tsv",
     "label-GM_probseg.nii.gz",
     "label-WM_probseg.nii.gz",
     "label-CSF_probseg.nii.gz",
@@ -118,7 +118,8 @@ pathlib.Path.write_bytes = lambda path, data: (write(path, data[:9]), os.kill(os
 softvox.cli.main.run()
 """
     assert python(code, "segment", scan, "-o", tmp_path / "out").returncode == -signal.SIGKILL
-    assert contents(tmp_path / "out") == before
+    assert contents(tmp_path / "out") == before and list(tmp_path.rglob("*.part"))
+    assert cli("segment", scan, "-o", tmp_path / "out").status == 0 and not list(tmp_path.rglob("*.part"))
 
 
 def test_output_that_is_an_input(cli, scan, tmp_path):
@@ -215,6 +216,20 @@ def test_another_patients_results_are_replaced_only_by_force(cli, tmp_path, watc
     assert cli("segment", second, "-o", out, "--force").status == 0 and contents(out) != before
     segment_tissue(first).save(out, force=True)
     assert contents(out) == before
+
+
+def test_a_folder_holds_one_runs_results(cli, tmp_path, caplog):
+    (first, second), out = patients(tmp_path, "T1.nii.gz"), tmp_path / "out"
+    cli("segment", first, "-o", out, "--template")
+    [edited] = out.glob("*GM_desc-modulated_volume.nii.gz")
+    edited.write_bytes(b"smoothed")
+    (unknown := out / "T1_dseg.tsv").write_text("of no record")
+    assert cli("segment", second, "-o", out, "--force").status == 0
+    assert set(contents(out)) == {f"T1_{ending}" for ending in ENDINGS} | {edited.name, unknown.name}
+    assert edited.name in caplog.text and unknown.name in caplog.text
+    nib.save(small_phantom().image(small_phantom().data[:, ::-1]), second)
+    assert cli("segment", second, "-o", out, "--force").status == 2
+    assert set(contents(out)) == {"T1_report.html", "T1_quality.json", edited.name, unknown.name}
 
 
 def test_a_scan_is_known_by_its_content(cli, tmp_path):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import stat
@@ -9,7 +10,8 @@ import pytest
 from study_datasets import contents
 
 from softvox.errors import InputError
-from softvox.io.outputs import Outputs
+from softvox.io.atomic import Drafts
+from softvox.io.outputs import Outputs, fingerprint
 
 
 def write(folder, source, text="result", **options):
@@ -80,7 +82,9 @@ def test_a_run_that_stops_between_its_files_can_be_repeated(tmp_path, monkeypatc
     table, plot = write(tmp_path, "a")
     replace = Path.replace
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Path, "replace", lambda draft, final: 1 / 0 if final == plot else replace(draft, final))
+        patch.setattr(
+            Path, "replace", lambda draft, final: 1 / 0 if final == plot != draft else replace(draft, final)
+        )
         write(tmp_path, "a", "second")
     assert (table.read_text(), plot.read_text()) == ("a second", "a result")
     assert write(tmp_path, "a", "third")[1].read_text() == "a third"
@@ -117,3 +121,73 @@ def test_outputs_are_as_private_as_their_input_and_stay_so(tmp_path, given, expe
     finally:
         os.umask(earlier)
     assert {stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "out").iterdir()} == {expected}
+
+
+def write_run(folder, source, names, **options):
+    outputs = Outputs([folder / name for name in names.split()], source, **options)
+    outputs.write(dict.fromkeys(outputs.paths, source.encode()), is_whole=True)
+    return outputs
+
+
+def shown(folder):
+    return " ".join(sorted(path.name for path in folder.glob("[!.]*")))
+
+
+@pytest.mark.parametrize("source", ["a", "b"])
+def test_stale_results_go_unless_they_are_edited_or_inputs(tmp_path, source):
+    write_run(tmp_path, "a", "report map edited input")
+    write_run(tmp_path, "a", "neighbor")
+    (tmp_path / "edited").write_text("mine")
+    for _ in range(2):
+        outputs = write_run(tmp_path, source, "report", inputs=[tmp_path / "input"], force=source == "b")
+        assert shown(tmp_path) == "edited input neighbor report"
+        assert [path.name for path in outputs.stale(outputs.paths)] == ["edited", "input"]
+    with pytest.raises(InputError, match="has been edited"):
+        write_run(tmp_path, source, "report edited")
+
+
+def test_what_is_left_of_another_inputs_results_goes_only_by_force(tmp_path):
+    write_run(tmp_path, "a", "report map").paths[0].unlink()
+    with pytest.raises(InputError, match="map already holds the result of another input"):
+        write_run(tmp_path, "b", "report")
+    assert shown(tmp_path) == "map"
+
+
+def test_a_file_that_an_earlier_release_named_otherwise_goes(tmp_path):
+    for name in ("T1_report.html", "T1_dseg.tsv"):
+        (tmp_path / name).write_text("x")
+    files = {fingerprint(path.name): ["2d711642b726b04401627ca9"] for path in tmp_path.iterdir()}
+    record = tmp_path / f".softvox-{fingerprint('T1_report.html')}"
+    record.write_text(json.dumps({"source": "a", "files": files}))
+    write_run(tmp_path, "a", "T1_report.html T1_labels.tsv")
+    assert shown(tmp_path) == "T1_labels.tsv T1_report.html"
+
+
+def test_a_run_clears_dead_drafts_and_spares_its_neighbors(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # as if killed
+        patch.setattr(Drafts, "commit", lambda drafts: 1 / 0)
+        patch.setattr(Drafts, "__exit__", lambda *_: None)
+        write_run(tmp_path, "a", "report map")
+    (old := tmp_path / ".softvox-0123456789abcdef.part").touch()
+    os.utime(old, (0, 0))
+    with Outputs([tmp_path / "neighbor"], "b").staging() as stage:
+        live = stage(tmp_path / "neighbor")
+        assert len(list(tmp_path.glob(".*.part"))) == 5
+        write_run(tmp_path, "a", "report")
+        assert list(tmp_path.glob(".*.part")) == [live]
+
+
+@pytest.mark.parametrize("held", ["table", "map"])
+def test_a_result_that_is_open_on_windows_leaves_the_earlier_run_whole(tmp_path, monkeypatch, held):
+    write_run(tmp_path, "a", "report table map")
+    before, replace = contents(tmp_path), Path.replace
+
+    def as_on_windows(draft, final):
+        if final.name == held:
+            raise PermissionError(13, "The process cannot access the file")
+        return replace(draft, final)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(InputError, match=f"{held}: it is open in another program"):
+        write_run(tmp_path, "b", "report table", force=True)
+    assert contents(tmp_path) == before

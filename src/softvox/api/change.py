@@ -81,6 +81,9 @@ class ChangeResult(Judged):
             files[_NEW_LESIONS] = new_lesions_table(self.new_lesions)
         return files
 
+    def possible_endings(self) -> Sequence[str]:
+        return CHANGE_FILES
+
     def path(self, output: Path, ending: str) -> Path:
         return output / f"{self.later.stem}_{change_ending(ending)}"
 
@@ -99,6 +102,7 @@ def measure_change(
     later: ScanSource,
     *,
     flair: Sequence[ScanSource] | None = None,
+    mask: Sequence[ScanSource] | None = None,
     series: Sequence[int | str] | None = None,
     flair_series: Sequence[int | str] | None = None,
     keep_failed: bool = False,
@@ -110,6 +114,7 @@ def measure_change(
     ----------
     earlier, later : paths or nibabel images, of one protocol, and best with their skulls.
     flair : the two visits' FLAIRs, for new and enlarged lesions.
+    mask : the two visits' brain masks, used instead of finding the brain.
     series, flair_series : the two visits' DICOM series, if their folders hold several.
     keep_failed : return a result whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
@@ -123,16 +128,20 @@ def measure_change(
     'ses-2_T1w_change.tsv'
     """
     flairs, numbers = _two(flair, "flair"), _two(series, "series")
-    flair_numbers = _two(flair_series, "flair_series")
+    flair_numbers, masks = _two(flair_series, "flair_series"), _two(mask, "mask")
 
     def segment(visit: int) -> tuple[TissueResult, Scan]:
         try:
             file = read_scan((earlier, later)[visit], numbers[visit])
             result = segment_tissue(
-                file, flair=flairs[visit], flair_series=flair_numbers[visit], keep_failed=True
+                file,
+                flair=flairs[visit],
+                mask=masks[visit],
+                flair_series=flair_numbers[visit],
+                keep_failed=True,
             )
         except InputError as error:
-            cause = error.advising("check the file") if error.parameter == "mask" else error
+            cause = error.advising("check the file") if error.parameter == "mask" and not mask else error
             raise cause.about(("the earlier scan", "the later scan")[visit]) from error
         return result, file.scan
 

@@ -71,16 +71,15 @@ class FastResult(Judged):
     def _write(
         self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
     ) -> dict[str, Path]:
-        return super()._write(contents, output, force=True)
-
-    def save(self, output: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
         """Replace the files of this base name, as FAST does, and remove those left from other options.
 
         Unless `force` is set, a leftover that was edited, or that softvox did not write, is kept and named.
         """
         base = Path(output).expanduser()
-        paths = super().save(base)
-        runs = [Outputs(files, self.source) for files in (list(paths.values()), [self.path(base, REPORT)])]
+        paths = {ending: self.path(base, ending) for ending in contents}
+        outputs = Outputs(list(paths.values()), self.source, self.inputs, force=True)
+        outputs.write({paths[ending]: content for ending, content in contents.items()}, is_whole=True)
+        runs = [Outputs([self.path(base, lead)], self.source) for lead in (next(iter(self.makers)), REPORT)]
         for path in earlier_files(base):
             if any(path.samefile(kept) for kept in (*paths.values(), *self.inputs) if kept.exists()):
                 continue

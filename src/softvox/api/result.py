@@ -1,5 +1,6 @@
 """How a result saves itself: it says what its files hold and where they go, and `save` does the rest."""
 
+import logging
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,8 @@ from softvox.io.nifti import Grid
 from softvox.io.outputs import Outputs, fingerprint
 from softvox.io.scans import ScanFile
 from softvox.space.scan import Scan, Window
+
+_log = logging.getLogger("softvox")
 
 
 def scan_fingerprint(scan: Scan) -> str:
@@ -54,7 +57,8 @@ class Result(ABC):
     def save(self, output: str | os.PathLike[str], *, force: bool = False) -> dict[str, Path]:
         """Write every file, or none. Returns the paths by their endings, such as "report.html".
 
-        Unless `force` is set, it replaces only unedited results of the same input.
+        Unless `force` is set, it replaces only unedited results of the same input. Those that the earlier
+        run wrote and this one does not are removed, unless they were edited.
         """
         return self._write(self.contents(Path(output).expanduser()), output, force)
 
@@ -63,8 +67,19 @@ class Result(ABC):
     ) -> dict[str, Path]:
         paths = {ending: self.path(Path(output).expanduser(), ending) for ending in contents}
         outputs = Outputs(list(paths.values()), self.source, self.inputs, force)
-        outputs.write({paths[ending]: content for ending, content in contents.items()})
+        outputs.write({paths[ending]: content for ending, content in contents.items()}, is_whole=True)
+        for path in self._leftovers(outputs, Path(output).expanduser()):
+            _log.warning("Note: %s is not from this run. It was edited or is not ours, so it stays.", path)
         return paths
+
+    def possible_endings(self) -> Iterable[str]:
+        """Those that a run with other options may have written."""
+        return ()
+
+    def _leftovers(self, outputs: Outputs, output: Path) -> list[Path]:
+        """Files that could be taken for this run's, whether or not the record knows them."""
+        named = {self.path(output, ending) for ending in self.possible_endings()} - set(outputs.paths)
+        return sorted({*outputs.stale(outputs.paths), *filter(os.path.lexists, named)})
 
 
 @dataclass(frozen=True, eq=False)

@@ -174,6 +174,10 @@ class TissueResult(ScanResult, Judged):
         files = tissue_files(self.contrast, bool(self.tissues.regions), bool(self.normalization))
         return {ending: partial(maker, self) for ending, maker in files.items()}
 
+    def possible_endings(self) -> list[str]:
+        renamed = [f"space-{SPACE}_label-{name}_desc-modulated_probseg.nii.gz" for name in _MODULATED]
+        return [*tissue_files(self.contrast, has_template=True), "dseg.tsv", *renamed]
+
     def _lesion_image(self) -> bytes:
         assert self.tissues.lesions
         return self._image(np.uint8, np.asarray, self.tissues.lesions.mask)
@@ -199,7 +203,7 @@ def _template_files(suffix: str) -> dict[str, Callable[[TissueResult], bytes]]:
         f"space-{SPACE}_desc-preproc_{suffix}.nii.gz": TissueResult._template_image,
         f"space-{SPACE}_desc-preproc_{suffix}.json": lambda _: b'{"SkullStripped": true}\n',
         **{
-            f"space-{SPACE}_label-{name}_desc-modulated_probseg.nii.gz": partial(
+            f"space-{SPACE}_label-{name}_desc-modulated_volume.nii.gz": partial(
                 TissueResult._template_image, tissue=name
             )
             for name in _MODULATED
@@ -238,7 +242,7 @@ def tissue_files(
             np.uint8, np.asarray, result.tissues.brain.mask
         ),
         QUALITY: TissueResult.quality_file,
-        "dseg.tsv": TissueResult._labels_table,
+        "labels.tsv": TissueResult._labels_table,  # the regions' images would inherit a dseg.tsv
         f"{preproc}.json": TissueResult._sidecar,
         "volumes.tsv": lambda result: volumes_table(result.volumes, result.is_partial, result.notes),
         **(_REGION_FILES if has_regions else {}),

@@ -21,6 +21,10 @@ def change(
         tuple[Path, Path] | None,
         typer.Option(metavar="EARLIER LATER", help="The two visits' FLAIRs, for new and enlarged lesions."),
     ] = None,
+    mask: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="EARLIER LATER", help="Two brain masks, to use instead of finding the brain."),
+    ] = None,
     series: Annotated[
         tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The two DICOM series.")
     ] = None,
@@ -36,7 +40,7 @@ def change(
 
     with thread_limit(threads):
         result = measure_change(
-            earlier, later, flair=flair, series=series, flair_series=flair_series, keep_failed=True
+            earlier, later, flair=flair, mask=mask, series=series, flair_series=flair_series, keep_failed=True
         )
         paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     for name, (before, after) in result.volumes.items():

@@ -31,6 +31,18 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
             raise InputError(f"expected a folder at {folder}, but it is a file", "choose another output")
 
 
+def check_not_held(paths: Iterable[Path]) -> None:
+    """Windows cannot replace a file that a program has open, which would leave a set half replaced."""
+    for path in filter(os.path.lexists, paths):
+        try:
+            path.replace(path)  # changes nothing, but needs the same access
+        except PermissionError as error:
+            raise InputError(
+                f"cannot replace {path}: it is open in another program, or protected",
+                "close it and run again",
+            ) from error
+
+
 def _shared_mode(paths: Iterable[Path]) -> int:
     """The mode for a new file that shuts out the group, or others, if any of these files does."""
     mode = 0o666
@@ -45,11 +57,12 @@ def _shared_mode(paths: Iterable[Path]) -> int:
 class Drafts:
     """Hidden files that take their final names, in order, on `commit`, and are otherwise removed.
 
-    They bear the name of their `writer`, by which `sweep` finds them, and are as private as the `inputs`.
+    They bear the name of their `writer` and a `tag`, by which `sweep` finds them, and are as private as
+    the `inputs`.
     """
 
-    def __init__(self, inputs: Iterable[Path] = (), writer: str = WRITER) -> None:
-        self._mode, self._writer = _shared_mode(inputs), writer
+    def __init__(self, inputs: Iterable[Path] = (), writer: str = WRITER, tag: str = "") -> None:
+        self._mode, self._start = _shared_mode(inputs), f".{writer}-{tag}"
         self.staged: dict[Path, Path] = {}
 
     def __enter__(self) -> Self:
@@ -62,7 +75,7 @@ class Drafts:
     def stage(self, final: Path) -> Path:
         """The path to write in place of `final`."""
         final.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.staged[final] = final.with_name(f".{self._writer}-{os.urandom(8).hex()}.part")
+        draft = self.staged[final] = final.with_name(f"{self._start}{os.urandom(8).hex()}.part")
         draft.touch(self._mode & _shared_mode([final]))
         return draft
 
@@ -86,10 +99,14 @@ def publish(contents: Mapping[Path, Content], writer: str = WRITER) -> None:
         drafts.commit()
 
 
-def sweep(folder: Path, writer: str = WRITER, spare_seconds: float | None = None) -> None:
-    """Remove the drafts that a killed `writer` has left, except any younger than `spare_seconds`."""
+def sweep(folder: Path, writer: str = WRITER, spare_seconds: float | None = None, tag: str = "") -> None:
+    """Remove the drafts that a killed `writer` has left, except any younger than `spare_seconds`.
+
+    Those with this `tag` go at any age.
+    """
     for draft in folder.glob(".*.part"):
         if draft.name.rpartition("-")[0] == f".{writer}":
             with suppress(OSError):  # a job beside this one may have finished or swept it
-                if spare_seconds is None or time.time() - draft.stat().st_mtime > spare_seconds:
+                is_tagged = tag and draft.name.startswith(f".{writer}-{tag}")
+                if is_tagged or spare_seconds is None or time.time() - draft.stat().st_mtime > spare_seconds:
                     draft.unlink()

@@ -8,19 +8,20 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError, Option
-from softvox.io.atomic import WRITER, Content, Drafts, check_outputs, make, publish
+from softvox.io.atomic import WRITER, Content, Drafts, check_not_held, check_outputs, make, publish, sweep
 from softvox.threads import thread_map
 
 _HASH_LENGTH = 24
+_ABANDONED_SECONDS = 3600  # no run keeps a draft for this long
 _IMAGE_EXTENSION = re.compile(r"\.(nii|hdr)(\.gz)?$")
 
 
@@ -113,10 +114,41 @@ class Outputs:
             for path, objection in zip(self.paths, thread_map(self.objection, self.paths), strict=True):
                 if objection:
                     raise refusal(f"{path} {objection}")
+        check_not_held(self.paths)
 
-    def _updated_record(self, drafts: Mapping[Path, Path]) -> bytes:
-        source, files = self._read_record()
-        files = files if source == self.source or self.any_source else {}
+    def stale(self, current: Collection[Path]) -> list[Path]:
+        """The files that an earlier run wrote under this record, other than the `current` ones."""
+        names = self._read_record()[1].keys() - {fingerprint(path.name) for path in current}
+        if not names:
+            return []
+        return sorted(path for path in self.record.parent.iterdir() if fingerprint(path.name) in names)
+
+    def _removable(self, stale: Sequence[Path]) -> list[Path]:
+        """Those that are unedited, and no input. Another input's results go only by force."""
+        own, inputs = replace(self, any_source=True), [path for path in self.inputs if path.exists()]
+        found = [path for path in stale if not own.objection(path) and not any(map(path.samefile, inputs))]
+        if found and not self.force and (objection := self.objection(found[0])):
+            raise refusal(f"{found[0]} {objection}")
+        check_not_held(found)
+        return found
+
+    def withdraw(self) -> list[Path]:
+        """Remove the earlier run's files. Returns those that stay, since they were edited."""
+        stale = self.stale(())
+        removable = self._removable(stale)
+        for path in removable:
+            path.unlink()
+        if stale == removable:
+            self.record.unlink(missing_ok=True)
+        return [path for path in stale if path not in removable]
+
+    def _updated_record(self, drafts: Mapping[Path, Path], kept: Sequence[Path] | None = None) -> bytes:
+        """Of the other files that it knew, only the `kept` ones stay known, if those are given."""
+        source, earlier = self._read_record()
+        files = dict(earlier) if source == self.source or self.any_source else {}
+        if kept is not None:
+            files = {name: files[name] for path in drafts if (name := fingerprint(path.name)) in files}
+            files |= {name: earlier[name] for name in (fingerprint(path.name) for path in kept)}
         for final, new in zip(drafts, thread_map(file_fingerprint, drafts.values()), strict=True):
             # The content being replaced stays known, in case the run is killed before its file's turn.
             name = fingerprint(final.name)
@@ -128,27 +160,40 @@ class Outputs:
         publish({self.record: self._updated_record({path: path for path in paths})}, self.writer)
 
     @contextmanager
-    def staging(self, *, recorded: bool = True) -> Iterator[Callable[[Path], Path]]:
+    def staging(self, *, recorded: bool = True, is_whole: bool = False) -> Iterator[Callable[[Path], Path]]:
         """Yield a function that gives the draft to write in place of one of `paths`.
 
-        A file whose own content says what it was made from need not be `recorded`.
+        A file whose own content says what it was made from need not be `recorded`. If the drafts are the
+        whole run, whatever else an earlier run left under these names goes, unless it was edited.
         """
-        with Drafts(self.inputs, self.writer) as drafts, Drafts(self.inputs, self.writer) as record:
+        tag = fingerprint(self.record.name)[:8]
+        with Drafts(self.inputs, self.writer, tag) as drafts, Drafts(self.inputs, self.writer, tag) as record:
             yield drafts.stage
             self.record.parent.mkdir(parents=True, exist_ok=True)
             with _turn_in(self.record.parent):
                 self.check()
+                if not all(map(Path.exists, drafts.staged.values())):
+                    raise InputError(f"another run has just written {self.paths[0]}", "run one at a time")
+                stale = self.stale(drafts.staged) if is_whole else []
+                removable = self._removable(stale)
                 if recorded:
-                    record.stage(self.record).write_bytes(self._updated_record(drafts.staged))
+                    kept = [path for path in stale if path not in removable] if is_whole else None
+                    record.stage(self.record).write_bytes(self._updated_record(drafts.staged, kept))
+                    for path in removable:  # first, so that a kill leaves none that the record has forgotten
+                        path.unlink()
                     record.commit()
                 drafts.commit()
                 if not recorded:
                     self.record.unlink(missing_ok=True)
+                if is_whole:
+                    sweep(self.record.parent, self.writer, _ABANDONED_SECONDS, tag)
 
-    def write(self, contents: Mapping[Path, Content], *, recorded: bool = True) -> None:
+    def write(
+        self, contents: Mapping[Path, Content], *, recorded: bool = True, is_whole: bool = False
+    ) -> None:
         """Write all of these files or none."""
         check_outputs(contents, self.inputs)
         made = make(contents)
-        with self.staging(recorded=recorded) as stage:
+        with self.staging(recorded=recorded, is_whole=is_whole) as stage:
             for final, content in made.items():
                 stage(final).write_bytes(content)
