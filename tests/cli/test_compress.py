@@ -9,6 +9,7 @@ from codec_phantoms import blob, nifti_bytes
 from PIL import Image
 from slice_phantoms import png_of_16_bit_color
 
+from softvox.api import compress as compress_api
 from softvox.codec import compress
 
 VOXELS = blob((24, 22, 10)).astype(np.int16)
@@ -124,7 +125,7 @@ BAD_INPUTS = {
     "cut.nii.gz": (gzip.compress(nifti_bytes(VOXELS))[:-4], "whole NIfTI"),
     "checksum.nii.gz": (gzip.compress(nifti_bytes(VOXELS))[:-8] + bytes(8), "whole NIfTI"),
     "large.nii.gz": (gzip.compress(nifti_claiming(2000, 2000, 2000)), "bytes are there"),
-    "huge.nii": (nifti_claiming(32000, 32000, 32000), "32 GiB"),
+    "huge.nii": (nifti_claiming(32000, 32000, 32000), "error: expected at most 32 GiB of voxels"),
     "negative.nii": (nifti_claiming(5, -5, -5), "claims the shape"),
     "text.png": (b"text", "not a picture"),
     "deep.png": (png_of_16_bit_color(), "deeper color"),
@@ -257,3 +258,26 @@ def test_a_folder_goes_there_and_back_and_one_bad_file_stops_no_other(cli, tmp_p
     assert_refused(cli, tmp_path, "would both be written", "compress", *scans, "-o", "flat")
     assert_refused(cli, tmp_path, "expected a folder", "compress", *scans, "-o", "all.svx")
     assert_refused(cli, tmp_path, "0 or more", "compress", "raw", "-o", "lossy", "--max-error", -1)
+
+
+def test_a_file_too_large_for_memory_stops_no_other(cli, monkeypatch):
+    read = compress_api.read_nifti_content
+
+    def read_if_small(path):
+        if path.name == "b.nii":
+            raise MemoryError
+        return read(path)
+
+    monkeypatch.setattr(compress_api, "read_nifti_content", read_if_small)
+    for name in "abc":
+        Path(f"{name}.nii").write_bytes(nifti_bytes(VOXELS))
+    run = cli("compress", "a.nii", "b.nii", "c.nii", "-o", "out")
+    assert (run.status, run.out) == (1, "2 compressed, 1 failed\n")
+    assert "b.nii: it is too large for this machine's memory" in run.err
+
+
+@pytest.mark.parametrize("output", ["a.svx", "out/"])
+def test_a_jpeg_that_grows_is_named(cli, output):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 64), np.uint8)).save("a.jpg", quality=30)
+    run = cli("compress", "a.jpg", "-o", output)
+    assert run.status == 0 and "a.jpg is smaller than its .svx file" in run.err

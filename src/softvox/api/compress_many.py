@@ -32,6 +32,7 @@ class Batch:
     passed_over: list[Path] = field(default_factory=list)  # a folder's other files
     lossy: list[Path] = field(default_factory=list)
     pictures: list[Path] = field(default_factory=list)  # of which only the pixels are kept
+    larger: list[Path] = field(default_factory=list)  # whose .svx takes more space than they do
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -73,11 +74,15 @@ def _plan(sources: Sequence[Name], folder: Path, suffixes: tuple[str, ...], batc
 def _run(places: dict[Path, Path], convert: Callable[[Path, Path], Path], batch: Batch) -> Batch:
     finished = count(1)
 
-    def run(source: Path) -> None:
+    def run(source: Path, is_alone: bool = False) -> None:
         try:
             batch.done[source] = convert(source, places[source])
         except (InputError, OSError) as error:
             batch.failed[source] = error.worded(as_flag) if isinstance(error, InputError) else str(error)
+        except MemoryError:
+            if not is_alone:  # its neighbors may have taken the memory, so it gets a turn of its own
+                return
+            batch.failed[source] = "it is too large for this machine's memory"
         _log.info(
             "[%d/%d] %s: %s",
             next(finished),
@@ -92,7 +97,7 @@ def _run(places: dict[Path, Path], convert: Callable[[Path, Path], Path], batch:
         thread_map(run, small if len(small) >= thread_count() else ())
     for source in places:
         if source not in batch.done and source not in batch.failed:
-            run(source)
+            run(source, is_alone=True)
     return batch
 
 
@@ -118,6 +123,7 @@ def compress_files(sources: Sequence[Name], folder: Name, *, force: bool = False
             result = compress_file(source, output, force=force, **options)
             batch.lossy.extend([source] * bool(result.max_error))
             batch.pictures.extend([source] * result.is_picture)
+        batch.larger.extend([source] * (output.stat().st_size > source.stat().st_size))
         return output
 
     return _run(

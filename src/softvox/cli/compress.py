@@ -23,6 +23,13 @@ def in_both_units(error: float, slope: float) -> str:
     )
 
 
+def warn_larger(source: Path) -> None:
+    name = typer.format_filename(source)
+    print(
+        f"Warning: {name} is smaller than its .svx file; to save space, keep the original.", file=sys.stderr
+    )
+
+
 def is_batch(sources: list[Path], output: str) -> bool:
     """One file goes to the file that is named, unless that is plainly a folder."""
     is_folder = output.endswith(("/", os.sep)) or Path(output).expanduser().is_dir()
@@ -38,6 +45,8 @@ def is_batch(sources: list[Path], output: str) -> bool:
 def show_batch(batch: "Batch", verb: str) -> None:
     for source, cause in sorted(batch.failed.items()):
         print(f"Failed: {typer.format_filename(source)}: {cause}", file=sys.stderr)
+    for source in sorted(batch.larger):
+        warn_larger(source)
     print(f"{len(batch.done)} {verb}, {len(batch.failed)} failed")
     if batch.lossy:
         print(f"{len(batch.lossy)} of them are lossy.")
@@ -97,3 +106,5 @@ def compress(
         print("Lossless, checked by decoding.")
     if result.is_picture:
         print(f"It holds {PIXELS_ONLY}.")
+    if result.size > result.source_size:
+        warn_larger(sources[0])

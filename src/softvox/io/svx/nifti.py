@@ -43,11 +43,8 @@ def _voxel_layout(header: nib.Nifti1Header) -> tuple[int, tuple[int, ...], np.dt
     """Where the voxels start, their shape and their type."""
     offset = max(header.get_data_offset(), header.single_vox_offset)
     shape, dtype = tuple(map(int, header.get_data_shape())), header.get_data_dtype()
-    if min(shape) < 0 or offset > MAX_EXTRA_BYTES or prod(shape) * dtype.itemsize > MAX_CONTENT_BYTES:
-        raise ValueError(
-            f"its header claims the shape {shape} from byte {offset:,}, "
-            f"and the limit is {MAX_CONTENT_BYTES >> 30} GiB"
-        )
+    if min(shape) < 0 or offset > MAX_EXTRA_BYTES:
+        raise ValueError(f"its header claims the shape {shape} from byte {offset:,}")
     if is_storable(dtype) and dtype.char not in "gG":
         return offset, shape, dtype
     return offset, (shape[0] * dtype.itemsize, *shape[1:]), np.dtype(np.uint8)  # colors, and 128-bit floats
@@ -65,10 +62,18 @@ def read_nifti_content(path: Path) -> Content:
             data = bytearray(stream.read(_LONGEST_HEADER))
             offset, shape, dtype = _voxel_layout(_header(bytes(data)))
             end = offset + prod(shape) * dtype.itemsize
+            if end - offset > MAX_CONTENT_BYTES:
+                raise InputError(
+                    f"expected at most {MAX_CONTENT_BYTES >> 30} GiB of voxels, but the header of {path} "
+                    f"states {(end - offset) / 2**30:,.1f} GiB",
+                    "split it into smaller files",
+                )
             _extend(data, stream, end + MAX_EXTRA_BYTES + 1)
         if len(data) < end:
             raise EOFError(f"{len(data):,} of its {end:,} bytes are there")
         voxels = np.frombuffer(data, dtype, prod(shape), offset).reshape(shape, order="F")
+    except InputError:
+        raise
     except PermissionError as error:
         raise InputError(f"cannot read {path}: permission denied") from error
     except _DAMAGE as error:
