@@ -43,6 +43,11 @@ def test_a_killed_training_resumes_to_the_same_bytes(cli, data, model, tmp_path,
     result = cli("recognize", "train", data, "-o", output, "--epochs", 5, "--device", "cpu")
     assert f"resumed after epoch {killed_after}" in result.err and "epoch 1/5" not in result.err
     assert "no patient IDs" in result.out
+    figures = [
+        line for line in (result.out + result.err).splitlines() if "accuracy" in line or "recall" in line
+    ]
+    assert figures and all("inflated" in line for line in figures)
+    assert (tmp_path / "m_report.html").read_text().count(", inflated<") == 4
     assert output.read_bytes() == model.read_bytes()
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["m.safetensors", "m_report.html"]
 
@@ -68,6 +73,7 @@ def test_patients_stay_on_one_side_and_out_of_the_outputs(tmp_path, source):
     trained = recognize.train(tmp_path / ("t.csv" if "column" in source else "in"), tmp_path / "m", epochs=1)
     patients, held = np.array(rows)[:, 2], trained.training.validation.held_out
     assert source in trained.statement and not set(patients[held]) & set(patients[~held])
+    assert not trained.training.validation.is_inflated and "inflated" not in trained.report.read_text()
     assert b"CANARY" not in (tmp_path / "m").read_bytes() + trained.report.read_bytes()
 
 

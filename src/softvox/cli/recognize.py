@@ -29,6 +29,10 @@ def _api() -> ModuleType:
     return recognize
 
 
+def _caveat(is_inflated: bool) -> str:
+    return ", inflated: not by patient" * is_inflated
+
+
 def _notify(message: str) -> None:
     print("softvox:", message, file=sys.stderr)
 
@@ -67,7 +71,7 @@ def train(
         seconds, last = time.monotonic() - last, time.monotonic()
         print(
             f"epoch {len(checkpoint.history)}/{checkpoint.epochs}: training loss {loss:.3f}, "
-            f"validation accuracy {accuracy:.3f} ({seconds:.1f} s)",
+            f"validation accuracy {accuracy:.3f}{_caveat(checkpoint.is_inflated)} ({seconds:.1f} s)",
             file=sys.stderr,
         )
 
@@ -85,14 +89,17 @@ def train(
         device=device,
         seed=seed,
     )
-    low, high = training.validation.interval
-    print(f"validation accuracy {training.validation.accuracy:.3f} (95% interval {low:.2f} to {high:.2f})")
-    for index, (name, row) in enumerate(
-        zip(training.model.classes, training.validation.confusion, strict=True)
-    ):
+    validation = training.validation
+    (low, high), caveat = validation.interval, _caveat(validation.is_inflated)
+    print(f"validation accuracy {validation.accuracy:.3f} (95% interval {low:.2f} to {high:.2f}){caveat}")
+    for index, (name, row) in enumerate(zip(training.model.classes, validation.confusion, strict=True)):
         print(
             f"  {name}: "
-            + (f"recall {row[index] / row.sum():.3f} of {row.sum()}" if row.any() else "not validated")
+            + (
+                f"recall {row[index] / row.sum():.3f} of {row.sum()}{caveat}"
+                if row.any()
+                else "not validated"
+            )
         )
     print(statement)
     print(f"wrote {output} and {report}")

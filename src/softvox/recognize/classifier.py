@@ -19,7 +19,7 @@ class KMeansCNNClassifier(ClassifierMixin, BaseEstimator):
     """The K-means CNN. X is an (n, height, width) array, or a list of images of any sizes.
 
     Fitting sets `classes_`, `model_`, `history_` and `validation_`, whose `accuracy`, `interval` and
-    `confusion` come from the groups that were held out.
+    `confusion` come from the groups that were held out. Without `groups`, its `is_inflated` is True.
 
     Parameters
     ----------

@@ -35,6 +35,7 @@ class Checkpoint(NamedTuple):
     epochs: int
     history: list[list[float]]  # for each epoch: training loss and accuracy, validation loss and accuracy
     state: dict[str, np.ndarray]
+    is_inflated: bool = False  # as in `Validation`
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,11 @@ def train(
     while trainer.done < epochs:
         with _seeded(seed, trainer.done + 1, where):
             history.append([*trainer.run_epoch(seed), *trainer.score(*validation_set)])
-        on_epoch(Checkpoint(fingerprint, epochs, list(history), trainer.state()))
+        on_epoch(Checkpoint(fingerprint, epochs, list(history), trainer.state(), patients is None))
 
     model = _calibrate(trainer.network, classes, mirror, seen, seen_codes, slices[held], codes[held])
-    validation = Validation(held, codes[held], groups[held], model.recognize(slices[held]).probabilities)
+    probabilities = model.recognize(slices[held]).probabilities
+    validation = Validation(held, codes[held], groups[held], probabilities, patients is None)
     return Training(model, validation, np.array(history))
 
 

@@ -12,6 +12,7 @@ class Validation:
     labels: np.ndarray
     groups: np.ndarray
     probabilities: np.ndarray
+    is_inflated: bool = False  # no patients were given, so one's slices may lie on both sides
 
     @property
     def correct(self) -> np.ndarray:

@@ -23,12 +23,12 @@ def split_statement(validation: Validation, patient_source: str | None) -> str:
     return (
         f"Measured on {count} slices kept out of training with their near-duplicates. "
         "With no patient IDs, other slices of the same patients may have been trained on, "
-        "so expect less on new patients. A table with a patient column gives the figure for those."
+        "so these figures are inflated. A table with a patient column gives those for new patients."
     )
 
 
 def training_report(
-    name: str, training: Training, labels: np.ndarray, statement: str, by_patient: bool, left_out: list[str]
+    name: str, training: Training, labels: np.ndarray, statement: str, left_out: list[str]
 ) -> bytes:
     validation, history = training.validation, training.history
     trained_on = labels[~validation.held_out]
@@ -38,7 +38,6 @@ def training_report(
         model=training.model,
         validation=validation,
         statement=statement,
-        by_patient=by_patient,
         confidence=validation.probabilities.max(axis=1).mean(),
         rows=[
             {"name": label, "counts": counts.tolist(), "trained": (trained_on == label).sum()}

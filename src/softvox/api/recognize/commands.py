@@ -92,7 +92,7 @@ def train(
 
     result = training.train(found.slices, found.labels, patients, resume=resume, on_epoch=keep, **settings)
     statement = split_statement(result.validation, source)
-    page = training_report(output.name, result, found.labels, statement, source is not None, found.left_out)
+    page = training_report(output.name, result, found.labels, statement, found.left_out)
     outputs.write({report: page, output: model_bytes("model", *result.model.to_parts())})
     stash.unlink(missing_ok=True)
     return Trained(result, statement, report)
