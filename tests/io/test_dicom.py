@@ -1,5 +1,7 @@
 import gzip
 import shutil
+import subprocess
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -9,6 +11,8 @@ from phantoms import template_phantom
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
 from softvox import InputError, segment_tissue
+from softvox.io.dicom import converter
+from softvox.io.scans import read_scan
 
 
 def write_series(folder, number, contrast="t1", modality="MR"):
@@ -91,3 +95,19 @@ def test_no_dicom(tmp_path):
 
 def test_scanner_series(cli, shared_data, tmp_path):
     assert_no_canary(cli("segment", shared_data / "scans" / "philips-t1-dicom.zip", "-o", tmp_path), tmp_path)
+
+
+def test_names_beyond_ascii_are_read_as_windows_spells_them(tmp_path, monkeypatch):
+    (tmp_path / "王 Müller").mkdir()
+    write_series(tmp_path / "王 Müller/Schädel", 7)
+    run = subprocess.run
+
+    def in_code_page(*given, **named):
+        done = run(*given, **named)
+        done.stdout = done.stdout.decode().encode("cp1252", "replace")
+        return done
+
+    monkeypatch.setattr(subprocess, "run", in_code_page)
+    monkeypatch.setattr(converter, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(converter, "locale", SimpleNamespace(getencoding=lambda: "cp1252"))
+    assert read_scan(tmp_path / "王 Müller").scan.data.shape == template_phantom().data.shape

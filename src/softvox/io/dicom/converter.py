@@ -1,8 +1,9 @@
 """Running dcm2niix, and putting its complaints into words that name no patient."""
 
-import os
+import locale
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,14 +44,21 @@ class Run(NamedTuple):
         return next((Cause(*words) for sign, *words in _CAUSES if re.search(sign, said, re.IGNORECASE)), None)
 
 
+def _decoded(said: bytes) -> str:
+    """On Windows it spells names in the system's code page, which is not Python's encoding of paths."""
+    encoding = locale.getencoding() if sys.platform == "win32" else sys.getfilesystemencoding()
+    return said.decode(encoding, "surrogateescape")
+
+
 def run_dcm2niix(source: Path, folder: Path, *options: str) -> Run:
     """Work on all that is below `source`. Outputs go into `folder`, in a subfolder for each series UID."""
     folder.mkdir(exist_ok=True)
-    fixed = ["-g", "i", "-d", "9", "-z", "n", "-f", "uid%j/%s", "-o", str(folder)]
-    done = subprocess.run([dcm2niix.bin, *fixed, *options, str(source)], capture_output=True)
+    fixed = ["-g", "i", "-d", "9", "-z", "n", "-f", "uid%j/%s", "-o", str(folder.absolute())]
+    # Run from within, since that code page may lack the letters of the folder's name.
+    done = subprocess.run([dcm2niix.bin, *fixed, *options, "."], capture_output=True, cwd=source)
     if done.returncode < 0:
         raise InputError(
             "cannot read the DICOM files: one of them makes dcm2niix crash",
             "give the series in a folder of its own, or export it again",
         )
-    return Run(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+    return Run(done.returncode, _decoded(done.stdout), _decoded(done.stderr))

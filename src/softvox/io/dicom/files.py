@@ -52,7 +52,7 @@ def take_inventory(folder: Path, scratch: Path) -> Inventory:
     for entry in _ENTRY.finditer(run.out):
         size = int(entry["width"]), int(entry["height"])
         if min(size) > 1:  # reports and the scanner's notes have no pixels
-            file = ImageFile(Path(entry["path"]), size, entry["valid"] == "1")
+            file = ImageFile(folder / entry["path"], size, entry["valid"] == "1")
             series.setdefault(max(int(entry["series"]), 0), []).append(file)
     is_unplaced = not series or "Unsupported transfer syntax" in run.out + run.errors
     return Inventory(series, run.cause if is_unplaced else None)
