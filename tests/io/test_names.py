@@ -25,3 +25,9 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
         delimited_bytes(["=a"], [["=1+1"], ["-1+1"], ["@x"], ["-1.5"], [-2]])
         == b"'=a\n'=1+1\n'-1+1\n'@x\n-1.5\n-2\n"
     )
+
+
+def test_genotypes_and_grades_are_written_as_typed():
+    cells = ["+/-", "-/-", "-/Y", "++", "+/-cmd|' /C calc'!A0", "-A1"]
+    written = delimited_bytes(["gene"], [[cell] for cell in cells]).decode().splitlines()[1:]
+    assert written == [*cells[:4], *(f"'{cell}" for cell in cells[4:])]

@@ -11,12 +11,13 @@ from softvox.anatomy.labels import Label
 
 _BLOCK_ROWS = 200  # more would outlive the garbage collector's quick passes
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
-_SIGNED_NUMBER = re.compile(r"[+-][\d.,' ]*([eE][+-]?\d+)?%?")
+# A signed number, a grade such as ++, or a genotype such as +/- or -/Y, which is no formula's start.
+_NO_FORMULA = re.compile(r"[+-]([\d.,' ]*([eE][+-]?\d+)?%?|[+-]+|/[\w+/-]*)")
 
 
 def as_text(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and cell.startswith(_FORMULA_START) and not _SIGNED_NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and cell.startswith(_FORMULA_START) and not _NO_FORMULA.fullmatch(cell):
         return "'" + cell
     return cell
 
