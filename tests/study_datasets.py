@@ -11,9 +11,10 @@ from phantoms import template_phantom
 from PIL import Image
 
 from softvox.anatomy.labels import LOBES, REGIONS
-from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.dataset import BidsScan, suffix_of
 from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults, begin_derivatives, dataset_identity
 from softvox.io.bids.stamps import stamp
+from softvox.io.outputs import digest
 
 CONTRASTS = {"T1w": "t1", "T2w": "t2", "PDw": "pd", "FLAIR": "flair"}
 
@@ -68,7 +69,8 @@ def made_up_study(folder, rows, seed=0):
     for row in map(dict, rows):
         path, changes = scan_path(dataset, row.pop("name")), row.pop("record", {})
         path.touch()
-        scan = BidsScan(path.relative_to(dataset).as_posix(), "t1")
+        contrast = CONTRASTS[suffix_of(path)]
+        scan = BidsScan(path.relative_to(dataset).as_posix(), contrast)
         shrink = (1 - 0.0004 * max(float(row.get("age", 0)) - 50, 0) ** 1.8) * rng.normal(1, 0.02)
         volumes = {
             "GM": 700 * shrink,
@@ -80,6 +82,7 @@ def made_up_study(folder, rows, seed=0):
             "done",
             options={"method": "fcm", "version": "1", "weights": "w"},
             stamps={"scan": stamp(path)},
+            digests={"scan": digest(path)},
             dataset=identity,
             volumes=volumes | {"mask": 1500.0, "ICV": 1500.0, "WMH": 1.0},
             regions={label.name: shrink * rng.normal(4, 0.1) for label in (*REGIONS, *LOBES)},

@@ -5,10 +5,12 @@ import re
 
 import pandas as pd
 import pytest
-from study_datasets import made_up_study, read_tsv
+from study_datasets import made_up_study, read_tsv, scan_path
 
 from softvox import InputError
 from softvox.api.study_group import summarize_study
+from softvox.io.bids.dataset import find_scans
+from softvox.io.bids.marks import read_marks
 
 SCRIPT = '</script><img src="x" onerror="console.log(1)">'
 NOISY = {"noise_percent": 9.0, "contrast_to_noise": 4.0, "bias_range_percent": 20.0}
@@ -146,3 +148,65 @@ def test_the_page_plots_links_and_marks_offline(study, browse):
     assert marks == {order[0]: "good", order[1]: "bad", "sub-two/anat/sub-two_run-2_T1w.nii": "bad"}
     kept = [row["scan"] for row in read_tsv(summary.visits)]
     assert order[0] not in summary.suspect and [name for name in marks if name in kept] == [order[0]]
+    assert all(row["checksum"].startswith("sha256:") for row in read_tsv(study[1] / "group_marks.tsv"))
+
+
+def visits(folder, *names):
+    return made_up_study(folder, [{"name": f"sub-1_ses-{name}.nii", "age": 70} for name in names])
+
+
+def test_each_visit_is_tabled_and_plotted_at_its_own_age(tmp_path):
+    dataset, output = visits(tmp_path, "1_T1w", "2_T1w")
+    table = "session_id\tacq_time\tsite\tgene\nses-1\t2020-01-01\tNA\t+/-\nses-2\t2023-01-01\tNA\t+/-\n"
+    (dataset / "sub-1/sub-1_sessions.tsv").write_text(table)
+    summary = summarize_study(dataset, output)
+    rows = [(row["age"], row["site"], row["gene"]) for row in read_tsv(summary.visits)]
+    assert rows == [("70", "NA", "+/-"), ("73", "NA", "+/-")] and "age 73" in summary.report.read_text()
+
+
+def test_a_visit_that_cannot_be_compared_has_a_row_with_the_cause(tmp_path):
+    dataset, output = visits(tmp_path, "1_T1w", "2_FLAIR", "3_T1w", "4_T1w")
+    scan_path(dataset, "sub-1_ses-3_T1w.nii").write_text("broken")
+    rows = read_tsv(summarize_study(dataset, output).changes)
+    assert [(row["earlier_session_id"], row["status"]) for row in rows] == [
+        ("ses-1", "not compared"),
+        ("ses-2", "not compared"),
+        ("ses-1", "not run"),
+    ]
+    assert "ses-2 only FLAIR" in rows[0]["notes"] and "sub-1_ses-3_T1w.nii has no results" in rows[1]["notes"]
+
+
+def test_sidecars_are_inherited_and_a_plain_scan_stands_for_its_visit(tmp_path):
+    dataset, output = visits(tmp_path, "1_acq-gd_T1w", "1_acq-plain_T1w")
+    for name, fields in {
+        "T1w.json": {"MagneticFieldStrength": 1.5, "ManufacturersModelName": "Prisma"},
+        "FLAIR.json": {"ContrastBolusIngredient": "GADOLINIUM"},
+        "acq-gd_T1w.json": {"ContrastBolusIngredient": "GADOLINIUM"},
+        "sub-1/sub-1_T1w.json": {"MagneticFieldStrength": 3},
+    }.items():
+        (dataset / name).write_text(json.dumps(fields))
+    enhanced, plain = read_tsv(summarize_study(dataset, output).table)
+    assert enhanced["protocol"].endswith("3 T Prisma, stripped, contrast-enhanced")
+    assert plain["protocol"].endswith("3 T Prisma, stripped") and plain["best"] == "yes"
+
+
+@pytest.mark.parametrize("has_checksum", [True, False], ids=["from the page", "as 0.2.0 saved it"])
+def test_a_mark_lapses_when_its_scan_is_replaced(tmp_path, has_checksum):
+    dataset, output = visits(tmp_path, "1_T1w")
+    [scan] = find_scans(dataset).scans
+    more = ("\tchecksum", "\tsha256:e3b0c44298fc1c14") if has_checksum else ("", "")
+    (output / "group_marks.tsv").write_text(f"scan\tmark{more[0]}\n{scan.name}\tbad{more[1]}\n")
+    (dataset / scan.name).touch()
+    assert read_tsv(summarize_study(dataset, output).table)[0]["mark"] == "bad"
+    (dataset / scan.name).write_text("a new export")
+    assert read_marks(dataset, output, [scan], remember=True).lapsed == [scan.name]
+    (output / scan.result("status.json")).write_text('{"format": 1, "record": {"status": "failed"}}')
+    summary = summarize_study(dataset, output)
+    assert read_tsv(summary.table)[0]["mark"] == "n/a" and scan.name in summary.warnings[0]
+
+
+def test_a_scan_marked_both_ways_is_refused(tmp_path):
+    dataset, output = visits(tmp_path, "1_T1w")
+    (output / "group_marks.tsv").write_text("Scan\tMark\na\tgood\na\tBad\n")
+    with pytest.raises(InputError, match="one mark for a"):
+        summarize_study(dataset, output)

@@ -1,5 +1,7 @@
 """Participants with FLAIRs and several sessions, and the tutorial."""
 
+import json
+import os
 import re
 import shlex
 from pathlib import Path
@@ -8,8 +10,10 @@ import nibabel as nib
 import pytest
 from study_datasets import add_scan, make_dataset, read_tsv, scan_path, small_phantom
 
+from softvox.api import change as change_api
 from softvox.api.compress import compress_file
 from softvox.api.study import segment_study
+from softvox.api.study.opening import Study
 from softvox.api.study_group import summarize_study
 
 
@@ -51,6 +55,86 @@ def test_flairs_are_paired_sessions_compared_and_both_kept_current(tmp_path, run
         "weights other" in cause for cause in segment_study(dataset, output, contrast="t1").failed.values()
     )
     assert len(runs) == 4
+
+
+def changes(output):
+    return sorted(path.name.removeprefix("sub-1_") for path in output.rglob("sub-*change*"))
+
+
+def test_a_guessed_order_is_a_check_and_corrected_dates_remove_its_change(tmp_path, runs, cli):
+    dataset, output = (
+        make_dataset(tmp_path / "raw", ["sub-1_ses-a_T1w.nii", "sub-1_ses-b_T1w.nii"]),
+        tmp_path / "out",
+    )
+    assert "only a guess" in cli("bids", dataset, output, "participant").err
+    quality = json.loads((output / "sub-1/ses-b/anat/sub-1_ses-b_desc-change_quality.json").read_text())
+    [row] = read_tsv(summarize_study(dataset, output).changes)
+    assert quality["verdict"] == row["verdict"] == "check" and "only a guess" in quality["reasons"][0]
+    (output / "sub-1/ses-b/anat/sub-1_ses-b_change.tsv").write_text("with my notes")
+    (dataset / "sub-1/sub-1_sessions.tsv").write_text("session_id\tage\nses-a\t72\nses-b\t70\n")
+    assert segment_study(dataset, output).stale == ["sub-1/ses-b/anat/sub-1_ses-b_change.tsv"]
+    assert [name for name in changes(output) if "ses-b" in name] == ["ses-b_change.tsv"]
+    [row] = read_tsv(summarize_study(dataset, output).changes)
+    assert (row["session_id"], row["status"]) == ("ses-a", "done") and "guess" not in row["reasons"]
+
+    labels = (output / "sub-1/ses-a/anat/sub-1_ses-a_dseg.nii.gz").read_bytes()
+    scan_path(dataset, "sub-1_ses-a_T1w.nii").write_text("no scan")
+    assert "has no results" in segment_study(dataset, output).not_compared[row["later_scan"]]
+    assert [path.name for path in output.glob("sub-1/ses-a/anat/[!.]*")] == ["sub-1_ses-a_status.json"]
+    assert labels in [path.read_bytes() for path in output.glob("sourcedata/replaced/*")]
+
+
+def test_a_damaged_flair_gives_way_and_one_marked_bad_is_never_used(tmp_path, runs):
+    names = [f"sub-1_ses-{session}_{suffix}.nii" for session in (1, 2) for suffix in ("T1w", "run-1_FLAIR")]
+    dataset, output = make_dataset(tmp_path / "raw", names), tmp_path / "out"
+    scan_path(dataset, "sub-1_ses-2_run-2_FLAIR.nii").write_text("no scan")
+
+    def summary():
+        found = summarize_study(dataset, output, contrast="t1")
+        sources = [row["WMH_source"] for row in read_tsv(found.table)]
+        return sources, read_tsv(found.changes)[0]["new_lesions"], list(found.missing.values())
+
+    segment_study(dataset, output, contrast="t1")
+    assert summary() == (["FLAIR", "FLAIR"], "0", []) and "ses-2_desc-change_lesions.tsv" in changes(output)
+    (output / "group_marks.tsv").write_text(f"scan\tmark\nsub-1/ses-1/anat/{names[1]}\tbad\n")
+    sources, new_lesions, [cause] = summary()
+    assert (sources, new_lesions) == (["n/a", "FLAIR"], "n/a") and "now marked bad" in cause
+    segment_study(dataset, output, contrast="t1")
+    assert summary() == (["T1w", "FLAIR"], "n/a", [])
+    assert not [name for name in changes(output) if "lesions" in name or "dseg" in name]
+
+
+def test_a_change_uses_the_masks_even_from_another_drive(tmp_path, runs, watch, monkeypatch):
+    dataset, output = (
+        make_dataset(tmp_path / "raw", ["sub-1_ses-1_T1w.nii", "sub-1_ses-2_T1w.nii"]),
+        tmp_path / "out",
+    )
+    phantom = small_phantom()
+    masks = [scan_path(tmp_path / "other", f"sub-1_ses-{visit}_desc-brain_mask.nii") for visit in (1, 2)]
+    for path in masks:
+        nib.save(phantom.image(phantom.mask.astype("u1")), path)
+    calls, relpath = watch(change_api, "segment_tissue"), os.path.relpath
+
+    def as_on_windows(path, start=None):
+        if path == tmp_path / "other":
+            raise ValueError("path is on mount 'D:', start on mount 'C:'")
+        return relpath(path, start)
+
+    monkeypatch.setattr(os.path, "relpath", as_on_windows)
+    assert segment_study(dataset, output, masks=tmp_path / "other").compared
+    assert sorted(call.kwargs["mask"] for call in calls.call_args_list) == masks
+    assert read_tsv(summarize_study(dataset, output).changes)[0]["status"] == "done"
+    masks[0].write_text("another")
+    assert "mask has changed" in read_tsv(summarize_study(dataset, output).changes)[0]["notes"]
+
+
+@pytest.mark.parametrize(
+    "folder",
+    ["C:\\Users\\Jo O'Doe\\", "C:\\\\Users\\\\Doe\\\\", "C:/Users/Doe/", "\\\\server\\Doe\\"],
+)
+def test_no_cause_keeps_a_windows_folder(tmp_path, folder):
+    cause = Study(tmp_path, tmp_path, [], {}).without_places(f"cannot read '{folder}a.nii'; see sub-1/anat")
+    assert cause == "cannot read 'a.nii'; see sub-1/anat"
 
 
 def test_maps_once_made_never_go_stale(tmp_path, runs):

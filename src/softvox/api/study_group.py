@@ -10,22 +10,23 @@ from pathlib import Path
 from softvox.api.study import review
 from softvox.api.study.entries import ChangeEntry, Entry
 from softvox.api.study.opening import Folder, Study, name_clashes, open_study
-from softvox.api.study.standing import current_record
+from softvox.api.study.standing import current_change, current_record
 from softvox.api.study.tables import CHANGES, VISITS, VOLUMES, table_files
+from softvox.api.study.timeline import timelines_of
 from softvox.api.study.visits import Visits
 from softvox.errors import InputError
-from softvox.io.bids.covariates import Covariates, read_covariates, some_of
+from softvox.io.bids.covariates import Covariates, read_covariates
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import (
     KEPT,
-    ChangeResults,
     Record,
     keep_copy,
     other_results,
     read_description,
 )
-from softvox.io.bids.marks import MARKS, read_marks
+from softvox.io.bids.marks import MARKS, Marks, checksum_of, read_marks
 from softvox.io.bids.protocol import Protocols
+from softvox.io.bids.rows import some_of
 from softvox.io.outputs import Outputs
 from softvox.report.study.page import StudyPage
 
@@ -64,42 +65,52 @@ def _thumbnail(output: Path, path: Path) -> bytes:
 def _entries(
     study: Study, records: dict[BidsScan, Record], covariates: Covariates, marks: dict[str, str]
 ) -> tuple[list[Entry], list[ChangeEntry]]:
-    visits, protocols = Visits(records, marks), Protocols(study.dataset)
-    best = set(visits.best())
-    entries = {
-        scan: Entry(
+    protocols, timelines = Protocols(study.dataset), timelines_of(covariates, study.scans)
+    visits = Visits(study.scans, marks, protocols, records)
+    best, entries = set(visits.best()), {}
+    for scan, record in records.items():
+        timeline, session = timelines[scan.subject], scan.session or ""
+        age = timeline.age(session)
+        entries[scan] = Entry(
             scan,
             record,
-            covariates.of(scan.subject, scan.session),
-            covariates.age(scan.subject, scan.session),
+            timeline.cells(session),
+            age.middle if age else None,
             protocols.of(scan, record) if record.status == "done" else None,
             marks.get(scan.name, ""),
             is_best=scan in best,
         )
-        for scan, record in records.items()
-    }
     changes = [
-        ChangeEntry(
-            pair,
-            current_record(study, ChangeResults(study.output, pair.later), pair.earlier),
-            entries[pair.later],
-        )
-        for pair in visits.pairs(covariates)
+        ChangeEntry(pair, current_change(study, pair, marks), entries[pair.later])
+        for pair in visits.pairs(timelines)
     ]
     return list(entries.values()), changes
 
 
-def _gaps(entries: Sequence[Entry], covariates: Covariates, marks: dict[str, str]) -> list[str]:
-    names, has_ages = (
-        {entry.scan.name for entry in entries},
-        any(name.lower() == "age" for name in covariates.columns),
-    )
-    ageless = dict.fromkeys(entry.scan.subject for entry in entries if has_ages and entry.age is None)
+def _gaps(
+    entries: Sequence[Entry], changes: Sequence[ChangeEntry], covariates: Covariates, marks: Marks
+) -> list[str]:
+    def visit(scan: BidsScan) -> str:
+        return "/".join(filter(None, [scan.subject, scan.session]))
+
+    names = {entry.scan.name for entry in entries}
+    if covariates.age_columns:
+        gap = "Visits with no row or no readable age are not plotted"
+        lacking = [entry.scan for entry in entries if entry.age is None]
+    else:
+        gap = "Visits with no row have none of the dataset's columns"
+        lacking = [entry.scan for entry in entries if covariates.columns and not entry.cells]
     return [
         *covariates.warnings,
-        *_naming("Participants with no row or no readable age are not plotted", list(ageless)),
+        *_naming(gap, list(dict.fromkeys(map(visit, lacking)))),
         *_naming(
-            f"{MARKS} marks scans that are not in this study", [name for name in marks if name not in names]
+            "Changes whose order or interval is in doubt give the reason in their row",
+            [visit(change.pair.later) for change in changes if change.pair.doubt and not change.pair.cause],
+        ),
+        *marks.warnings,
+        *_naming(
+            f"{MARKS} marks scans that are not in this study",
+            [name for name in marks.standing if name not in names],
         ),
     ]
 
@@ -140,19 +151,19 @@ def summarize_study(
     outputs = Outputs([*tables, report], study.identity, force=force, any_source=is_sole)
     if not force:
         study.check_is_own(scans)
-    clashes = name_clashes(scans)
-    records = {scan: clashes.get(scan) or current_record(study, study.results(scan)) for scan in scans}
+    clashes, marks = name_clashes(scans), read_marks(study.dataset, output, study.scans)
+    records = {
+        scan: clashes.get(scan) or current_record(study, study.results(scan), marks.standing)
+        for scan in scans
+    }
     if read_description(output) is None or all(record.status == "not run" for record in records.values()):
         raise InputError(f"expected results in {output}, but found none", "run the participant level first")
 
-    marks, covariates = (
-        read_marks(output),
-        read_covariates(study.dataset, sorted({scan.subject for scan in scans})),
-    )
-    entries, changes = _entries(study, records, covariates, marks)
+    covariates = read_covariates(study.dataset, study.scans)
+    entries, changes = _entries(study, records, covariates, marks.standing)
     suspects, done = review.rank_suspects(entries, changes), [entry for entry in entries if entry.protocol]
     missing = {entry.scan.name: entry.record.cause for entry in entries if not entry.protocol}
-    warnings = review.mixtures(done) + _gaps(entries, covariates, marks)
+    warnings = review.mixtures(done) + _gaps(entries, changes, covariates, marks)
     warnings += _naming("Results with no scan in this dataset are left out", list(strays))
     shown = list(dict.fromkeys([*suspects, *done]))
     page = StudyPage(
@@ -160,7 +171,8 @@ def summarize_study(
         list(map(review.card, shown)),
         review.measures(shown, changes),
         list(map(review.change_row, changes)),
-        marks,
+        marks.standing,
+        marks.checksums | {entry.scan.name: checksum_of(entry.record) for entry in shown},
         missing,
         study.unused,
         warnings,

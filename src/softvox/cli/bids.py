@@ -126,6 +126,10 @@ def bids(
     _name_unused(study.unused)
     for name in study.edited:
         print(f"Kept: {name} was edited; --force would replace it", file=sys.stderr)
+    for name in study.stale:
+        print(f"Kept: {name} is not from this run, but it was edited", file=sys.stderr)
+    for warning in study.warnings:
+        print("Warning:", warning, file=sys.stderr)
     for name, cause in study.failed.items():
         print(f"Failed: {name}: {cause}", file=sys.stderr)
     for name, cause in study.not_compared.items():

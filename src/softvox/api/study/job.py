@@ -17,9 +17,9 @@ from softvox.threads import thread_limit
 class Job:
     """All that a worker is sent: absolute paths and a few words."""
 
-    inputs: dict[str, Path]  # the "scan", and any "mask", "flair", "earlier" and "earlier_flair"
+    inputs: dict[str, Path]  # the "scan", any "mask" and FLAIRs, and for a change those of the "earlier"
     results: ScanResults
-    options: dict[str, str]  # the "method", the softvox "version" and its "weights"
+    options: dict[str, str]  # the "method", the softvox "version" and its "weights"; a change's "doubt"
     dataset: str  # these three as in a `Record`
     masks: str
     partners: dict[str, str]
@@ -99,8 +99,7 @@ def _fresh(job: Job, stamps: dict[str, list[int]]) -> Record:
         cause = f"expected an image, but {dropped} is a broken link or a pointer; fetch it (datalad get)"
         return Record("blocked" if earlier and earlier.status == "done" else "failed", cause)
     outputs = job.results.outputs(endings(job), inputs, job.force)
-    if not job.force:
-        job.results.adopt(outputs)
+    job.results.adopt(outputs)
     try:
         outputs.check()
     except InputError as error:
@@ -112,10 +111,11 @@ def _fresh(job: Job, stamps: dict[str, list[int]]) -> Record:
     try:
         result, contents, figures = work(job)
     except InputError as error:
+        job.results.set_aside()
         return replace(fresh, status="refused", cause=cause_of(job, error))
     is_refused = result.verdict == "fail" and not job.keep_failed
     contents = result.verdict_files if is_refused else contents
-    outputs.write({job.results.path(ending): content for ending, content in contents.items()})
+    outputs.write({job.results.path(ending): content for ending, content in contents.items()}, is_whole=True)
     sizes = {ending: job.results.path(ending).stat().st_size for ending in contents}
     fresh = replace(fresh, sizes=sizes, verdict=result.verdict, warnings=result.reasons)
     if is_refused:

@@ -17,7 +17,10 @@ from softvox.segment.tissue.contrast import check_contrast
 from softvox.threads import thread_map
 
 Folder = str | os.PathLike[str]
-_ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s'"(])/(?:[^/\s'"]+/)+""")
+_ABSOLUTE_FOLDER = re.compile(
+    r"""(?<![^\s'"(])(?:(?:[A-Za-z]:)?/(?:[^/\s'"]+/)+"""
+    r"""|(?:[A-Za-z]:|\\)\\+(?:[^\\/:;"]+\\+)*)"""  # on Windows, whose folders often hold spaces
+)
 
 
 @dataclass(frozen=True)

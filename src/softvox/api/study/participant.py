@@ -13,13 +13,15 @@ from softvox import __version__
 from softvox.anatomy.engine.weights import weights_stamp
 from softvox.api.study.job import Job, failure
 from softvox.api.study.opening import Folder, Study, name_clashes, open_study
-from softvox.api.study.visits import Pair, Visits, flairs_of
+from softvox.api.study.timeline import timelines_of
+from softvox.api.study.visits import Pair, Visits
 from softvox.errors import InputError, Option, require_extra
 from softvox.io.bids.covariates import read_covariates
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import ChangeResults, Record, ScanResults, begin_derivatives
 from softvox.io.bids.marks import read_marks
 from softvox.io.bids.masks import find_mask
+from softvox.io.bids.protocol import Protocols
 from softvox.io.bids.stamps import placeholder
 from softvox.io.names import change_ending
 from softvox.segment.tissue.levels import check_method
@@ -38,6 +40,8 @@ class StudyResult:
     unused: dict[str, str] = field(default_factory=dict)  # the dataset's other images, with the reasons
     compared: list[str] = field(default_factory=list)  # the later scans of the changes that have results
     not_compared: dict[str, str] = field(default_factory=dict)  # and of the rest, with their causes
+    stale: list[str] = field(default_factory=list)  # earlier runs' files that stay, since they were edited
+    warnings: list[str] = field(default_factory=list)  # of the tables, the visits' order and the marks
 
 
 def _masks_folder(masks: Folder, output: Path) -> Path:
@@ -55,6 +59,13 @@ def _masks_folder(masks: Folder, output: Path) -> Path:
             parameter="masks",
         )
     return folder
+
+
+def _way(output: Path, masks: Path) -> str:
+    try:
+        return Path(os.path.relpath(masks, output)).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return masks.as_posix()
 
 
 def _run(
@@ -82,9 +93,9 @@ class _Plan:
     def job(self, results: ScanResults, partners: dict[str, str], template: bool = False) -> Job:
         dataset, scan, way = self.study.dataset, results.scan, ""
         inputs = {role: dataset / name for role, name in {"scan": scan.name, **partners}.items()}
-        if self.masks and "earlier" not in partners:
+        if self.masks:
             inputs["mask"] = find_mask(self.masks, dataset, scan)
-            way = Path(os.path.relpath(self.masks, self.study.output)).as_posix()
+            way = _way(self.study.output, self.masks)
         return Job(
             inputs,
             results,
@@ -97,31 +108,48 @@ class _Plan:
             template,
         )
 
-    def scan_job(self, scan: BidsScan, flair: BidsScan | None, template: bool) -> Job:
+    def scan_job(self, scan: BidsScan, flairs: Sequence[BidsScan], template: bool) -> Job:
         results = self.study.results(scan)
         earlier = results.read_record() or Record("")
         # A FLAIR that was never fetched holds up no T1, and maps that were once made never go stale.
-        is_at_hand = flair and (
-            "flair" in earlier.partners or not placeholder(self.study.dataset / flair.name)
-        )
-        return self.job(
-            results, {"flair": flair.name} if flair and is_at_hand else {}, template or earlier.template
-        )
+        at_hand = [
+            flair.name
+            for flair in flairs
+            if flair.name in earlier.partners.values() or not placeholder(self.study.dataset / flair.name)
+        ]
+        partners = {f"flair_{rank}" if rank > 1 else "flair": name for rank, name in enumerate(at_hand, 1)}
+        return self.job(results, partners, template or earlier.template)
 
     def change_job(self, pair: Pair, records: Mapping[BidsScan, Record]) -> Job:
-        partners, (before, after) = (
-            {"earlier": pair.earlier.name},
-            (records[pair.earlier], records[pair.later]),
+        partners = {"earlier": pair.earlier.name}
+        if (before := records[pair.earlier].flair) and (after := records[pair.later].flair):
+            partners |= {"earlier_flair": before, "flair": after}
+        job = self.job(ChangeResults(self.study.output, pair.later), partners)
+        masks = (
+            {"earlier_mask": find_mask(self.masks, self.study.dataset, pair.earlier)} if self.masks else {}
         )
-        if all(record.lesions and "flair" in record.partners for record in (before, after)):
-            partners |= {"earlier_flair": before.partners["flair"], "flair": after.partners["flair"]}
-        return self.job(ChangeResults(self.study.output, pair.later), partners)
+        doubt = {"doubt": pair.doubt} if pair.doubt else {}
+        return replace(job, inputs=job.inputs | masks, options=job.options | doubt)
+
+    def withdraw_changes(self, pairs: Sequence[Pair], records: Mapping[BidsScan, Record]) -> Iterator[Path]:
+        """Remove the changes that this run would not make, and yield their edited files, which stay."""
+        wanted = {pair.later for pair in pairs if not pair.cause}
+        # While a scan waits for another try, or for its content, it is open which pairs there will be.
+        unsettled = {
+            scan.subject for scan, record in records.items() if record.status in ("failed", "blocked")
+        }
+        followers = {(pair.later.subject, pair.later.session) for pair in pairs}
+        for scan in (scan for scan in records if scan.session and scan not in wanted):
+            if scan.subject not in unsettled or (scan.subject, scan.session) not in followers:
+                yield from ChangeResults(self.study.output, scan).withdraw()
 
     def failed(self, results: ScanResults, record: Record) -> Record:
         record = replace(
             record, cause=self.study.without_places(record.cause, self.masks), dataset=self.study.identity
         )
         if record.status != "blocked":
+            if (earlier := results.read_record()) and earlier.template:  # or the next run would drop the maps
+                record = replace(record, template=True)
             with suppress(OSError):  # the cause may be this very folder; it is still reported
                 results.write_record(record)
         return record
@@ -159,8 +187,17 @@ def _result(
     study: Study,
     scans: Sequence[tuple[BidsScan, Record, bool]],
     changes: Sequence[tuple[BidsScan, Record, bool]],
+    withdrawn: Sequence[Path],
 ) -> StudyResult:
-    result = StudyResult(unused=study.unused)
+    stale = [
+        path
+        for kind, outcomes in ((ScanResults, scans), (ChangeResults, changes))
+        for scan, record, _ in outcomes
+        if record.status in ("done", "refused")
+        for path in kind(study.output, scan).stale(record)
+    ]
+    names = sorted(path.relative_to(study.output).as_posix() for path in (*stale, *withdrawn))
+    result = StudyResult(unused=study.unused, stale=names)
     for scan, record, is_new in sorted(scans, key=lambda outcome: outcome[0].name):
         if record.status != "done":
             result.failed[scan.name] = record.cause
@@ -227,27 +264,33 @@ def segment_study(
     mask_folder = None if masks is None else _masks_folder(masks, study.output)
     if not force:
         study.check_is_own(study.scans)
-    marks = read_marks(study.output)
+    every_scan = (open_study(bids_dir, out_dir, participants, None) if contrast else study).scans
+    marks = read_marks(study.dataset, study.output, every_scan, remember=True)
     begin_derivatives(study.output)
 
     options = {"method": method, "version": __version__, "weights": weights_stamp()}
     plan = _Plan(study, mask_folder, options, nprocs, scheduler, force, keep_failed)
-    flairs = flairs_of((open_study(bids_dir, out_dir, participants, None) if contrast else study).scans)
+    visits = Visits(every_scan, marks.standing, Protocols(study.dataset))
     jobs, unfit = [], name_clashes(study.scans)
     for scan in (scan for scan in study.scans if scan not in unfit):
         try:
-            jobs.append(plan.scan_job(scan, flairs.get(scan), template))
+            jobs.append(plan.scan_job(scan, visits.flairs(scan), template))
         except (InputError, OSError) as error:
             unfit[scan] = failure(error)
     scans = [(scan, plan.failed(study.results(scan), record), True) for scan, record in unfit.items()]
     try:
         scans += plan.outcomes(jobs, "Scans")
-        found = {scan: record for scan, record, _ in scans}
-        records = {scan: found[scan] for scan in study.scans}
-        covariates = read_covariates(study.dataset, {scan.subject for scan in study.scans if scan.session})
-        pairs = Visits(records, marks).pairs(covariates)
-        changes = list(plan.outcomes([plan.change_job(pair, records) for pair in pairs], "Changes"))
+        records = {scan: record for scan, record, _ in scans}
+        covariates = read_covariates(study.dataset, every_scan)
+        pairs = list(replace(visits, records=records).pairs(timelines_of(covariates, every_scan)))
+        withdrawn = list(plan.withdraw_changes(pairs, records))
+        jobs = [plan.change_job(pair, records) for pair in pairs if not pair.cause]
+        changes = list(plan.outcomes(jobs, "Changes"))
     finally:
         for scan in study.scans:
             study.results(scan).sweep()
-    return _result(study, scans, changes)
+    result = _result(study, scans, changes, withdrawn)
+    result.not_compared.update({pair.later.name: pair.cause for pair in pairs if pair.cause})
+    doubts = [f"{pair.later.subject}: {pair.doubt}" for pair in pairs if pair.doubt and not pair.cause]
+    result.warnings.extend([*marks.warnings, *(covariates.warnings if pairs else ()), *doubts])
+    return result

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 from softvox.api.study.tables import CHANGED, FIGURES
-from softvox.io.bids.covariates import some_of
 from softvox.io.bids.derivatives import THUMBNAIL, ChangeResults
 from softvox.io.bids.marks import GOOD
+from softvox.io.bids.rows import some_of
 from softvox.report.study.page import ChangeRow, Methods, ScanCard
 from softvox.report.study.plot import Measure
 from softvox.segment.suspects import Case, find_suspects
@@ -111,14 +111,14 @@ def measures(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[M
 
 
 def change_row(change: ChangeEntry) -> ChangeRow:
-    (earlier, later, years), record = change.pair, change.record
+    (earlier, later, years, *_), record = change.pair, change.record
     return ChangeRow(
         f"{later.subject}: {earlier.session} to {later.session}",
         ChangeResults(Path(), later).path(_REPORT) if record.verdict else None,
         years,
         {name: figures[2:] for name, figures in record.changes.items()},
         record.verdict or record.status,
-        " ".join(record.warnings) or record.cause,
+        " ".join(record.warnings if record.verdict else [record.cause, *record.warnings]),
     )
 
 

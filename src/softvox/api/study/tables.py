@@ -155,7 +155,7 @@ CHANGES = (
     Column("earlier_scan", "Its path within the dataset", lambda row: row.pair.earlier.name),
     Column("later_scan", "Its path within the dataset", lambda row: row.pair.later.name),
     Column("years", "Between the sessions, by their acq_time or age", lambda row: row.pair.years, "years"),
-    _STATUS,
+    _STATUS._replace(description="done, failed, not run, out of date, or not compared for lack of two scans"),
     *_VERDICT,
     Column("notes", "Why it has no results", lambda row: row.record.cause),
     *(column for name in CHANGED for column in _of_change(name)),

@@ -44,33 +44,33 @@ def _segmented(job: Job, flair: Path | None = None) -> TissueResult:
         raise error.renamed(mask="masks") from error
 
 
-def _with_any_flair(job: Job) -> TissueResult:
-    """A bad FLAIR must not cost its T1."""
-    if not (flair := job.inputs.get("flair")):
-        return _segmented(job)
-    try:
-        if (result := _segmented(job, flair)).verdict != "fail":
-            return result
-        cause = " ".join(result.judgement.faults).replace("FLAIR: ", "")
-    except InputError as error:
-        cause = (
-            error.problem.replace(str(flair), flair.name).removeprefix("flair=: ").replace(" for flair=", "")
-            + "."
-        )
+def _with_any_flair(job: Job) -> tuple[TissueResult, str]:
+    """With the first FLAIR that serves, and its role. A bad FLAIR must not cost its T1."""
+    causes = []
+    for role, flair in ((role, path) for role, path in job.inputs.items() if role.startswith("flair")):
+        try:
+            if (result := _segmented(job, flair)).verdict != "fail":
+                return result, role
+            causes.append(" ".join(result.judgement.faults).replace("FLAIR: ", ""))
+        except InputError as error:
+            problem = error.problem.replace(str(flair), flair.name)
+            causes.append(problem.removeprefix("flair=: ").replace(" for flair=", "") + ".")
     result = _segmented(job)
     if result.verdict != "fail":
-        result.judgement.doubts.append(f"Its FLAIR was not used: {cause}")
-    return result
+        result.judgement.doubts.extend(f"Its FLAIR was not used: {cause}" for cause in causes)
+    return result, ""
 
 
 def _segment(job: Job) -> Work:
-    result = replace(_with_any_flair(job), stem=job.results.scan.stem)
+    result, flair_role = _with_any_flair(job)
+    result = replace(result, stem=job.results.scan.stem)
     brain = result.tissues.brain
     figures = {
         "volumes": {name: float(volume) for name, volume in result.volumes.items()},
         "regions": {name: round(volume, 4) for name, volume in result.region_volumes.items()},
         "coverage": {name: round(share, 2) for name, share in result.coverage.items() if share < 0.995},
         "lesions": {} if result.lesion_count is None else {"count": result.lesion_count},
+        "flair_role": flair_role,
         "error": result.expected_errors.get("GM", 0.0),
         "voxel": [round(side, 3) for side in sorted(brain.scan.spacing.tolist())],
         "has_skull": brain.has_skull,
@@ -86,7 +86,15 @@ def _compare(job: Job) -> Work:
     from softvox.api.change import measure_change
 
     flairs = (job.inputs["earlier_flair"], job.inputs["flair"]) if "flair" in job.inputs else None
-    result = measure_change(job.inputs["earlier"], job.inputs["scan"], flair=flairs, keep_failed=True)
+    masks = (job.inputs["earlier_mask"], job.inputs["mask"]) if "mask" in job.inputs else None
+    try:
+        result = measure_change(
+            job.inputs["earlier"], job.inputs["scan"], flair=flairs, mask=masks, keep_failed=True
+        )
+    except InputError as error:
+        raise error.renamed(mask="masks") from error
+    if "doubt" in job.options:
+        result.judgement.doubts.insert(0, job.options["doubt"])
     lesions = result.comparison.lesions
     figures = {
         "changes": {

@@ -1,113 +1,145 @@
-"""What a dataset's participants.tsv and sessions.tsv files say about each visit."""
+"""What a dataset's participants.tsv, sessions.tsv and scans.tsv files say about each visit."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from softvox.errors import InputError
+from softvox.io.bids.dataset import BidsScan
+from softvox.io.bids.rows import Cells, plain, read_rows, some_of
+from softvox.io.bids.times import Span, read_age, read_dates, years_per
 from softvox.io.json_files import read_json
 
-_MISSING = ("", "n/a", "na", "nan")
 _KEYS = {"participant_id": "sub-", "session_id": "ses-"}
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
-_AGE = re.compile(rf"{_NUMBER}(?:\s*[-–]\s*{_NUMBER})?\s*(?:\+|y|years?)?", re.IGNORECASE)
-_YEARS_PER = {"month": 1 / 12, "week": 1 / 52.18, "day": 1 / 365.25}
-_MOST_NAMED = 5
 
-Cells = dict[str, str]  # by column; a missing value is ""
+Visit = tuple[str, str]  # a participant and a session, or "" for all of their sessions
 
 
-def some_of(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(listed[:_MOST_NAMED]) + (", …" if len(listed) > _MOST_NAMED else "")
+class Stated(NamedTuple):
+    """A date or an age, with the cell that states it."""
+
+    span: Span | None  # None if the cell is empty or unreadable
+    cell: str
+    place: str  # in words
+    unit: float | None = 1  # of an age's column, in years
 
 
-def read_rows(path: Path) -> list[Cells]:
-    from softvox.io.table.read import read_table
-
-    table = read_table(path)
-    columns = [name.lower() if name.lower() in _KEYS else name for name in table.columns]
-    if repeated := sorted({name for name in columns if columns.count(name) > 1}):
-        raise InputError(f"expected one column of each name in {path}, but {repeated[0]} is repeated")
-    return [
-        {name: "" if cell.lower() in _MISSING else cell for name, cell in zip(columns, row, strict=True)}
-        for row in table.rows
-    ]
+def _labelled(cell: str, start: str) -> str:
+    return cell and start + (cell[len(start) :] if cell.lower().startswith(start) else cell)
 
 
 @dataclass
 class Covariates:
+    dataset: Path
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)  # with their own descriptions
     warnings: list[str] = field(default_factory=list)
-    _rows: dict[tuple[str, str], Cells] = field(default_factory=lambda: defaultdict(dict))
+    ages: dict[Visit, Stated] = field(default_factory=dict)
+    # The two kinds of dates are kept apart, since anonymizing may have shifted only one.
+    session_dates: dict[Visit, Stated] = field(default_factory=dict)
+    scan_dates: dict[Visit, Stated] = field(default_factory=dict)
+    rows: dict[Visit, Cells] = field(default_factory=lambda: defaultdict(dict))
+    listed: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # each one's sessions
 
-    def add(self, path: Path, name: str, subject: str = "") -> None:
-        """The file of one `subject`, or of all. One that cannot be read costs only its columns."""
+    @property
+    def age_columns(self) -> list[str]:
+        return [column for column in self.columns if plain(column) == "age"]
+
+    def _read(self, name: str, key: str) -> list[Cells]:
+        """A file that cannot be read costs only its columns."""
+        path = self.dataset / name
         try:
-            rows = read_rows(path)
-            if (key := "session_id" if subject else "participant_id") not in rows[0]:
+            rows = read_rows(path) if path.is_file() else []
+            if rows and key not in rows[0]:
                 raise InputError(f"expected the column {key}, but it has {some_of(rows[0])}")
         except (InputError, OSError) as error:
             self.warnings.append(f"{name} was not used: {str(error).replace(str(path), 'it')}.")
-            return
-        described, found, disputed = read_json(path.with_suffix(".json")), dict[tuple[str, str], Cells](), []
-        for column in (column for column in rows[0] if column not in _KEYS):
-            if not self.columns.get(column):
-                self.columns[column] = described[column] if isinstance(described.get(column), dict) else {}
-        for row in rows:
-            own, session = (
-                label and start + label.removeprefix(start)
-                for label, start in ((row.pop(key, ""), start) for key, start in _KEYS.items())
-            )
+            return []
+        return rows
+
+    def _by_visit(self, name: str, subject: str) -> dict[Visit, Cells]:
+        found, disputed = dict[Visit, Cells](), []
+        for row in self._read(name, "session_id" if subject else "participant_id"):
+            own, session = (_labelled(row.pop(key, ""), start) for key, start in _KEYS.items())
             earlier = found.setdefault((subject or own, session), row)
             if differing := [column for column in row if row[column] != earlier[column]]:
                 earlier.update(dict.fromkeys(differing, ""))
-                disputed.append(subject or own)
-        for visit, row in found.items():
-            self._rows[visit] |= row
+                disputed.append(session or own or "those with no label")
         if disputed:
             self.warnings.append(
                 f"{name} has rows that disagree, and those cells are left empty: {some_of(disputed)}."
             )
+        return found
+
+    def unit(self, column: str, description: Mapping[str, Any] | None = None) -> float | None:
+        """Of a column of ages, in years. With no `description`, the one that the group's tables give it."""
+        word = (description or {}).get("Units") or self.columns[column].get("Units")
+        return years_per(str(word or "years"))
+
+    def add(self, name: str, subject: str = "", shared: Mapping[str, Any] | None = None) -> list[Visit]:
+        """The file of one `subject`, or of all; `shared` describes its columns. Returns whom it lists."""
+        if not (found := self._by_visit(name, subject)):
+            return []
+        sidecars = [*(shared or {}).items(), *read_json((self.dataset / name).with_suffix(".json")).items()]
+        described = {plain(column): words for column, words in sidecars if isinstance(words, dict)}
+        for column in next(iter(found.values())):
+            if column not in self.columns or (not self.columns[column] and plain(column) != "age"):
+                self.columns[column] = described.get(plain(column), {})
+            cells = {visit: row[column] for visit, row in found.items()}
+            places = {visit: f"the {column} of {visit[1] or visit[0]} in {name}" for visit in found}
+            if column == "acq_time":
+                for (visit, cell), date in zip(cells.items(), read_dates(list(cells.values())), strict=True):
+                    self.session_dates[visit] = Stated(date, cell, places[visit])
+            elif plain(column) == "age":
+                unit = self.unit(column, described.get("age"))
+                for visit, cell in cells.items():
+                    self.ages[visit] = Stated(read_age(cell, unit), cell, places[visit], unit)
+        for visit, row in found.items():
+            self.rows[visit] |= row
+            self.listed[visit[0]].append(visit[1])
+        return list(found)
+
+    def add_scans(self, name: str, subject: str, session: str = "") -> None:
+        """A session's date is that of its first anatomical scan or, failing that, of any."""
+        rows = self._read(name, "filename")
+        if not rows or "acq_time" not in rows[0]:
+            return
+        found = defaultdict(list)
+        for row, date in zip(rows, read_dates([row["acq_time"] for row in rows]), strict=True):
+            parts = row["filename"].replace("\\", "/").split("/")
+            stated = Stated(date, row["acq_time"], f"the acq_time of {parts[-1]} in {name}")
+            rank = (date is None, "anat" not in parts, not stated.cell, date or ())
+            found[session or next((part for part in parts if part.startswith("ses-")), "")].append(
+                (rank, stated)
+            )
+        for own, dates in found.items():
+            self.scan_dates[subject, own] = min(dates, key=lambda ranked: ranked[0])[1]
 
     def of(self, subject: str, session: str | None) -> Cells:
         """A session's cell stands before its participant's."""
-        return self._rows.get((subject, ""), {}) | self._rows.get((subject, session or ""), {})
-
-    def _years(self, cells: Cells) -> float | None:
-        """Also from "89+", and from the middle of "20-25"."""
-        column = next((name for name in cells if name.lower() == "age"), "")
-        if not (found := _AGE.fullmatch(cells.get(column, ""))):
-            return None
-        ends = [float(end.replace(",", ".")) for end in found.groups() if end]
-        unit = str(self.columns[column].get("Units", "")).lower().rstrip("s")
-        return sum(ends) / len(ends) * _YEARS_PER.get(unit, 1)
-
-    def age(self, subject: str, session: str | None) -> float | None:
-        return self._years(self.of(subject, session))
-
-    def times(self, subject: str, sessions: Iterable[str | None]) -> list[float] | None:
-        """When the sessions were, in years from any start: by their dates, or else by their own ages."""
-        rows = [self._rows.get((subject, session or ""), {}) for session in sessions]
-        with suppress(ValueError, KeyError):
-            dates = [datetime.fromisoformat(row["acq_time"]).replace(tzinfo=None) for row in rows]
-            return [(date - datetime.min).total_seconds() / 86400 * _YEARS_PER["day"] for date in dates]
-        ages = [age for age in map(self._years, rows) if age is not None]
-        return ages if len(ages) == len(rows) else None
+        return self.rows.get((subject, ""), {}) | self.rows.get((subject, session or ""), {})
 
 
-def read_covariates(dataset: Path, subjects: Iterable[str]) -> Covariates:
-    covariates = Covariates()
-    files = {"participants.tsv": "", "sessions.tsv": ""}
-    for name, subject in (files | {f"{each}/{each}_sessions.tsv": each for each in subjects}).items():
-        if (dataset / name).is_file():
-            covariates.add(dataset / name, name, subject)
-    for column, description in read_json(dataset / "sessions.json").items():
-        if covariates.columns.get(column) == {} and isinstance(description, dict):
-            covariates.columns[column] = description
+def sessions_of(scans: Iterable[BidsScan]) -> dict[str, list[str]]:
+    """Each participant's. A scan with no session is in the one named ""."""
+    found = defaultdict(set)
+    for scan in scans:
+        found[scan.subject].add(scan.session or "")
+    return {subject: sorted(sessions) for subject, sessions in sorted(found.items())}
+
+
+def read_covariates(dataset: Path, scans: Iterable[BidsScan]) -> Covariates:
+    covariates, shared = Covariates(dataset), read_json(dataset / "sessions.json")
+    covariates.add("participants.tsv")
+    covariates.add("sessions.tsv")
+    for subject, visits in sessions_of(scans).items():
+        if not (sessions := list(filter(None, visits))):
+            continue
+        listed = covariates.add(name := f"{subject}/{subject}_sessions.tsv", subject, shared)
+        if listed and (lacking := [each for each in sessions if (subject, each) not in listed]):
+            covariates.warnings.append(f"{name} has no row for {some_of(lacking)}.")
+        covariates.add_scans(f"{subject}/{subject}_scans.tsv", subject)
+        for session in sessions:
+            covariates.add_scans(f"{subject}/{session}/{subject}_{session}_scans.tsv", subject, session)
     return covariates

@@ -23,6 +23,8 @@ THUMBNAIL = "thumbnail.jpg"
 _IGNORED = (
     "*_volumes.tsv",
     "*_regions.tsv",
+    "*_labels.tsv",
+    "*_desc-modulated_volume.nii.gz",
     "*_lesions.tsv",
     "*_report.html",
     "*_quality.json",
@@ -32,6 +34,7 @@ _IGNORED = (
     f"*_{RECORD}",
     f"*_{THUMBNAIL}",
 )
+_LEAD = "report.html"  # the first file of every run, by which its hidden record is found
 _RECORD_FORMAT = 1
 _LONGEST_WRITE_SECONDS = 60
 
@@ -104,7 +107,7 @@ class Record:
     stamps: dict[str, list[int]] = field(default_factory=dict)  # of each input, by its role
     digests: dict[str, str] = field(default_factory=dict)
     dataset: str = ""  # its `dataset_identity`
-    masks: str = ""  # the folder that the mask came from, relative to the output
+    masks: str = ""  # the folder that the mask came from, relative to the output if it can be
     partners: dict[str, str] = field(default_factory=dict)  # the dataset's other inputs, by their roles
     template: bool = False
     sizes: dict[str, int] = field(default_factory=dict)  # of the results as written, by their endings
@@ -122,6 +125,12 @@ class Record:
     is_partial: bool = False
     verdict: str = ""
     warnings: list[str] = field(default_factory=list)
+    flair_role: str = "flair"  # of the partner that drew its lesions, if one did
+
+    @property
+    def flair(self) -> str | None:
+        """The FLAIR that a T1 was segmented with."""
+        return self.partners.get(self.flair_role) if self.lesions else None
 
     def looks_unchanged(self, role: str, path: Path) -> bool:
         """Whether that input is as it was, so far as can be seen without reading it."""
@@ -224,6 +233,27 @@ class ScanResults:
                 keep_copy(self.output, path)
         if own:
             outputs.adopt(own)
+
+    def _recorded(self) -> Outputs:
+        return self.outputs([_LEAD])
+
+    def stale(self, record: Record) -> list[Path]:
+        """An earlier run's files that lie beside this record's, since they were edited."""
+        return self._recorded().stale(list(map(self.path, record.sizes)))
+
+    def set_aside(self) -> None:
+        """Move the earlier results out of the way, where the run that should replace them makes none."""
+        for path in self._recorded().stale(()):
+            if not self._recorded().objection(path):
+                keep_copy(self.output, path)
+        self._recorded().withdraw()
+
+    def withdraw(self) -> list[Path]:
+        """Remove the results and their status. Returns the files that stay, since they were edited."""
+        self.adopt(self._recorded())
+        kept = self._recorded().withdraw()
+        self.path(RECORD).unlink(missing_ok=True)
+        return kept
 
     def sweep(self) -> None:
         sweep(self.output / self.scan.folder, self.scan.stem)

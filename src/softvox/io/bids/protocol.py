@@ -2,9 +2,9 @@
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from softvox.io.bids.dataset import BidsScan, entities_of
+from softvox.io.bids.dataset import BidsScan, entities_of, suffix_of
 from softvox.io.bids.derivatives import Record
 from softvox.io.json_files import read_json
 
@@ -23,20 +23,32 @@ class Protocol(NamedTuple):
         return ", ".join(filter(None, [self.suffix, self.voxel, self.scanner, *kinds]))
 
 
-def is_enhanced(scan: BidsScan) -> bool:
-    """So far as its name tells."""
-    return entities_of(Path(scan.name).name).get("ce", "").lower() not in _NO_AGENT
-
-
 class Protocols:
     def __init__(self, dataset: Path) -> None:
-        self._dataset, self._shared = dataset, cache(lambda name: read_json(dataset / name))
+        self._listing = cache(lambda folder: sorted((dataset / folder).glob("[!.]*.json")))
+        self._fields = cache(self._inherited)
+
+    def _inherited(self, scan: BidsScan) -> dict[str, Any]:
+        """By BIDS's inheritance principle: every sidecar above it whose name fits, and the nearest last."""
+        own, fields = entities_of(Path(scan.name).name).items(), dict[str, Any]()
+        for folder in reversed(Path(scan.name).parents):
+            fitting = [
+                path
+                for path in self._listing(folder)
+                if suffix_of(path) == scan.suffix and entities_of(path.name).items() <= own
+            ]
+            for path in sorted(fitting, key=lambda path: len(entities_of(path.name))):
+                fields |= read_json(path)
+        return fields
+
+    def is_enhanced(self, scan: BidsScan) -> bool:
+        fields = self._fields(scan)
+        agents = [fields.get(f"ContrastBolus{name}") for name in ("Ingredient", "Agent")]
+        agents.append(entities_of(Path(scan.name).name).get("ce"))
+        return any(str(agent or "").lower() not in _NO_AGENT for agent in agents)
 
     def of(self, scan: BidsScan, record: Record) -> Protocol:
-        fields = self._shared(f"{scan.suffix}.json") | read_json(
-            self._dataset / f"{scan.name.partition('.')[0]}.json"
-        )
-        agents = (str(fields.get(f"ContrastBolus{name}") or "").lower() for name in ("Ingredient", "Agent"))
+        fields = self._fields(scan)
         field = fields.get("MagneticFieldStrength")
         scanner = (
             f"{field:.2g} T" if isinstance(field, int | float) else "",
@@ -47,5 +59,5 @@ class Protocols:
             "×".join(f"{round(side, 1):g}" for side in sorted(record.voxel)) + " mm" * bool(record.voxel),
             " ".join(map(str, filter(None, scanner))),
             record.has_skull,
-            is_enhanced(scan) or any(agent not in _NO_AGENT for agent in agents),
+            self.is_enhanced(scan),
         )

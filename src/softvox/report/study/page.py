@@ -58,6 +58,7 @@ class StudyPage:
     measures: Sequence[Measure]  # of those
     changes: Sequence[ChangeRow]
     marks: Mapping[str, str]
+    checksums: Mapping[str, str]  # of the scans' files, which are saved with their marks
     missing: Mapping[str, str]  # these scans and files come with their causes
     unused: Mapping[str, str]
     warnings: Sequence[str]
@@ -77,6 +78,7 @@ class StudyPage:
             "measures": list(map(rounded, self.measures)),
             "groupings": groupings([card.labels for card in self.cards]),
             "marks": dict(self.marks),
+            "checksums": dict(self.checksums),
         }
         return render_page(
             "study.html",

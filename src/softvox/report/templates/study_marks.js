@@ -25,7 +25,8 @@ function mark(word) {
 
 function save() {
   const quoted = cell => /["\t\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
-  const lines = [["scan", "mark"], ...[...marks].sort()].map(row => row.map(quoted).join("\t") + "\n");
+  const rows = [...marks].sort().map(([scan, word]) => [scan, word, data.checksums[scan] || "n/a"]);
+  const lines = [["scan", "mark", "checksum"], ...rows].map(row => row.map(quoted).join("\t") + "\n");
   const href = URL.createObjectURL(new Blob(lines, {type: "text/tab-separated-values"}));
   Object.assign(document.createElement("a"), {href, download: "group_marks.tsv"}).click();
   isSaved = true;
