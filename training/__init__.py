@@ -1,1 +1,1 @@
-"""Makes the weights of `softvox.anatomy` from made-up scans. See docs/anatomy.md."""
+"""Makes the weights of `softvox.anatomy` from synthetic scans. See docs/anatomy.md."""

@@ -12,8 +12,8 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
-from softvox.anatomy.layout import LEFT, RIGHT
 from softvox.io.scans import read_scan
+from training.layout import LEFT, RIGHT
 
 LOBE_GYRI = (
     "Frontal Orbitofrontal Pars_ Precentral Paracentral",

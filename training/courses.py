@@ -1,65 +1,64 @@
 """The recipe: what each network is shown, and how the clustering layer gets its first centers."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from sklearn.cluster import KMeans
 
-from softvox.anatomy.layout import CENTERS_PER_KIND, KINDS, place_features
-from training.losses import asked, finder_loss, labeller_loss, patch_features
-from training.networks import Finder, Labeller
-from training.synthesis.scans import Overview, Patch, Studio
+from training.layout import KINDS
+from training.losses import answer, at_asked, finder_loss, labeller_loss
+from training.networks import Labeller
+from training.real import RealHead
+from training.synthesis.scans import Frame, Overview, Patch, Synthesizer
 from training.trainer import Course
+from training.twins import draw_twin
 
-PATCH, WIDE_PATCH = (80, 96, 80), (144, 128, 112)
+MEDIAL, LATERAL, WIDE = (96, 80, 80), (64, 96, 96), (160, 128, 96)
 OVERVIEW, WIDE_OVERVIEW = (64, 80, 64), (80, 96, 96)
+_TWIN_SHARE = 0.32
+_FIRST_TWIN_STEP = 300  # until then the teacher may still be settling
 
 
-def labeller_course(studio: Studio, steps: int, rate: float, batch: int, seed: int) -> Course:
+def draw_frame(random: Generator) -> Frame:
+    return Frame.draw(MEDIAL, True, random) if random.uniform() < 0.6 else Frame.draw(LATERAL, False, random)
+
+
+def labeller_course(
+    synthesizer: Synthesizer, real: Sequence[RealHead], steps: int, rate: float, batch: int, seed: int
+) -> Course:
     def draw(step: int, random: Generator) -> Patch:
         # Small patches teach the most for the time. A few wide ones teach the context that a whole head has.
-        return studio.patch(WIDE_PATCH if step % 12 == 11 else PATCH, random)
+        frame = Frame.draw(WIDE, True, random) if step % 14 == 13 else draw_frame(random)
+        # A step's scans are all real or all synthetic, so that they take equally long.
+        if real and step >= _FIRST_TWIN_STEP and np.random.default_rng(step).uniform() < _TWIN_SHARE:
+            return draw_twin(real, frame, random)
+        return synthesizer.patch(frame, random)
 
     return Course(draw, labeller_loss, steps, rate, batch, seed)
 
 
-def finder_course(studio: Studio, steps: int, rate: float, batch: int, seed: int) -> Course:
+def finder_course(synthesizer: Synthesizer, steps: int, rate: float, batch: int, seed: int) -> Course:
     def draw(step: int, random: Generator) -> Overview:
-        return studio.overview(WIDE_OVERVIEW if step % 5 == 4 else OVERVIEW, random)
+        return synthesizer.overview(WIDE_OVERVIEW if step % 5 == 4 else OVERVIEW, random)
 
     return Course(draw, finder_loss, steps, rate, batch, seed)
 
 
-def example_runs(
-    network: Finder | Labeller, studio: Studio, count: int = 12
-) -> Iterator[Callable[[], object]]:
-    """Calls of the network on made-up scans, by which its integers are scaled."""
-    random, like = np.random.default_rng(0), next(network.parameters())
-    for _ in range(count):
-        if isinstance(network, Finder):
-            inputs = [studio.overview(OVERVIEW, random).image]
-        else:
-            patch = studio.patch(PATCH, random)
-            inputs = [patch.image, place_features(patch.corner, PATCH)]
-        yield partial(network, *(torch.from_numpy(each).to(like) for each in inputs))
-
-
 @torch.no_grad()
-def seed_centers(network: Labeller, studio: Studio, patches: int = 24) -> None:
-    """Set each kind's centers by K-means on its voxels' features. Training then refines them."""
+def seed_centers(
+    network: Labeller, synthesizer: Synthesizer, numbers: Iterable[int], patches: int = 24
+) -> None:
+    """Set the centers of the kinds with these numbers, by K-means on their voxels' features."""
     random, points, kinds = np.random.default_rng(0), [], []
     for _ in range(patches):
-        patch = studio.patch(PATCH, random)
-        points.append(network.points(patch_features(network, patch)).T.cpu())
-        kinds.append(asked(patch.kinds, patch.turn, points[-1]))
-    everywhere, truth = torch.cat(points), torch.cat(kinds)
-    for kind in range(len(KINDS)):
+        patch = synthesizer.patch(draw_frame(random), random)
+        points.append(answer(network, patch).points.T.cpu())
+        kinds.append(at_asked(patch.kinds, patch, points[-1]))
+    everywhere, truth, centers = torch.cat(points), torch.cat(kinds), network.last.centers
+    for kind in map(KINDS.index, numbers):
         own = everywhere[truth == kind]
-        if len(own) >= CENTERS_PER_KIND:
-            means = (
-                KMeans(CENTERS_PER_KIND, random_state=0).fit(own[:: len(own) // 5000 + 1]).cluster_centers_
-            )
-            network.last.centers[:, kind] = torch.from_numpy(means)
+        if len(own) >= len(centers):
+            means = KMeans(len(centers), random_state=0).fit(own[:: len(own) // 5000 + 1]).cluster_centers_
+            centers[:, kind] = torch.from_numpy(means)

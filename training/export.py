@@ -1,23 +1,31 @@
 """Between torch's weights and the 16-bit integers that `softvox.anatomy` runs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 from torch import Tensor, nn
 
-from softvox.anatomy.engine.body import INPUT_UNIT, LEVELS
+from softvox.anatomy.engine.body import CORNERS, INPUT_UNIT, LEVELS, fold
 from softvox.anatomy.engine.tile import BLOCK
-from softvox.anatomy.engine.weights import PARTS
+from softvox.anatomy.engine.weights import PARTS, read_layout
+from softvox.anatomy.layout import Layout
+from training.courses import MEDIAL, OVERVIEW
+from training.layout import LAYOUT
 from training.networks import CALM, LOUD, Body, Finder, Labeller
+from training.synthesis.scans import Frame, Synthesizer
 
 _LARGEST_OUTPUT = 4096  # the integer for the largest value seen, which leaves room for eight times as much
 _LARGEST_WEIGHT = 1023
 _LARGEST_SUM = 2**28  # the same room in 32 bits
-_FIXED_UNITS = {"answer": 4096.0, "regions": 128.0, "centers": 64.0}  # these may saturate, but need detail
+# These may saturate, but need detail.
+_FIXED_UNITS = {"answer": 4096.0, "regions": 128.0, "membranes": 32.0, "centers": 64.0}
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,7 @@ def _steps(network: Finder | Labeller) -> Iterator[_Step]:
     features, centers = (deep, "stem", "input"), network.last.centers
     yield _Step("spread", network.spread.weight, network.spread.bias, features)
     yield _Step("regions", network.regions.weight, network.regions.bias, features, factor=CALM)
+    yield _Step("membranes", network.membranes.weight, network.membranes.bias, features, factor=CALM)
     yield _Step("embed", network.embed.weight, None, ("spread",))
     yield _Step("centers", centers, -0.5 * centers.square().sum(-1).flatten(), ("embed",), output_axes=2)
 
@@ -86,9 +95,19 @@ def _shortcut(step: _Step) -> NDArray | float:
     return identity.reshape(len(identity), -1)
 
 
+def _run_example(network: Finder | Labeller, synthesizer: Synthesizer, random: np.random.Generator) -> None:
+    like = next(network.parameters())
+    if isinstance(network, Finder):
+        network(torch.from_numpy(synthesizer.overview(OVERVIEW, random).image).to(like))
+        return
+    patch = synthesizer.patch(Frame.draw(MEDIAL, True, random), random)
+    inputs = patch.image, LAYOUT.place_features(patch.frame.corner, MEDIAL)
+    network(*(torch.from_numpy(fold(each)).to(like) for each in inputs), patch.turn)
+
+
 @torch.no_grad()
-def measure_peaks(network: Finder | Labeller, runs: Iterable[Callable[[], object]]) -> dict[str, float]:
-    """The largest magnitude that each layer gives, its stream included, while these are called."""
+def measure_peaks(network: Finder | Labeller, synthesizer: Synthesizer, count: int = 12) -> dict[str, float]:
+    """The largest magnitude that each layer gives on some synthetic scans, its stream included."""
     peaks: dict[str, float] = {}
     outputs: dict[str, Tensor] = {}
 
@@ -101,8 +120,9 @@ def measure_peaks(network: Finder | Labeller, runs: Iterable[Callable[[], object
         for name, each in layers.items()
         if hasattr(each, "weight")
     ]
-    for run in runs:
-        run()
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        _run_example(network, synthesizer, random)
         for name, output in outputs.items():
             peaks[name] = max(peaks.get(name, 1e-3), output.abs().max().item())
     for hook in hooks:
@@ -139,15 +159,33 @@ def to_integers(network: Finder | Labeller, peaks: Mapping[str, float]) -> dict[
     return arrays
 
 
+def _rows(layout: Layout) -> dict[str, list[object]]:
+    """What each output stands for, in the layers whose outputs the layout decides."""
+    return {
+        "centers": list(product(range(layout.centers_per_kind), layout.left)),
+        "regions": [*CORNERS, *layout.lobes],
+    }
+
+
 @torch.no_grad()
-def from_integers(network: Finder | Labeller, arrays: Mapping[str, NDArray]) -> None:
-    """Set a network's weights to exported ones, so that training can go on from a release."""
-    for step in _steps(network):
+def from_integers(network: Finder | Labeller, path: Path) -> None:
+    """Set a network's weights to exported ones, so that training can go on from a release.
+
+    Outputs are matched by their labels. A new layer, kind or lobe keeps the weights that it has.
+    """
+    arrays, stored = load_file(path), _rows(read_layout(path))
+    wanted = _rows(network.layout) if isinstance(network, Labeller) else {}
+    for step in (each for each in _steps(network) if f"{each.name}/weights" in arrays):
         weights, gain, bias, (_, unit), columns = (
             arrays[f"{step.name}/{part}"] for part in (*PARTS, "columns")
         )
         matrix = weights.swapaxes(1, 2).reshape(len(gain), -1) * gain[:, None] / unit * columns
-        count = step.weight.numel() // len(columns)
-        step.weight.copy_(torch.from_numpy(matrix[:count] - _shortcut(step)).reshape(step.weight.shape))
+        own = step.weight.flatten(0, step.output_axes - 1).flatten(1).clone()
+        rows = sources = list(range(len(own)))
+        if step.name in wanted:
+            rows = [row for row, label in enumerate(wanted[step.name]) if label in stored[step.name]]
+            sources = [stored[step.name].index(wanted[step.name][row]) for row in rows]
+        own[rows] = torch.from_numpy(matrix[sources] - _shortcut(step)).to(own)
+        step.weight.copy_(own.reshape(step.weight.shape))
         if step.bias is not None:
-            step.bias.copy_(torch.from_numpy(bias[:count] / unit))
+            step.bias[rows] = torch.from_numpy(bias[sources] / unit).to(own)

@@ -1,4 +1,7 @@
-"""What each network is trained to lower, on one made-up scan."""
+"""What each network is trained to lower, on one scan."""
+
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -6,14 +9,28 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from softvox.anatomy.layout import CORTEX, KINDS, LEFT, LESION, MASS, PLACE_UNIT, place_features
+from softvox.anatomy.engine.body import fold
 from softvox.recognize.device import fast_dtype, mixed_precision
-from training.networks import CALM, ClusteringLayer, Finder, Labeller, to_cells
+from training.layout import CORTEX, KINDS, LAYOUT, LEFT, LESION, MASS, kinds_of
+from training.networks import Answers, ClusteringLayer, Finder, Labeller, asked, to_cells
+from training.real import ALLOWED, Advice
 from training.synthesis.scans import Overview, Patch
+from training.twins import Twin
 
 _DICE_SLACK = 30.0  # voxels; keeps a kind that is nearly absent from a patch from ruling its loss
-_EMPHASIS = np.array([{LESION: 3, MASS: 2, 4: 2, 17: 2}.get(kind, 1) for kind in KINDS], np.float32)
+_EMPHASIS = np.ones(len(KINDS), np.float32)
+_EMPHASIS[[MASS, *kinds_of("Lateral-Ventricle")]], _EMPHASIS[[LESION, *kinds_of("Hippocampus")]] = 2, 3
+_SKULL_WEIGHT = 12.0
 _PULL = 0.012  # draws features to their center, as K-means would
+
+
+class _Truth(NamedTuple):
+    """Probabilities at the voxels that are asked about."""
+
+    kinds: Tensor  # (kinds, voxels)
+    sides: Tensor
+    membranes: Tensor
+    lobes: Tensor  # (voxels, lobes)
 
 
 def _mixed_precision(device: torch.device) -> torch.autocast:
@@ -24,56 +41,82 @@ def _send(array: NDArray, like: Tensor) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(array)).to(like.device)
 
 
-def patch_features(network: Labeller, patch: Patch) -> Tensor:
-    """A row for each cell, in eight equal groups. Each is asked about just one voxel of its cells."""
-    like = network.embed.weight
-    places = _send(place_features(patch.corner, patch.image.shape), like)
-    features = network.features(_send(patch.image, like), places).unflatten(0, (-1, 8))
-    return features.transpose(0, 1).roll(patch.turn, 0)
+def _halves(volume: NDArray, patch: Patch, like: Tensor) -> Tensor:
+    return _send(fold(volume) if patch.frame.spans_midline else volume[None], like)
 
 
-def asked(volume: NDArray, turn: int, like: Tensor) -> Tensor:
-    """The truth at the voxels that `patch_features` asks about."""
-    cells = to_cells(_send(volume, like)).reshape(-1, 8, 8).roll(turn, 1)
-    return cells.diagonal(dim1=1, dim2=2).T.flatten().long()
+@cache
+def _asked_voxels(shape: tuple[int, ...], spans_midline: bool, turn: int) -> NDArray:
+    voxels = np.arange(np.prod(shape)).reshape(shape)
+    return asked(to_cells(torch.from_numpy(fold(voxels) if spans_midline else voxels[None])), turn).numpy()
 
 
-def labeller_loss(network: Labeller, patch: Patch) -> tuple[Tensor, Tensor]:
-    """The loss, and each kind's overlap and size for a running Dice."""
-    like = network.embed.weight
+def at_asked(volume: NDArray, patch: Patch, like: Tensor) -> Tensor:
+    return _send(volume.take(_asked_voxels(volume.shape, patch.frame.spans_midline, patch.turn)), like)
+
+
+def answer(network: Labeller, patch: Patch, image: NDArray | None = None) -> Answers:
+    like, places = network.embed.weight, LAYOUT.place_features(patch.frame.corner, patch.frame.shape)
+    inputs = (_halves(each, patch, like) for each in (patch.image if image is None else image, places))
     with _mixed_precision(like.device):
-        features = patch_features(network, patch).contiguous()
-        points, regions = network.points(features), network.regions(CALM * features).float()
-    truths = patch.kinds, patch.lobes, patch.on_right
-    kinds, lobes, on_right = (asked(each, patch.turn, like) for each in truths)
-    scores = network.last(points)
+        return network(*inputs, patch.turn)
+
+
+def _known(patch: Patch, like: Tensor) -> _Truth:
+    in_right_half = patch.frame.corner[0] + np.arange(patch.frame.shape[0]) >= LAYOUT.grid_shape[0] / 2
+    volumes = patch.kinds, patch.on_right ^ in_right_half[:, None, None], patch.membranes, patch.lobes
+    kinds, sides, membranes, lobes = (at_asked(each, patch, like) for each in volumes)
+    certain = torch.zeros(len(KINDS), len(kinds), device=like.device).scatter_(0, kinds.long()[None], 1)
+    return _Truth(
+        certain, sides.float(), membranes, functional.one_hot(lobes.long(), len(LAYOUT.lobes)).float()
+    )
+
+
+@torch.no_grad()
+def _taught(teacher: Labeller, twin: Twin, own: Tensor) -> _Truth:
+    """The teacher's reading of the original scan, within what is known of it."""
+    answers, advice = answer(teacher, twin, twin.original), at_asked(twin.advice, twin, own).long()
+    kinds = (teacher.last(answers.points) + _send(np.log(ALLOWED.T), own)[:, advice]).softmax(0)
+    kinds = torch.where(advice == Advice.TOLD, _known(twin, own).kinds, kinds)
+    kinds = torch.where(advice == Advice.UNKNOWN, own, kinds)
+    return _Truth(kinds, answers.sides.sigmoid(), answers.membranes.sigmoid(), answers.lobes.softmax(1))
+
+
+def labeller_loss(network: Labeller, teacher: Labeller, patch: Patch) -> tuple[Tensor, Tensor]:
+    """The loss, and tallies for each kind's Dice and for the lobes."""
+    answers = answer(network, patch)
+    scores = network.last(answers.points)
     log_chances = scores.log_softmax(0)
-    chances, log_right = log_chances.exp(), log_chances.gather(0, kinds[None])[0]
-    overlap = torch.zeros(len(KINDS), device=like.device).index_add(0, kinds, log_right.exp())
+    chances = log_chances.clamp(min=-30).exp()  # what is smaller would be slow to multiply
+    truth = _taught(teacher, patch, chances.detach()) if isinstance(patch, Twin) else _known(patch, scores)
+    count, overlap = scores.shape[1], (chances * truth.kinds).sum(1)
     # With squares below the line, Dice is lowest at honest probabilities, which soft volumes need.
-    size = chances.square().sum(1) + kinds.bincount(minlength=len(KINDS))
+    size = chances.square().sum(1) + truth.kinds.square().sum(1)
     missed = (size - 2 * overlap) / (size + _DICE_SLACK)
-    loss = 1.5 * (missed * _send(_EMPHASIS, like)).mean() - 2 * log_right.mean()
+    loss = 1.5 * (missed * _send(_EMPHASIS, scores)).mean() - 2 * (log_chances * truth.kinds).sum() / count
     if isinstance(network.last, ClusteringLayer):
-        loss = loss - _PULL * scores.gather(0, kinds[None]).mean()
+        loss = loss - _PULL * scores.gather(0, truth.kinds.max(0, keepdim=True).indices).mean()
 
-    sides = regions[..., :8].diagonal(dim1=0, dim2=2).T.flatten()
-    has_side, cortex = kinds >= KINDS.index(LEFT[0]), kinds == KINDS.index(CORTEX)
-    wrong_side = functional.binary_cross_entropy_with_logits(sides, on_right.float(), has_side.float())
-    lobe_scores = regions.flatten(0, 1)[cortex, 8:]
-    wrong_lobe = functional.cross_entropy(lobe_scores, lobes[cortex], reduction="sum") / len(kinds)
-    in_lobe = (lobe_scores.argmax(1) == lobes[cortex]).sum()
-    tally = torch.stack([torch.cat([2 * overlap, in_lobe[None]]), torch.cat([size, cortex.sum()[None]])])
-    return loss + 0.5 * wrong_side + 0.8 * wrong_lobe, tally.detach()
+    # Half a millimeter of the skull's inside is 2% of its volume, and hardly shows in a Dice.
+    loss = loss + _SKULL_WEIGHT * (chances[0] - truth.kinds[0]).square().mean()
+    cross_entropy = functional.binary_cross_entropy_with_logits
+    cortex, has_side = truth.kinds[CORTEX], truth.kinds[-len(LEFT) :].sum(0)
+    loss = loss + 0.5 * cross_entropy(answers.sides, truth.sides, has_side)
+    loss = loss + 0.7 * cross_entropy(answers.membranes, truth.membranes, 1 - truth.kinds[0])
+    log_lobes = answers.lobes.T.log_softmax(0)
+    loss = loss - 1.2 * (log_lobes * truth.lobes.T).sum(0) @ cortex / count
+    in_lobe = torch.stack([(log_lobes.detach().exp() * truth.lobes.T).sum(0) @ cortex, cortex.sum()])
+    tally = torch.column_stack([torch.stack([2 * overlap, size]), in_lobe])
+    return loss, tally.detach()
 
 
-def finder_loss(network: Finder, overview: Overview) -> tuple[Tensor, Tensor]:
+def finder_loss(network: Finder, _teacher: Finder, overview: Overview) -> tuple[Tensor, Tensor]:
     """The loss, and tallies for the mask's Dice and the places' error in millimeters."""
     like = network.answer.weight
     with _mixed_precision(like.device):
         answers = network(_send(overview.image, like))
     inside, places = _send(overview.inside, like).flatten(), _send(overview.places, like).flatten(1).T
-    misses = ((answers[:, 1:] * PLACE_UNIT - places).square().sum(1) + 1).sqrt() @ inside
+    misses = ((answers[:, 1:] * LAYOUT.place_unit - places).square().sum(1) + 1).sqrt() @ inside
     wrong_mask = functional.binary_cross_entropy_with_logits(answers[:, 0], inside)
     found = answers[:, 0].sigmoid()
     tally = torch.stack([2 * found @ inside, misses, found @ found + inside @ inside, inside.sum()])

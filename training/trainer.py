@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from softvox.recognize.muon import Muon
-from softvox.threads import available_cores
+from softvox.threads import available_cores, thread_limit
 
 _Network = TypeVar("_Network", bound=nn.Module)
 _WARMUP = 100
@@ -28,7 +28,8 @@ class Course:
     """What a network is shown, and how it is judged."""
 
     draw: Callable[[int, Generator], Any]  # a scan for this step
-    loss: Callable[[Any, Any], tuple[Tensor, Tensor]]  # also gives two rows, whose ratio is worth printing
+    # Of the network, its running average and a scan. It also gives two rows, whose ratio is worth printing.
+    loss: Callable[[Any, Any, Any], tuple[Tensor, Tensor]]
     steps: int
     rate: float
     batch: int = 2
@@ -73,14 +74,16 @@ class Trainer(Generic[_Network]):
         for mean, weight in zip(self.average.parameters(), self.weights, strict=True):
             mean.lerp_(weight, max(_AVERAGING, 10 / (self.step + 9)))
 
-    def train(self, course: Course) -> _Network:
-        """Go on to the last step. A step's scans depend only on its number, so a pause changes nothing."""
+    def train(self, course: Course, until: int | None = None) -> _Network:
+        """Go on to that step, or the last. A step's scans depend on its number, so a pause is harmless."""
+        until = course.steps if until is None else until
 
         def draw(step: int, member: int) -> Any:
-            return course.draw(step, np.random.default_rng([course.seed, step, member]))
+            with thread_limit(1):
+                return course.draw(step, np.random.default_rng([course.seed, step, member]))
 
         def learn(scan: Any) -> tuple[tuple[Tensor, ...], Tensor]:
-            loss, tally = course.loss(self.network, scan.result())
+            loss, tally = course.loss(self.network, self.average, scan.result())
             return torch.autograd.grad(loss, self.weights), tally
 
         # A thread to a scan keeps the cores busier than all of them on each small layer in turn.
@@ -94,13 +97,13 @@ class Trainer(Generic[_Network]):
             scans = [pool.submit(draw, self.step, member) for member in range(course.batch)]
             tallies: list[Tensor] = []
             saved = time.monotonic()
-            while self.step < course.steps:
+            while self.step < until:
                 lessons = [pool.submit(learn, scan) for scan in scans]
                 scans = [pool.submit(draw, self.step + 1, member) for member in range(course.batch)]
                 gradients, counts = zip(*(lesson.result() for lesson in lessons), strict=True)
                 self._update(list(gradients), course.rate_at(self.step))
                 tallies += counts
-                if time.monotonic() - saved > _CHECKPOINT_SECONDS or self.step == course.steps:
+                if time.monotonic() - saved > _CHECKPOINT_SECONDS or self.step == until:
                     self.save()
                     above, below = torch.stack(tallies).sum(0)
                     figures = " ".join(f"{ratio:.2f}" for ratio in (above / below).tolist())

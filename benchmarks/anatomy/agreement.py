@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from softvox.anatomy import find_anatomy
-from softvox.anatomy.layout import LESION, MASS
+from softvox.anatomy.labels import MASS_OR_CAVITY, WHITE_MATTER_LESION
 from softvox.io.scans import read_scan
 
+LESION, MASS = WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number
 WORDS = {
     "ICV": ("",),
     "hippocampus": ("Hippocampus",),

@@ -2,7 +2,7 @@
 
     PYTHONPATH=. python benchmarks/anatomy/last_layer.py DATA RUN [--steps N]
 
-DATA and RUN are those of `python -m training`. It scores both on new made-up scans.
+DATA and RUN are those of `python -m training`. It scores both on new synthetic scans.
 """
 
 import argparse
@@ -11,17 +11,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file
 
 from softvox.anatomy.engine.weights import SHIPPED
-from softvox.anatomy.layout import EMBEDDED, KINDS
 from softvox.recognize.device import choose_device
-from training.courses import PATCH, labeller_course
+from training.courses import draw_frame, labeller_course
 from training.export import from_integers
-from training.losses import asked, labeller_loss, patch_features
-from training.networks import Labeller
+from training.layout import KINDS
+from training.losses import answer, at_asked, labeller_loss
+from training.networks import EMBEDDED, Labeller
 from training.synthesis.heads import prepare_heads, read_plaques
-from training.synthesis.scans import Studio
+from training.synthesis.scans import Synthesizer
 from training.trainer import Trainer
 
 
@@ -33,8 +32,8 @@ class LinearLayer(torch.nn.Linear):
 def fitted_linear_layer(network, patches):
     """Logistic regression on the labeller's features, so that the linear layer starts at its best."""
     with torch.no_grad():
-        points = torch.cat([network.points(patch_features(network, each))[:, ::16] for each in patches], 1)
-    kinds = torch.cat([asked(each.kinds, each.turn, points)[::16] for each in patches])
+        points = torch.cat([answer(network, each).points[:, ::16] for each in patches], 1)
+    kinds = torch.cat([at_asked(each.kinds, each, points)[::16].long() for each in patches])
     layer = LinearLayer(EMBEDDED, len(KINDS))
     optimizer = torch.optim.LBFGS(layer.parameters(), max_iter=300, line_search_fn="strong_wolfe")
 
@@ -54,18 +53,22 @@ def main():
     parser.add_argument("run", type=Path)
     parser.add_argument("--steps", type=int, default=150)
     arguments = parser.parse_args()
-    studio = Studio(prepare_heads(arguments.data, arguments.run / "heads"), read_plaques(arguments.data))
-    patches = [studio.patch(PATCH, np.random.default_rng([7, number])) for number in range(90)]
-    course = labeller_course(studio, arguments.steps, 0.001, 2, 1)
+    synthesizer = Synthesizer(
+        prepare_heads(arguments.data, arguments.run / "heads"), read_plaques(arguments.data)
+    )
+    patches = [
+        synthesizer.patch(draw_frame(random), random) for random in map(np.random.default_rng, range(90))
+    ]
+    course = labeller_course(synthesizer, [], arguments.steps, 0.001, 2, 1)
     for name in ("clustering", "linear"):
         network = Labeller()
-        from_integers(network, load_file(SHIPPED / "labeller.safetensors"))
+        from_integers(network, SHIPPED / "labeller.safetensors")
         if name == "linear":
             network.last = fitted_linear_layer(network, patches[:30])
         with tempfile.TemporaryDirectory() as scratch:
             trained = Trainer(network, Path(scratch) / f"{name}.pt", choose_device("auto")).train(course)
         with torch.no_grad():
-            overlap, size = sum(labeller_loss(trained, each)[1] for each in patches[30:])
+            overlap, size = sum(labeller_loss(trained, trained, each)[1] for each in patches[30:])
         print(f"{name}: mean soft Dice over the kinds {(overlap / size)[: len(KINDS)].mean():.4f}")
 
 

@@ -11,7 +11,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from softvox.anatomy import find_anatomy
 from softvox.anatomy.labels import REGIONS
-from softvox.anatomy.layout import GRID_CENTER, centered_grid
+from softvox.anatomy.layout import centered_grid
 from softvox.io.scans import read_scan
 from softvox.space.morphology import erode
 from softvox.space.resample import resample
@@ -26,7 +26,7 @@ COLORS[3] = 40, 120, 255
 def views(path, weights):
     scan = read_scan(path).scan
     anatomy = find_anatomy(scan, weights=weights)
-    center, panels = anatomy.pose.to_template.inverse().apply(GRID_CENTER), []
+    center, panels = anatomy.pose.to_template.inverse().apply(np.array(anatomy.layout.grid_center)), []
     for axis, offset in enumerate(OFFSETS):
         shape = tuple(1 if each == axis else SIDE for each in range(3))
         grid = centered_grid(

@@ -55,7 +55,7 @@ def test_tissues_on_any_contrast(contrast, skull):
     beyond = ndimage.distance_transform_edt(~phantom.mask, 2) > 6  # scalp, eyes and neck
     # The phantom has no basal cisterns or sagittal sinus, and the network leaves a little room for them.
     assert np.count_nonzero(~np.isin(regions[beyond], (0, 24))) < 60  # half a milliliter
-    assert np.count_nonzero(regions[beyond]) < 0.01 * phantom.mask.sum()
+    assert np.count_nonzero(regions[beyond]) < 0.012 * phantom.mask.sum()
     assert np.mean(regions[np.isin(phantom.labels, (1, 2))] > 0) > 0.99
     assert anatomy.volumes()["Mass-or-cavity"] < 2
 

@@ -8,9 +8,9 @@ def training_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def studio(training_data):
+def synthesizer(training_data):
     from training.synthesis.heads import read_plaques, sculpt
-    from training.synthesis.scans import Studio
+    from training.synthesis.scans import Synthesizer
 
     numbers, lobes, _ = label_map()
-    return Studio([sculpt(numbers, lobes, AFFINE, 0)], read_plaques(training_data))
+    return Synthesizer([sculpt(numbers, lobes, AFFINE, 0)], read_plaques(training_data))

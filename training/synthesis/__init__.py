@@ -1,1 +1,1 @@
-"""Made-up scans with exact labels, drawn from label maps of whole heads."""
+"""Synthetic scans with exact labels, drawn from label maps of whole heads."""

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+Range = tuple[float, float]
+
 
 def along_axes(volume: NDArray, matrices: Sequence[NDArray]) -> NDArray:
     """Apply one (new length, old length) matrix to each axis."""
@@ -18,6 +20,10 @@ def along_axes(volume: NDArray, matrices: Sequence[NDArray]) -> NDArray:
 def gaussian_weights(positions: NDArray, length: int, sigma: float) -> NDArray:
     weights = np.exp(-0.5 * np.minimum(((positions[:, None] - np.arange(length)) / sigma) ** 2, 60))
     return weights / weights.sum(1, keepdims=True)
+
+
+def blurred(volume: NDArray, sigma: float) -> NDArray:
+    return along_axes(volume, [gaussian_weights(np.arange(side), side, sigma) for side in volume.shape])
 
 
 def linear_weights(positions: NDArray, length: int) -> NDArray:

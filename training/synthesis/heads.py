@@ -9,10 +9,10 @@ from edt import edt
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from softvox.anatomy.layout import GRID_CENTER, GRID_SHAPE, GRID_VOXEL, LEFT, RIGHT, centered_grid
 from softvox.io.scans import read_mask
 from softvox.space.resample import resample
 from training.atlas import Atlas, carry
+from training.layout import LAYOUT, LEFT, RIGHT
 from training.synthesis.fields import smooth_noise
 from training.synthesis.substances import Substance as S
 
@@ -20,6 +20,7 @@ DISTANCE_STEP = 0.25  # millimeters to one unit of a stored distance
 SWELLING_STEP = 4
 RIGHT_SIDE = 8  # added to the lobe in a voxel's place
 FORAMEN_MAGNUM = -73.0  # in MNI space; the fluid below it is not intracranial
+UNCUS = -19.0  # where the hippocampus's head begins
 _CAPSULES_MM = 3.5  # the least room that they and the claustrum take between the putamen and the insula
 
 _OF_NUMBER = {
@@ -128,7 +129,9 @@ class _Sculptor:
         to_white = _distance(self.having(S.WHITE, S.OLD_LESION))
         pial = ndimage.binary_dilation(~self.brain)
         # Where two banks touch, the distance to white matter has a ridge.
-        self.change(S.CORTEX, S.CLOSED_SULCUS, (to_white - _blur(to_white, 1) > 0.5) & (to_white > 2) & ~pial)
+        ridge = (to_white - _blur(to_white, 1)) * (to_white > 2) * ~pial
+        self.change(S.CORTEX, S.CLOSED_SULCUS, ridge > 0.5)
+        self.change(S.CORTEX, S.FAINT_SULCUS, ridge > 0.33)
         self.change(S.CORTEX, S.CORTEX_CREST, pial & (to_white > 3.1))
         self.change(S.CORTEX, S.CORTEX_RIM, pial & (to_white > 2.1))
         # Folia are leaves stacked around the peduncles.
@@ -137,17 +140,42 @@ class _Sculptor:
         self.change(S.FOLIA, S.FOLIA_GAP, (leaves > 0.7) & (_distance(self.having(S.ARBOR)) > 3))
         self.change(S.FOLIA, S.FOLIA_TWIG, (leaves < -0.6) & (self.to_fluid() > 2.5))
 
-    def cover_the_amygdala(self) -> None:
-        """Cortex covers the amygdala where it faces the cisterns. FreeSurfer counts that ribbon in."""
-        ribbon = ndimage.binary_dilation(self.having(S.CORTEX, S.CORTEX_CREST, S.CORTEX_RIM, S.CLOSED_SULCUS))
-        ribbon |= ndimage.binary_dilation(self.codes < S.WHITE, iterations=2)
-        for part in (S.AMYGDALA, S.AMYGDALA_RIM):
-            self.change(part, S.CORTEX, ribbon)
+    def part_nuclei_from_cortex(self) -> None:
+        """FreeSurfer's labels run on into the cortex over the amygdala and beside the subiculum."""
+        to_cortex = _distance(self.having(S.CORTEX))
+        self.change(S.HIPPOCAMPUS, S.CORTEX, self.reached_from_cortex(S.HIPPOCAMPUS, 2) & (self.y < UNCUS))
+        self.change(S.AMYGDALA, S.CORTEX, (to_cortex < 1.8) | (_distance(~self.brain) < 2.1))
+        self.change(S.PUTAMEN, S.BASAL_FOREBRAIN, to_cortex < 2.5)
+
+    def reached_from_cortex(self, substance: int, steps: int) -> NDArray:
+        """By way of that substance alone, and only from where a sheet of it runs on into cortex."""
+        cortex = _blur(self.having(S.CORTEX), 0.8) > 0.55
+        return ndimage.binary_dilation(cortex, iterations=steps, mask=self.having(substance, S.CORTEX))
+
+    def fray_the_hippocampus(self) -> None:
+        beside = _distance(self.having(S.HIPPOCAMPUS, S.ALVEUS, S.HIPPOCAMPUS_BAND, S.HIPPOCAMPUS_RIM)) < 1.1
+        for fluid in (S.FLUID, S.NARROW_FLUID, S.STRAND, S.VESSEL):
+            self.change(fluid, S.FIMBRIA, beside)
+
+    def mark_youth(self) -> None:
+        """Most maps are of old brains. Moving the cortex out leaves only a film in each sulcus."""
+        cortex = self.having(S.CORTEX, S.CORTEX_CREST, S.CORTEX_RIM)
+        wall = (_distance(cortex) < 1.5) & (self.to_brain - _blur(self.to_brain, 0.8) < 0.2)
+        for fluid in (S.FLUID, S.NARROW_FLUID, S.STRAND, S.VESSEL):
+            self.change(fluid, S.SULCAL_WALL, wall)
+        floor = (_distance(self.having(S.WHITE)) < 1.1) & (_distance(self.having(S.SULCAL_WALL)) < 3.5)
+        self.change(S.CORTEX, S.CORTEX_FLOOR, floor)
+
+    def myelinate(self) -> None:
+        """The internal capsule's rear limb, and the tract from it up to the central gyri."""
+        tract = np.hypot((abs(self.x) - 24) / 1.1, self.y + 20 + 0.1 * self.z) + 1.5 * self.noise(4)
+        self.change(S.WHITE, S.EARLY_MYELIN, (tract < 9) & (self.z > -8))
 
     def to_fluid(self) -> NDArray:
         return _distance(~self.brain | self.having(S.VENTRICLE, S.HORN, S.THIRD, S.PLEXUS, S.HORN_PLEXUS))
 
     def shade_the_nuclei(self, numbers: NDArray, lobes: NDArray, to_ventricle: NDArray) -> None:
+        self.part_nuclei_from_cortex()
         to_fluid, to_white = self.to_fluid(), _distance(self.having(S.WHITE, S.VENTRAL))
         outwards = to_fluid / (to_fluid + to_white + 1e-6)
         self.change(S.THALAMUS_MEDIAL, S.THALAMUS_LATERAL, outwards > 0.77)
@@ -208,7 +236,9 @@ def sculpt(numbers: NDArray, lobes: NDArray, to_mni: NDArray, seed: int) -> Head
     head.fill_the_fluid(numbers)
     head.shade_the_nuclei(numbers, lobes, to_ventricle)
     head.fold_the_cortex()
-    head.cover_the_amygdala()
+    head.fray_the_hippocampus()
+    head.mark_youth()
+    head.myelinate()
     layers = head.codes, lobes + RIGHT_SIDE * on_right, to_ventricle / DISTANCE_STEP, to_hull / DISTANCE_STEP
     voxels = np.stack([layer.astype(np.uint8) for layer in layers], -1)
     return Head(voxels, to_mni, swelling / np.linalg.norm(swelling, axis=0).max())
@@ -237,8 +267,8 @@ def prepare_heads(data: Path, cache: Path) -> list[Head]:
 
 def read_plaques(data: Path) -> list[NDArray]:
     """The multiple sclerosis masks on the labeller's grid, blurred, from 0 to 255."""
-    grid, plaques = centered_grid(GRID_SHAPE, GRID_VOXEL, GRID_CENTER), []
+    plaques = []
     for path in sorted((data / "ms").glob("*.nii.gz")):
-        placed = resample(read_mask(path).scan, GRID_SHAPE, grid)
+        placed = resample(read_mask(path).scan, LAYOUT.grid_shape, LAYOUT.grid)
         plaques.append((255 * _blur(placed, 0.7)).astype(np.uint8))
     return plaques

@@ -7,11 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
+from training.layout import kinds_of
 from training.synthesis.contrasts import WHITE_MATTER, Contrast
 from training.synthesis.heads import DISTANCE_STEP, Head
-from training.synthesis.substances import Substance
+from training.synthesis.substances import KIND_OF, Substance
 
 _FLUID = int(Substance.FLUID)
+# Tracers draw these within their visible edge, so they have a lesser claim on a shared voxel.
+_CLAIM_OF = {
+    **{"Caudate": 0.12, "Amygdala": 0.45, "Thalamus": 0.65, "Hippocampus": 0.9},
+    **{"Lateral-Ventricle": 0.4, "Inf-Lat-Vent": 0.4},
+}
+_CLAIMS = np.select([kind == KIND_OF for kind in kinds_of(*_CLAIM_OF)], list(_CLAIM_OF.values()), 1)
 
 
 class Shrink(NamedTuple):
@@ -28,10 +35,14 @@ class Canvas:
     image: NDArray
     swing: NDArray
     white: NDArray  # the share of white matter
+    membranes: NDArray  # and that of dura, sinuses and vessels
     kinds: NDArray
     places: NDArray  # the lobe, plus RIGHT_SIDE
     to_ventricle: NDArray
     to_brain: NDArray
+
+    def blend(self, level: NDArray | float, share: NDArray) -> None:
+        self.image += share * (level - self.image)
 
 
 @kernel(fastmath=True, forceinline=True, _nrt=False)
@@ -101,7 +112,7 @@ def _paint(
                     inner_weights[n] * movable,
                 )
                 count += 1
-        level = swing = white = np.float32(0)
+        level = swing = white = membranes = np.float32(0)
         # Boyer and Moore's vote, weighted: exact whenever one kind fills half of the voxel.
         leader, lead = kind_of[codes[0]], np.float32(0)
         for n in range(count):
@@ -109,9 +120,11 @@ def _paint(
             level += weight * table[code, 0]
             swing += weight * table[code, 1]
             white += weight * table[code, 2]
+            membranes += weight * table[code, 3]
+            weight *= table[code, 4]
             lead += weight if kind_of[code] == leader else -weight
             leader, lead = kind_of[code] if lead < 0 else leader, abs(lead)
-        shades[0, at], shades[1, at], shades[2, at] = level, swing, white
+        shades[0, at], shades[1, at], shades[2, at], shades[3, at] = level, swing, white, membranes
         marks[0, at], marks[1, at], marks[2, at] = leader, voxels[i, j, k, 1], voxels[i, j, k, 2]
 
 
@@ -119,8 +132,9 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: Shrink, reach:
     """The head at `where`, (3, x, y, z) of its voxels, averaged over `reach` of them on a side."""
     shape = where.shape[1:]
     is_white = np.isin(np.arange(len(Substance)), WHITE_MATTER)
-    table = np.stack([contrast.levels, contrast.swings, is_white], 1).astype(np.float32)
-    shades, marks = np.empty((3, *shape), np.float32), np.empty((4, *shape), np.uint8)
+    columns = contrast.levels, contrast.swings, is_white, contrast.is_membrane, _CLAIMS
+    table = np.stack(columns, 1).astype(np.float32)
+    shades, marks = np.empty((4, *shape), np.float32), np.empty((4, *shape), np.uint8)
     middle = np.linalg.solve(head.to_mni, [0, -20, -5, 1]).astype(np.float32)
     _paint(
         head.voxels,
@@ -129,8 +143,8 @@ def paint(head: Head, where: NDArray, contrast: Contrast, shrink: Shrink, reach:
         reach,
         (table, contrast.kinds),
         (np.zeros(16, np.uint8), np.zeros(16, np.float32)),
-        shades.reshape(3, -1),
+        shades.reshape(4, -1),
         marks.reshape(4, -1),
     )
-    (image, swing, white), (to_ventricle, to_brain) = shades, marks[2:] * np.float32(DISTANCE_STEP)
-    return Canvas(image, swing, white, marks[0], marks[1], to_ventricle, to_brain)
+    (image, swing, white, membranes), (to_ventricle, to_brain) = shades, marks[2:] * np.float32(DISTANCE_STEP)
+    return Canvas(image, swing, white, membranes, marks[0], marks[1], to_ventricle, to_brain)

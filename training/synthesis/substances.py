@@ -1,10 +1,10 @@
-"""What a made-up head is made of: finer parts than the network names, each with a brightness of its own."""
+"""What a synthetic head is made of: finer parts than the network names, each with a brightness of its own."""
 
 from enum import IntEnum, auto
 
 import numpy as np
 
-from softvox.anatomy.layout import KINDS
+from training.layout import KINDS
 
 
 class Substance(IntEnum):
@@ -29,6 +29,7 @@ class Substance(IntEnum):
     FLUID = auto()
     NARROW_FLUID = auto()  # in a sulcus that is thinner than the map draws it
     STRAND = auto()  # of arachnoid
+    SULCAL_WALL = auto()  # fluid that a young brain's cortex would fill
     FALX = auto()
     VESSEL = auto()
     ARTERY = auto()
@@ -36,13 +37,16 @@ class Substance(IntEnum):
     WHITE = auto()
     CLAUSTRUM = auto()
     CLAUSTRUM_EDGE = auto()
+    EARLY_MYELIN = auto()  # the tracts that a newborn has myelinated
     LINING = auto()  # of the ventricles
     OLD_LESION = auto()  # the map's own
     BASAL_FOREBRAIN = auto()
     CORTEX = auto()
+    CORTEX_FLOOR = auto()  # and cortex that its white matter would
     CORTEX_CREST = auto()  # the first cortex that atrophy takes
     CORTEX_RIM = auto()  # the next
     CLOSED_SULCUS = auto()  # where two banks touch
+    FAINT_SULCUS = auto()  # where they are pressed together
     VENTRICLE = auto()
     PLEXUS = auto()
     VENTRICLE_SLIT = auto()
@@ -68,6 +72,7 @@ class Substance(IntEnum):
     HIPPOCAMPUS = auto()
     ALVEUS = auto()
     HIPPOCAMPUS_BAND = auto()
+    FIMBRIA = auto()  # frays into the cistern, where the maps have only fluid
     HIPPOCAMPUS_RIM = auto()
     AMYGDALA = auto()
     AMYGDALA_RIM = auto()

@@ -6,18 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.engine.body import CORNERS
 from softvox.anatomy.labeller import CERTAIN, KEPT, Votes
-from softvox.anatomy.labels import numbers_of
-from softvox.anatomy.layout import GRID_SHAPE, LOBE_COUNT
+from softvox.anatomy.labels import LOBE_COUNT, numbers_of
 from softvox.jit import kernel
 
 RANKS = 4
 _BLOCK = 208  # voxels whose corners stay in the first cache
 _NONE = 1  # no region has this number; it fills spare ranks, with no chance
-_PLANE, _LINE = GRID_SHAPE[1] * GRID_SHAPE[2], GRID_SHAPE[2]
-_CORNERS = tuple(i * _PLANE + j * _LINE + k for i, j, k in CORNERS)
-_MIDLINE = np.float32(GRID_SHAPE[0] - 1) / 2
 _READ_EVERY = 1.5  # of the labeller's voxels, within a larger voxel
 _MOST_READS = 5  # along one axis
 _LOBE_TABLE = np.zeros((256, 2 * LOBE_COUNT + 1), np.uint8)
@@ -39,6 +34,7 @@ class Chances(NamedTuple):
     numbers: NDArray  # (voxels, RANKS)
     chances: NDArray  # the same shape; they sum to 1
     lobes: NDArray  # from 1 to 12, should the voxel be cortex
+    membranes: NDArray  # the share that is dura, sinus or vessel, out of CERTAIN
 
     @property
     def best(self) -> NDArray:
@@ -79,21 +75,24 @@ def lobes_of(regions: NDArray, lobes: NDArray) -> NDArray:
 @kernel(fastmath=True, _nrt=False)
 def _gather(votes: tuple, voxels: NDArray, m: NDArray, corners: NDArray, within: NDArray) -> None:
     """For each voxel, the packed votes at the eight corners around it and at the nearest; and its place."""
-    numbers, chances = votes
+    numbers, chances, shares, (rows, columns, line) = votes
+    plane = columns * line
     for voxel in range(voxels.shape[1]):
         i, j, k = np.float32(voxels[0, voxel]), np.float32(voxels[1, voxel]), np.float32(voxels[2, voxel])
         x = m[0, 0] * i + m[0, 1] * j + m[0, 2] * k + m[0, 3]
         y = m[1, 0] * i + m[1, 1] * j + m[1, 2] * k + m[1, 3]
         z = m[2, 0] * i + m[2, 1] * j + m[2, 2] * k + m[2, 3]
-        if min(x, y, z) < 0 or x >= GRID_SHAPE[0] - 1 or y >= GRID_SHAPE[1] - 1 or z >= GRID_SHAPE[2] - 1:
+        if min(x, y, z) < 0 or x >= rows - 1 or y >= columns - 1 or z >= line - 1:
             x = y = z = np.float32(0)  # a corner of the grid is outside any skull
         a, b, c = np.int32(x), np.int32(y), np.int32(z)
-        first, u, v, w = a * _PLANE + b * _LINE + c, x - np.float32(a), y - np.float32(b), z - np.float32(c)
+        first, u, v, w = a * plane + b * line + c, x - np.float32(a), y - np.float32(b), z - np.float32(c)
         for n in range(8):
-            at = np.uint32(first + _CORNERS[n])
+            at = np.uint32(first + (n >> 2) * plane + (n >> 1 & 1) * line + (n & 1))
             corners[n, voxel], corners[8 + n, voxel] = numbers[at], chances[at]
-        corners[16, voxel] = numbers[np.uint32(first + (u > 0.5) * _PLANE + (v > 0.5) * _LINE + (w > 0.5))]
-        within[0, voxel], within[1, voxel], within[2, voxel], within[3, voxel] = u, v, w, x - _MIDLINE
+        nearest = np.uint32(first + (u > 0.5) * plane + (v > 0.5) * line + (w > 0.5))
+        corners[16, voxel], corners[17, voxel] = numbers[nearest], shares[nearest]
+        within[0, voxel], within[1, voxel], within[2, voxel] = u, v, w
+        within[3, voxel] = x - np.float32(0.5) * np.float32(rows - 1)
 
 
 @kernel(forceinline=True)
@@ -132,7 +131,7 @@ def _weigh(corners: NDArray, within: NDArray, count: int, found: NDArray, sums: 
 
 @kernel(fastmath=True, _nrt=False)
 def _read(votes: tuple, voxels: NDArray, m: NDArray, scratch: tuple, chances: tuple) -> None:
-    (corners, within, found, sums), (numbers, shares, lobes) = scratch, chances
+    (corners, within, found, sums), (numbers, shares, lobes, membranes) = scratch, chances
     for start in range(0, len(lobes), _BLOCK):
         count = min(_BLOCK, len(lobes) - start)
         _gather(votes, voxels[:, start : start + count], m, corners, within)
@@ -143,6 +142,7 @@ def _read(votes: tuple, voxels: NDArray, m: NDArray, scratch: tuple, chances: tu
             for rank in range(RANKS):
                 numbers[at, rank], shares[at, rank] = found[rank, voxel], sums[rank, voxel] * scale
             lobes[at] = max(_byte(corners[16, voxel], KEPT), 1) + LOBE_COUNT * (within[3, voxel] > 0)
+            membranes[at] = corners[17, voxel]
 
 
 @kernel(fastmath=True)
@@ -172,7 +172,8 @@ class Reader:
     """Gives the chances of a grid's voxels. A thick one is read in several places, to give shares."""
 
     def __init__(self, votes: Votes, to_votes: NDArray) -> None:
-        self._votes = tuple(each.reshape(-1).view("<i4") for each in (votes.numbers, votes.chances))
+        packed = (each.reshape(-1).view("<i4") for each in (votes.numbers, votes.chances))
+        self._votes = (*packed, votes.membranes.reshape(-1), votes.membranes.shape)
         reads = np.clip(np.ceil(np.linalg.norm(to_votes[:3, :3], axis=0) / _READ_EVERY - 0.5), 1, _MOST_READS)
         places = sorted(
             product(*((np.arange(count) + 0.5) / count - 0.5 for count in reads)), key=np.linalg.norm
@@ -184,16 +185,14 @@ class Reader:
     def __call__(self, voxels: NDArray) -> Chances:
         """`voxels` holds (3, n) indices."""
         shape = (len(self._matrices), voxels.shape[1], RANKS)
-        numbers, chances, lobes = (
-            np.empty(shape, np.uint8),
-            np.empty(shape, np.float32),
-            np.empty(shape[:2], np.uint8),
-        )
+        numbers, chances = np.empty(shape, np.uint8), np.empty(shape, np.float32)
+        lobes, membranes = np.empty((2, *shape[:2]), np.uint8)
         scratch = tuple(
-            np.empty((rows, _BLOCK), kind) for rows, kind in zip((17, 4, RANKS, RANKS), "ifif", strict=True)
+            np.empty((rows, _BLOCK), kind) for rows, kind in zip((18, 4, RANKS, RANKS), "ifif", strict=True)
         )
-        for matrix, *found in zip(self._matrices, numbers, chances, lobes, strict=True):
+        for matrix, *found in zip(self._matrices, numbers, chances, lobes, membranes, strict=True):
             _read(self._votes, np.ascontiguousarray(voxels), matrix, scratch, tuple(found))
         if len(numbers) > 1:
             _pool(numbers, chances, (numbers[0], chances[0]))
-        return Chances(numbers[0], chances[0], lobes[0])
+            membranes[0] = membranes.mean(axis=0)
+        return Chances(numbers[0], chances[0], lobes[0], membranes[0])

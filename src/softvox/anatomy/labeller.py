@@ -1,15 +1,14 @@
 """The labeller's last layers: from each cell's features to its eight voxels' likeliest labels."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.engine.body import CORNERS, Features
-from softvox.anatomy.engine.layer import Layer, on_rows
-from softvox.anatomy.layout import CENTERS_PER_KIND, EMBEDDED, KINDS, LOBE_COUNT, NUMBER_OF
+from softvox.anatomy.engine.layer import on_rows
+from softvox.anatomy.engine.weights import Network
 from softvox.jit import kernel
 from softvox.threads import thread_map
 
@@ -17,8 +16,9 @@ KEPT = 3  # labels for each voxel; more than three seldom meet in a millimeter
 CERTAIN = 255
 DISTANCE_STEP = 1 / 16
 _CELLS_AT_ONCE = 2048
-_KIND_COUNT = len(KINDS)
 _FAR = 1 << 30
+_KIND_BITS = 8  # labels are bytes
+_KIND_MASK = (1 << _KIND_BITS) - 1
 
 
 @dataclass(frozen=True)
@@ -27,70 +27,84 @@ class Votes:
 
     numbers: NDArray  # (x, y, z, KEPT + 1): the likeliest labels, and then the cell's lobe from 1 to 6
     chances: NDArray  # the same shape: theirs, out of CERTAIN, and then the distance to the nearest center
+    membranes: NDArray  # (x, y, z): the share that is dura, sinus or vessel, out of CERTAIN
     totals: NDArray  # each label's chances, summed
 
 
 @kernel(forceinline=True, _nrt=False)
-def _key(scores: NDArray, voxel: int, kind: int) -> np.int32:
-    """A kind's best score above its index, so that one maximum finds both."""
-    best = scores[voxel, kind]
-    for center in range(1, CENTERS_PER_KIND):
-        best = max(best, scores[voxel, center * _KIND_COUNT + kind])
-    return np.int32(32 * best + kind)
-
-
-@kernel(forceinline=True, _nrt=False)
-def _best_below(scores: NDArray, voxel: int, limit: int) -> np.int32:
+def _best_below(scores: NDArray, voxel: int, limit: int, kinds: tuple, centers: tuple) -> np.int32:
+    """Each kind's best score lies above its index, so that one maximum finds both."""
     best = np.int32(-_FAR)
-    for kind in range(_KIND_COUNT):
-        key = _key(scores, voxel, kind)
+    for kind in range(len(kinds)):
+        score = scores[voxel, kind]
+        for center in range(1, len(centers)):
+            score = max(score, scores[voxel, center * len(kinds) + kind])
+        key = np.int32((1 << _KIND_BITS) * score + kind)
         best = max(best, key if key < np.int32(limit) else np.int32(-_FAR))
     return best
 
 
 @kernel(_nrt=False)
-def _decide(places: NDArray, outputs: tuple, units: NDArray, odds: NDArray, votes: tuple) -> None:
-    (points, scores, regions), (numbers, chances, totals), last = outputs, votes, len(odds) - 1
-    for cell in range(len(places)):
+def _decide(places: tuple, outputs: tuple, counts: tuple, tables: tuple, votes: tuple) -> None:
+    """`counts` holds tuples, whose lengths are known to the compiler, which then unrolls their loops."""
+    (voxels, halves), (points, scores, regions), (kinds, centers, features, lobes) = places, outputs, counts
+    (number_of, units, odds), (numbers, chances, totals) = tables, votes
+    last = len(odds) - 1
+    for cell in range(len(voxels)):
         lobe = 0
-        for other in range(1, LOBE_COUNT):
+        for other in range(1, len(lobes)):
             lobe = other if regions[cell, 8 + other] > regions[cell, 8 + lobe] else lobe
         for n in range(8):
-            voxel, at, side = np.uint32(8 * cell + n), np.uint32(places[cell, n]), int(regions[cell, n] > 0)
-            first = _best_below(scores, voxel, _FAR)
-            second = third = _best_below(scores, voxel, first)
+            voxel, at = np.uint32(8 * cell + n), np.uint32(voxels[cell, n])
+            side = int(regions[cell, n] > 0) ^ halves[cell]
+            first = _best_below(scores, voxel, _FAR, kinds, centers)
+            second = third = _best_below(scores, voxel, first, kinds, centers)
             two = three = 0
-            if (first - second) >> 5 < last:
-                third = _best_below(scores, voxel, second)
-                runner_up, behind = odds[(first - second) >> 5], odds[min((first - third) >> 5, last)]
+            gap = (first - second) >> _KIND_BITS
+            if gap < last:
+                third = _best_below(scores, voxel, second, kinds, centers)
+                runner_up, behind = odds[gap], odds[min((first - third) >> _KIND_BITS, last)]
                 share = CERTAIN / (1 + runner_up + behind)
                 two, three = int(share * runner_up + 0.5), int(share * behind + 0.5)
             for rank, (key, chance) in enumerate(
                 ((first, CERTAIN - two - three), (second, two), (third, three))
             ):
-                numbers[at, rank], chances[at, rank] = NUMBER_OF[side, key & 31], chance
+                numbers[at, rank], chances[at, rank] = number_of[side, key & _KIND_MASK], chance
                 totals[numbers[at, rank]] += chance
             length = np.int64(0)
-            for feature in range(EMBEDDED):
+            for feature in range(len(features)):
                 length += np.int32(points[voxel, feature] * points[voxel, feature])
-            steps = np.sqrt(
-                max(np.float32(length) * units[0] - np.float32(first >> 5) * units[1], np.float32(0))
-            )
-            numbers[at, KEPT], chances[at, KEPT] = lobe + 1, min(int(steps + np.float32(0.5)), 255)
+            squared = np.float32(length) * units[0] - np.float32(first >> _KIND_BITS) * units[1]
+            steps = np.sqrt(max(squared, np.float32(0)))
+            numbers[at, KEPT], chances[at, KEPT] = lobes[lobe], min(int(steps + np.float32(0.5)), 255)
 
 
-def label_cells(layers: Mapping[str, Layer], features: Features, wanted: NDArray) -> Votes:
+@kernel(_nrt=False)
+def _put_shares(voxels: NDArray, log_odds: NDArray, table: NDArray, shares: NDArray) -> None:
+    for cell in range(len(voxels)):
+        for n in range(8):
+            step = min(max(log_odds[cell, n] + len(table) // 2, 0), len(table) - 1)
+            shares[np.uint32(voxels[cell, n])] = table[step]
+
+
+def label_cells(network: Network, features: Features, wanted: NDArray) -> Votes:
+    layers, layout, level = network.layers, network.layout, features.level
     shape = tuple(2 * side for side in wanted.shape)
-    strides = np.array([shape[1] * shape[2], shape[2], 1])
-    rows, firsts = features.level.row_of[wanted], 2 * np.argwhere(wanted) @ strides
-    corners = np.array(CORNERS) @ strides
+    strides, wanted = np.array([shape[1] * shape[2], shape[2], 1]), level.in_halves(wanted)
+    rows, (halves, x, y, z) = level.row_of[wanted], np.nonzero(wanted)
+    firsts = np.where(halves, shape[0] - 1 - 2 * x, 2 * x) * strides[0] + 2 * (y * strides[1] + z)
+    corners = np.array([np.array(CORNERS) @ (strides * (sign, 1, 1)) for sign in (1, -1)])
     numbers, chances = np.zeros((2, math.prod(shape), KEPT + 1), np.uint8)
+    membranes = np.zeros(len(numbers), np.uint8)
+    counts = layout.left, (0,) * layout.centers_per_kind, (0,) * layers["embed"].width, layout.lobes
     # |point − center|² is |point|² less twice the score, which is linear in the point.
-    units = (
-        np.array([1 / layers["embed"].unit ** 2, 2 / layers["centers"].unit], np.float32) / DISTANCE_STEP**2
-    )
+    units = np.array([1 / layers["embed"].unit ** 2, 2 / layers["centers"].unit], "f4") / DISTANCE_STEP**2
     # The odds for each gap between two scores, until they round to nothing.
-    odds = np.exp(-np.arange(0, np.log(2 * CERTAIN), 1 / layers["centers"].unit))
+    widest = np.log(2 * CERTAIN)
+    odds = np.exp(-np.arange(0, widest, 1 / layers["centers"].unit))
+    tables = np.array([layout.left, layout.right], np.uint8), units, odds
+    if layer := layers.get("membranes"):
+        shares = np.rint(CERTAIN / (1 + np.exp(np.arange(widest, -widest, -1 / layer.unit)))).astype(np.uint8)
 
     def label(start: int) -> NDArray:
         some, totals = slice(start, start + _CELLS_AT_ONCE), np.zeros(256, np.int64)
@@ -100,8 +114,12 @@ def label_cells(layers: Mapping[str, Layer], features: Features, wanted: NDArray
         hidden = on_rows(layers["spread"], joined, rectify=True)
         points = on_rows(layers["embed"], hidden.reshape(8 * len(joined), -1))
         outputs = points, on_rows(layers["centers"], points), on_rows(layers["regions"], joined)
-        _decide(firsts[some, None] + corners, outputs, units, odds, (numbers, chances, totals))
+        sides = np.ascontiguousarray(halves[some])
+        voxels = firsts[some, None] + corners[sides]
+        _decide((voxels, sides), outputs, counts, tables, (numbers, chances, totals))
+        if layer:
+            _put_shares(voxels, on_rows(layer, joined), shares, membranes)
         return totals
 
     totals = np.sum(thread_map(label, range(0, len(rows), _CELLS_AT_ONCE)), axis=0)
-    return Votes(numbers.reshape(*shape, -1), chances.reshape(*shape, -1), totals)
+    return Votes(numbers.reshape(*shape, -1), chances.reshape(*shape, -1), membranes.reshape(shape), totals)

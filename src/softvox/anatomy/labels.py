@@ -86,6 +86,7 @@ _LOBE_COLORS = {
     "Cingulate": "#f0e442",
     "Insula": "#cc79a7",
 }
+LOBE_COUNT = len(_LOBE_COLORS)  # on each side
 LOBES = tuple(
     Label(number, f"{side}-{name}", _LOBE_COLORS[name], "GM")
     for number, (side, name) in enumerate(product(("Left", "Right"), _LOBE_COLORS), 1)

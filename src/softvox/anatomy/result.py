@@ -7,16 +7,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.appearance import Appearance
 from softvox.anatomy.chances import Reader, lobes_of, plane_voxels
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
 from softvox.anatomy.labels import REGIONS, TISSUE_REGIONS
-from softvox.anatomy.layout import CELL_TO_VOXELS, OUTSIDE
+from softvox.anatomy.layout import CELL_TO_VOXELS, OUTSIDE, Layout
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import thread_map
 
+_SULCUS_RADIUS = 4  # in cells
 _SPECK_RADIUS = 2  # in cells: what is thinner than twice this is no part of the skull's inside
 
 
@@ -28,11 +30,21 @@ class Anatomy:
     ----------
     pose : the brain's place, size and turn.
     affine : from that grid's voxels to the scan's millimeters.
+    contrasts : the probability that the scan is a "t1", a "flair", a "dwi" and so on.
+    pixel_mm : the shortest side of the scan's voxels.
+    layout : the networks' labels, grid and limits.
     """
 
     pose: Pose
     affine: NDArray
+    contrasts: dict[str, float]
+    pixel_mm: float
+    layout: Layout
     _votes: Votes
+
+    @property
+    def appearance(self) -> Appearance:
+        return Appearance.of(self.contrasts, self.pose.size, self.pixel_mm)
 
     def reader(self, affine: NDArray) -> Reader:
         """Gives the likeliest regions of any voxels of a grid."""
@@ -63,6 +75,9 @@ class Anatomy:
         count = count[::2] + count[1::2]
         count = count[:, ::2] + count[:, 1::2]
         count = count[..., ::2] + count[..., 1::2]
+        # A black sulcus looks like a stripped scan's blank, but what lies between two gyri is inside.
+        tissue = np.isin(np.arange(256), TISSUE_REGIONS)[self.cells.data]
+        count[erode(dilate(tissue, _SULCUS_RADIUS), _SULCUS_RADIUS + 1)] = 8
         share = (count * dilate(erode(count >= 4, _SPECK_RADIUS), _SPECK_RADIUS + 1.5)).astype(np.uint16)
         for axis in range(3):
             share = 2 * share + np.roll(share, 1, axis) + np.roll(share, -1, axis)

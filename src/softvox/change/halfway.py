@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.layout import GRID_CENTER, centered_grid
+from softvox.anatomy.layout import centered_grid
 from softvox.change.affine import Stage, refine
 from softvox.change.visit import Visit
 from softvox.errors import InputError
@@ -71,7 +71,7 @@ class Halfway:
 
 def _upright(visit: Visit) -> NDArray:
     frame = visit.anatomy.pose.to_template.inverse().matrix.copy()
-    frame[:, 3] = frame @ [*GRID_CENTER, 1]
+    frame[:, 3] = frame @ [*visit.anatomy.layout.grid_center, 1]
     left, _, right = np.linalg.svd(frame[:3, :3])
     frame[:3, :3] = left @ right
     return frame

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import EXCLUDED, VENTRICLES, numbers_of
-from softvox.anatomy.layout import CELL_SHAPE, GRID_CENTER, GRID_VOXEL, centered_grid
+from softvox.anatomy.layout import centered_grid
 from softvox.anatomy.usual import usual_anatomy
 from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.fractions import PARTS
@@ -26,7 +26,6 @@ from softvox.space.transform import SCAN
 from softvox.space.warp import Warp
 from softvox.threads import thread_map
 
-_CELLS = centered_grid(CELL_SHAPE, 2 * GRID_VOXEL, GRID_CENTER)
 _LEVELS = (Level(4, 12, 1.0, 0.5), Level(2, 20, 1.2, 0.5), Level(1, 6, 1.5, 0.6))
 _FIELD_MM = 2.0
 # Multiples of these, in millimeters and in voxels of tissue, make files half as large.
@@ -65,7 +64,7 @@ def _code_table() -> NDArray:
 
 
 def _on_cells(data: NDArray, affine: NDArray, cells: NDArray) -> NDArray:
-    return resample(coarsen(Scan(data, affine), 2), CELL_SHAPE, cells)
+    return resample(coarsen(Scan(data, affine), 2), usual_anatomy()[0].shape, cells)
 
 
 def _covering_grid(shape: tuple[int, ...], affine: NDArray) -> tuple[tuple[int, ...], NDArray]:
@@ -126,11 +125,12 @@ def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affi
     brain, codes = tissues.brain, _code_table()
     assert brain.anatomy and tissues.regions
     pose, usual = brain.anatomy.pose.to_template, usual_anatomy()[0]
-    cells = pose.affine_in(SCAN, _CELLS)
+    grid = brain.anatomy.layout.cell_grid
+    cells = pose.affine_in(SCAN, grid)
     images = [tissues.parts["GM"], tissues.parts["WM"], *codes.take(tissues.regions.labels, axis=1)]
     own = np.stack(thread_map(lambda image: _on_cells(image, brain.scan.affine, cells), images), -1)
     own *= np.array([1 / PARTS, 1 / PARTS, _CODE_WEIGHT, _CODE_WEIGHT], np.float32)
-    expected = thread_map(lambda scan: _on_cells(scan.data, scan.affine, _CELLS), template)
+    expected = thread_map(lambda scan: _on_cells(scan.data, scan.affine, grid), template)
     expected += [blur(code, _SHARPNESS) * np.float32(_CODE_WEIGHT) for code in codes.take(usual, axis=1)]
 
     inside = brain.anatomy.inside.data > 0.5
@@ -138,7 +138,7 @@ def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affi
     known = erode(inside, 1) if brain.is_partial else dilate(inside | (usual > 0), _MARGIN)
     if tissues.has_left_out:
         known &= _on_cells(tissues.labels == EXCLUDED.number, brain.scan.affine, cells) == 0
-    backwards, forwards = find_flow(np.stack(expected, -1), own, known, _CELLS, _LEVELS).unfolded(1)
+    backwards, forwards = find_flow(np.stack(expected, -1), own, known, grid, _LEVELS).unfolded(1)
     warps = (
         forwards.between(np.eye(4), pose.inverse().matrix, *_covering_grid(*template.grid)),
         backwards.between(pose.matrix, np.eye(4), *_covering_grid(shape, affine)),

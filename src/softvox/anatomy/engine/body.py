@@ -1,4 +1,8 @@
-"""The residual U-Net that both networks share. training/networks.py has it in torch."""
+"""The residual U-Net that both networks share. training/networks.py has it in torch.
+
+A folded network reads the right half of its grid as a mirrored left one, and the halves see each other
+across the midline. So a mirrored image gives exactly mirrored features, at no cost.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.engine.layer import Layer, apply, blank
-from softvox.anatomy.layout import BRIGHTEST
+from softvox.anatomy.engine.weights import Network
 from softvox.jit import kernel
 from softvox.space.morphology import dilate
 
@@ -17,20 +21,38 @@ INPUT_UNIT = 1024.0  # the integer for 1.0 in both of the inputs
 CORNERS = tuple(product(range(2), repeat=3))
 
 
-class Level:
-    """The cells to work on at one resolution, as rows of a grid with a border of zeros."""
+def fold(array: NDArray) -> NDArray:
+    """The two halves along a new first axis, each running towards the midline."""
+    half = len(array) // 2
+    return np.stack([array[:half], array[: half - 1 : -1]])
 
-    def __init__(self, active: NDArray) -> None:
-        bordered = np.array(active.shape) + 2
-        self.active, self.size = active, int(bordered.prod())
-        self.strides = np.array([bordered[1] * bordered[2], bordered[2], 1])
-        self.row_of = np.arange(self.size).reshape(bordered)[1:-1, 1:-1, 1:-1]
-        self.rows = self.row_of[active]
-        self.around = np.array(list(product((-1, 0, 1), repeat=3))) @ self.strides
+
+class Level:
+    """The cells to work on at one resolution, as rows of a grid. Each half of it has a border of zeros."""
+
+    def __init__(self, wanted: NDArray, is_folded: bool) -> None:
+        self._wanted, self._is_folded = wanted, is_folded
+        self.active = self.in_halves(wanted)
+        self._bordered = np.add(self.active.shape, (0, 2, 2, 2))
+        self.size = int(self._bordered.prod())
+        self.strides = np.array([self._bordered[2:].prod(), self._bordered[3], 1])
+        self.row_of = np.arange(self.size).reshape(self._bordered)[:, 1:-1, 1:-1, 1:-1]
+        self.rows = self.row_of[self.active]
+        self._around = np.array(list(product((-1, 0, 1), repeat=3))) @ self.strides
+
+    def in_halves(self, array: NDArray) -> NDArray:
+        return fold(array) if self._is_folded else array[None]
 
     def coarser(self) -> "Level":
         """Its margin grows, as a coarser cell looks further."""
-        return Level(dilate(np.logical_or.reduce([self.active[i::2, j::2, k::2] for i, j, k in CORNERS]), 1))
+        parents = np.logical_or.reduce([self._wanted[i::2, j::2, k::2] for i, j, k in CORNERS])
+        return Level(dilate(parents, 1), self._is_folded)
+
+    def convolve(self, layer: Layer, source: NDArray, **outputs: NDArray) -> None:
+        if self._is_folded:
+            planes = source[:-1].reshape(*self._bordered[:2], -1)
+            planes[:, -1] = planes[::-1, -2]
+        apply(layer, source, self.rows, self.rows, self._around, **outputs)
 
 
 @dataclass(frozen=True)
@@ -42,15 +64,14 @@ class Features:
 
 
 @kernel()
-def _gather_cells(image: NDArray, gain: float, active: NDArray, rows: NDArray, voxels: NDArray) -> None:
-    done, unit = 0, np.float32(INPUT_UNIT)
-    for i, j, k in np.ndindex(active.shape):
-        if active[i, j, k]:
+def _gather_cells(image: NDArray, scale: NDArray, active: NDArray, rows: NDArray, voxels: NDArray) -> None:
+    done, unit, (gain, brightest) = 0, np.float32(INPUT_UNIT), scale
+    for half, i, j, k in np.ndindex(active.shape):
+        if active[half, i, j, k]:
             for n in range(8):
-                value = image[2 * i + (n >> 2), 2 * j + (n >> 1 & 1), 2 * k + (n & 1)] * gain
-                value = np.float32(3) * min(max(value, np.float32(0)), np.float32(BRIGHTEST)) - np.float32(
-                    1.5
-                )
+                x = 2 * i + (n >> 2)
+                value = image[len(image) - 1 - x if half else x, 2 * j + (n >> 1 & 1), 2 * k + (n & 1)] * gain
+                value = np.float32(3) * min(max(value, np.float32(0)), brightest) - np.float32(1.5)
                 voxels[rows[done], n] = np.int16(np.rint(value * unit))
             done += 1
 
@@ -63,14 +84,12 @@ class _Stream:
         self.values, self.rectified, self.middle = (blank(level.size, width) for _ in range(3))
 
     def refine(self, name: str, *, keep_rectified: bool = False) -> None:
-        first, second = self.layers[f"{name}.first"], self.layers[f"{name}.second"]
-        where = self.level.rows, self.level.rows, self.level.around
-        apply(first, self.rectified, *where, rectified=self.middle)
+        self.level.convolve(self.layers[f"{name}.first"], self.rectified, rectified=self.middle)
         also = {"rectified": self.rectified} if keep_rectified else {}
-        apply(second, self.middle, *where, stream=self.values, **also)
+        self.level.convolve(self.layers[f"{name}.second"], self.middle, stream=self.values, **also)
 
     def take_from_finer(self, layer: Layer, finer: "_Stream") -> None:
-        first_children = finer.level.row_of[::2, ::2, ::2][self.level.active]
+        first_children = finer.level.row_of[:, ::2, ::2, ::2][self.level.active]
         reach = np.array(CORNERS) @ finer.level.strides
         apply(
             layer,
@@ -84,8 +103,8 @@ class _Stream:
 
     def take_from_coarser(self, layer: Layer, coarser: "_Stream") -> None:
         for corner, (i, j, k) in enumerate(CORNERS):
-            wanted = self.level.active[i::2, j::2, k::2]
-            parents, children = coarser.level.row_of[wanted], self.level.row_of[i::2, j::2, k::2][wanted]
+            wanted = self.level.active[:, i::2, j::2, k::2]
+            parents, children = coarser.level.row_of[wanted], self.level.row_of[:, i::2, j::2, k::2][wanted]
             apply(
                 layer.part(corner, 8),
                 coarser.values,
@@ -97,20 +116,26 @@ class _Stream:
 
 
 def run_body(
-    layers: Mapping[str, Layer], image: NDArray, gain: float, active: NDArray, places: NDArray | None = None
+    network: Network, image: NDArray, level: float, active: NDArray, places: NDArray | None = None
 ) -> Features:
-    """The features of the `active` 2×2×2 cells of `gain · image`. The rest count as beyond its edge."""
-    level = Level(active)
-    voxels, edges = blank(level.size, 8), blank(level.size, layers["stem"].width)
-    _gather_cells(image, np.float32(gain), active, level.rows, voxels)
-    apply(layers["stem"], voxels, level.rows, level.rows, level.around, rectified=edges)
-    streams = [_Stream(layers, level, layers["entry"].width)]
-    apply(layers["entry"], edges, level.rows, level.rows, level.around, stream=streams[0].values)
+    """The features of the `active` 2×2×2 cells of an image with this mean `level`.
+
+    The other cells count as beyond its edge. Only the labeller is given `places`, and only it can be folded.
+    """
+    layers, layout = network.layers, network.layout
+    finest = Level(active, layout.is_folded and places is not None)
+    voxels, edges = blank(finest.size, 8), blank(finest.size, layers["stem"].width)
+    scale = np.array([layout.typical_level / level, layout.brightest], np.float32)
+    _gather_cells(image, scale, finest.active, finest.rows, voxels)
+    finest.convolve(layers["stem"], voxels, rectified=edges)
+    streams = [_Stream(layers, finest, layers["entry"].width)]
+    finest.convolve(layers["entry"], edges, stream=streams[0].values)
     for depth in range(LEVELS - 1):
         down = layers[f"down.{depth}"]
         stream = _Stream(layers, streams[-1].level.coarser(), down.width)
         if depth == 0 and places is not None:
-            waves = np.rint(places[stream.level.active] * np.float32(INPUT_UNIT)).astype(np.int16)
+            waves = stream.level.in_halves(places)[stream.level.active]
+            waves = np.rint(waves * np.float32(INPUT_UNIT)).astype(np.int16)
             apply(layers["position"], waves, np.arange(len(waves)), stream.level.rows, stream=stream.values)
         stream.take_from_finer(down, streams[-1])
         stream.refine(f"encode.{depth}", keep_rectified=depth == LEVELS - 2)
@@ -119,4 +144,4 @@ def run_body(
     for depth in reversed(range(LEVELS - 1)):
         streams[depth].take_from_coarser(layers[f"up.{depth}"], streams.pop())
         streams[depth].refine(f"decode.{depth}")
-    return Features(level, streams[0].values, edges, voxels)
+    return Features(finest, streams[0].values, edges, voxels)
