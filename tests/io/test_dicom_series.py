@@ -45,6 +45,21 @@ def write(folder):
     return write
 
 
+def test_a_series_with_no_orientation_is_given_none(write, folder):
+    for path in write():
+        dicom = pydicom.dcmread(path)
+        del dicom.ImageOrientationPatient
+        dicom.save_as(path)
+    file = read_scan(folder)
+    assert not file.scan.is_oriented and file.grid.header["qform_code"] == file.grid.header["sform_code"] == 0
+    assert file.scan.spacing.tolist() == [2, 2, 2]
+
+
+def test_a_ct_with_uneven_slices_is_refused_as_a_ct(write, folder):
+    write(Modality="CT", ImagePositionPatient=lambda index: [0, 0, 2 * index + 3 * max(index - 6, 0)])
+    assert "is a 'CT'" in refusal(folder)
+
+
 def assert_whole(file, level=100):
     assert file.scan.data[0, 0].tolist() == list(range(level, level + DEPTH))
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
@@ -54,9 +55,13 @@ def volumes_table(
     return delimited_bytes(list(rows[0]), [list(row.values()) for row in rows], "\t")
 
 
+def _fixed(number: float, decimals: int) -> str:
+    return "n/a" if math.isnan(number) else f"{number:.{decimals}f}"
+
+
 def regions_table(volumes: Mapping[str, float], icv: float | None, coverage: Mapping[str, float]) -> bytes:
     rows = [
-        [name, f"{ml:.3f}", f"{100 * ml / icv:.4f}" if icv else "n/a", f"{coverage[name]:.2f}"]
+        [name, _fixed(ml, 3), _fixed(100 * ml / (icv or math.nan), 4), _fixed(coverage[name], 2)]
         for name, ml in volumes.items()
     ]
     return delimited_bytes(["name", "volume_ml", "percent_icv", "coverage"], rows, "\t")

@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from softvox.deflate import deflate
 from softvox.errors import InputError
+from softvox.io.forms import is_oriented, load_with_long_quaternion, places_voxels, stated_forms
 from softvox.space.scan import Scan
 
 MAX_VOXELS = 500_000_000
 _MILLIMETERS_PER_UNIT = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for meters and microns
 _LARGEST_GZIP_RATIO = 1032
-_FORMS_AGREE = 0.005
+_SAME_PLACE_MM = 0.05
 _DAMAGE: tuple[Any, ...] = (
     OSError,
     EOFError,
@@ -55,8 +56,9 @@ class Grid:
                     header[field] = source[field]
             header["pixdim"][:4] = source["pixdim"][:4]
         else:
-            header.set_qform(image.affine, "scanner")
-            header.set_sform(image.affine, "scanner")
+            code = "scanner" if is_oriented(image) else "unknown"
+            header.set_qform(image.affine, code)
+            header.set_sform(image.affine, code)
         header["xyzt_units"] = _unit_code(image)
         return cls(header, shape)
 
@@ -73,6 +75,26 @@ class Grid:
     @property
     def affine(self) -> NDArray:
         return self.header.get_best_affine()
+
+    @property
+    def forms_apart_mm(self) -> float:
+        """The farthest that the qform puts a voxel from where the sform does."""
+        forms = stated_forms(self.header)
+        return self._apart(*forms) if len(forms) == 2 else 0.0
+
+    def _apart(self, first: NDArray, second: NDArray) -> float:
+        corners = np.array(list(product(*((0, side - 1) for side in (*self.shape, 1)[:3]), [1])))
+        unit = _MILLIMETERS_PER_UNIT.get(int(self.header["xyzt_units"]), 1.0)
+        return unit * float(np.linalg.norm(corners @ (first - second).T, axis=1).max())
+
+    def holds(self, other: "Grid") -> bool:
+        """Whether the other's voxels are these: ITK goes by the qform and nibabel by the sform."""
+        ours, theirs = (stated_forms(each.header) for each in (self, other))
+        if self.shape != other.shape:
+            return False
+        if not (ours and theirs):  # one says only how large its voxels are
+            return np.allclose(self.header.get_zooms(), other.header.get_zooms(), 1e-3)
+        return any(self._apart(*pair) < _SAME_PLACE_MM for pair in product(ours, theirs))
 
     def encode(self, array: NDArray, compress: bool = True) -> bytes:
         """The bytes of a `.nii.gz`, or of a `.nii`, that holds `array` unscaled on this grid."""
@@ -107,10 +129,19 @@ def _unreadable(name: object, cause: object) -> InputError:
     return InputError(f"cannot read {name}: it is cut off or damaged ({cause})", "copy or convert it again")
 
 
+def _load(path: Path) -> Any:
+    try:
+        return nib.load(path, mmap=False)
+    except ValueError:
+        if image := load_with_long_quaternion(path):
+            return image
+        raise
+
+
 def load_image(path: Path) -> SpatialImage:
     """The image in a file, with only its header read so far."""
     try:
-        image = nib.load(path, mmap=False)
+        image = _load(path)
     except PermissionError as error:
         raise InputError(f"cannot read {path}: permission denied") from error
     except ModuleNotFoundError as error:
@@ -142,29 +173,10 @@ def _check_header(image: Any, name: object) -> None:
         raise InputError(
             f"expected real intensities, but {name} holds {image.get_data_dtype()}", "give a magnitude image"
         )
-    affine = image.affine
-    if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
+    if not places_voxels(image.affine):
         raise InputError(
             f"expected a voxel size and orientation, but those of {name} are invalid", "convert it again"
         )
-
-
-def check_forms(image: Any, name: object) -> None:
-    """A tool that rescales one form and not the other leaves no way to know the true size."""
-    header = image.header
-    if isinstance(header, nib.Nifti1Header) and header["qform_code"] and header["sform_code"]:
-        stated, placed = np.abs(header["pixdim"][1:4]), header.get_sform()[:3, :3]
-        sizes = np.linalg.norm(placed, axis=0)
-        # A tilted gantry shears the sform, which keeps either the voxel's edges or its volume.
-        if not (
-            np.allclose(sizes, stated, _FORMS_AGREE, 0)
-            or np.isclose(abs(np.linalg.det(placed)), stated.prod(), _FORMS_AGREE, 0)
-        ):
-            qform, sform = ("×".join(f"{size:.3g}" for size in each) for each in (stated, sizes))
-            raise InputError(
-                f"expected one voxel size, but the qform of {name} has {qform} and its sform {sform}",
-                "convert it again, or copy the right form over the other",
-            )
 
 
 def _stored_voxels(proxy: Any) -> NDArray:
@@ -200,4 +212,4 @@ def to_scan(image: Any, name: object) -> Scan:
         raise _unreadable(name, error) from error
     data = data.astype(data.dtype.newbyteorder("="), copy=False).reshape((*image.shape, 1)[:3], order="F")
     unit = _MILLIMETERS_PER_UNIT.get(_unit_code(image), 1.0)
-    return Scan(data, np.diag([unit, unit, unit, 1]) @ image.affine)
+    return Scan(data, np.diag([unit, unit, unit, 1]) @ image.affine, is_oriented(image))

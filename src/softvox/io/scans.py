@@ -13,8 +13,9 @@ from nibabel.spatialimages import SpatialImage
 
 from softvox.errors import InputError, Option
 from softvox.io.dicom import is_dicom
+from softvox.io.forms import check_forms, mended
 from softvox.io.names import file_stem
-from softvox.io.nifti import Grid, check_forms, load_image, to_scan
+from softvox.io.nifti import Grid, load_image, to_scan
 from softvox.io.wrapped import unwrapped
 from softvox.space.scan import LabelImage, Scan
 
@@ -36,6 +37,7 @@ def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFi
     paths = [Path(holder.filename) for holder in image.file_map.values() if holder.filename]
     paths = [path, *paths] if path else paths
     name = paths[0] if paths else "the image"
+    image = mended(image, name)
     scan = to_scan(image, name)
     if not is_mask:  # a mask's size measures nothing, and its values are only labels
         check_forms(image, name)
@@ -43,7 +45,7 @@ def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFi
             _log.warning(
                 "Note: the brightest values of %s had wrapped below zero; it is read as unsigned.", name
             )
-            scan = Scan(data, scan.affine)
+            scan = replace(scan, data=data)
     return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
 
 
@@ -130,9 +132,13 @@ def check_second_series(source: ScanSource | None, series: int | str | None, con
         )
 
 
-def read_mask(source: ScanSource) -> ScanFile[LabelImage]:
-    """A mask of booleans: every label of a label map, or the upper half of a probability map."""
+def read_mask(source: ScanSource, of: ScanFile[Scan] | None = None) -> ScanFile[LabelImage]:
+    """A mask of booleans: every label of a label map, or the upper half of a probability map.
+
+    On the grid `of` a scan, by either of its forms, it is taken voxel for voxel.
+    """
     file = read_scan(source, is_mask=True)
     data = file.scan.data
     mask = data > min(0.5, float(np.max(data, initial=0, where=np.isfinite(data))) / 2)
-    return ScanFile(LabelImage(mask, file.scan.affine), file.grid, file.stem, file.paths)
+    affine = (of if of and of.grid.holds(file.grid) else file).scan.affine
+    return ScanFile(LabelImage(mask, affine), file.grid, file.stem, file.paths)

@@ -3,7 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, Label, numbers_of, structure_of
+from softvox.anatomy.labels import (
+    LEFT_REGIONS,
+    LOBES,
+    MIDLINE_REGIONS,
+    OUTER_FLUID,
+    REGIONS,
+    RIGHT_REGIONS,
+    Label,
+    numbers_of,
+    structure_of,
+)
 from softvox.report.sections import WHOLE, Backdrop, Cut, edges, figure, section
 from softvox.segment.brain.coverage import WHOLE_REGION
 from softvox.segment.brain.find import Brain
@@ -55,21 +65,22 @@ def _rows(
     for label in labels:
         name = structure_of(label)
         title = _TITLES.get(name, name.replace("-", " ").capitalize())
-        row = rows.setdefault(name, {"title": title, "color": label.color, "cells": []})
-        row["cells"].append({"ml": volumes[label.name], "coverage": coverage[label.name]})
-    return list(rows.values())
+        row = rows.setdefault(name, {"title": title, "color": label.color, "cells": {}})
+        key = name if name in volumes else label.name  # both sides as one, where they cannot be told apart
+        row["cells"][key] = {"ml": volumes[key], "coverage": coverage[key]}
+    return [row | {"cells": list(row["cells"].values())} for row in rows.values()]
 
 
 def regions_context(tissues: Tissues, white: float) -> dict[str, Any] | None:
     """What regions.html needs."""
-    regions, brain, coverage = tissues.regions, tissues.brain, tissues.brain.coverage.regions
+    regions, brain, coverage = tissues.regions, tissues.brain, tissues.region_coverage
     if not regions:
         return None
-    rows = _rows(REGIONS, regions.volumes, coverage)
+    volumes = tissues.region_volumes
     return {
         "figures": _figures(brain, regions, Backdrop(brain.scan, tissues.model.gain, white)),
-        "paired": [row for row in rows if len(row["cells"]) == 2],
-        "single": [row for row in rows if len(row["cells"]) == 1],
-        "lobes": _rows(LOBES, regions.volumes, coverage),
+        "paired": _rows(LEFT_REGIONS + RIGHT_REGIONS, volumes, coverage),
+        "single": _rows(tuple(sorted(MIDLINE_REGIONS)), volumes, coverage),
+        "lobes": _rows(LOBES, volumes, coverage),
         "whole_share": WHOLE_REGION,
     }

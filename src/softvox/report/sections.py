@@ -29,7 +29,7 @@ class Cut(NamedTuple):
 WHOLE = (
     Cut("Axial", 0, 1, (0, -17, 4), (156, 190)),
     Cut("Coronal", 0, 2, (0, -14, 6), (156, 166)),
-    Cut("Left side", 1, 2, (-27, -17, 6), (190, 166)),
+    Cut("Sagittal", 1, 2, (-27, -17, 6), (190, 166)),
 )
 
 

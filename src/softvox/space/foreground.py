@@ -20,6 +20,8 @@ _BLANK_VALUE = 0.03  # and that one value fills, if it is padding
 _BRIGHT_AIR, _ROUGH_AIR, _TIMES_ROUGHER = 0.2, 0.06, 2.0
 _STILL_AIR = 0.5  # of its roughness
 _PROBE_SIDE = 6
+_FAINTEST, _BRIGHTEST = 1e-9, 1e14
+_SPIKE, _SPIKE_SHARE = 3, 0.005  # a spike is that many times as bright as all but this share of the rest
 
 
 class Cutout(NamedTuple):
@@ -36,13 +38,14 @@ class Foreground:
 
     def cut_out(self, scan: Scan, region: NDArray | None = None) -> Cutout:
         """The box around the subject, or around a `region` of it. Padding and axis order leave no trace."""
-        window = Window.around(self.mask if region is None else region, scan.affine)
+        window = Window.around(self.mask if region is None else region, scan.affine, scan.is_oriented)
         data, has_signal = window.take(scan.data, np.float32), window.take(self.mask)
         if region is not None and not self.has_blank_background:  # what looked like noise is wanted too
             has_signal |= window.take(region)
         if self.zero:
             data -= np.float32(self.zero)
         np.copyto(data, 0, where=~has_signal)
+        _tame_spikes(data)
         return Cutout(
             window, Scan(data, window.affine), has_signal if region is None else window.take(region)
         )
@@ -52,6 +55,20 @@ def spread_values(data: NDArray, mask: NDArray) -> NDArray:
     """Evenly spread values of the masked voxels, enough for any statistic."""
     step = max(1, round((np.count_nonzero(mask) / _PROBES) ** (1 / 3))) if min(data.shape) > 16 else 1
     return data[::step, ::step, ::step][mask[::step, ::step, ::step]]
+
+
+def _tame_spikes(data: NDArray) -> None:
+    """Give the voxels that are far brighter than any tissue their neighbors' value, in place."""
+    sample = data[::3, ::3, ::3]
+    fence = _SPIKE * np.quantile(sample[sample > 0], 1 - _SPIKE_SHARE) if (sample > 0).any() else np.inf
+    if data.max() > fence:
+        voxels = np.argwhere(data > fence)
+        steps = np.concatenate([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+        around = data[tuple(np.clip(voxels[:, None] + steps, 0, np.array(data.shape) - 1).T)]
+        usable = (around > 0) & (around <= fence)
+        count = usable.sum(axis=0)
+        means = (around * usable).sum(axis=0) / np.maximum(count, 1)
+        data[tuple(voxels.T)] = np.where(count, means, fence / _SPIKE)
 
 
 def _border(data: NDArray) -> NDArray:
@@ -97,7 +114,19 @@ def _beside_bright_noise(data: NDArray) -> Foreground | None:
     return Foreground(~large_parts(roughness > _STILL_AIR * air, 0.001), min(zero, 0.0), False)
 
 
+def _check_scale(data: NDArray) -> None:
+    """The work is done in single precision, which must also hold the values' squares."""
+    values = np.abs(data[::3, ::3, ::3]) if data.dtype.kind == "f" else np.ones(1)
+    values = values[(values > 0) & (values < np.inf)]
+    if len(values) and not _FAINTEST < (level := np.quantile(values, 0.99)) < _BRIGHTEST:
+        raise InputError(
+            f"expected intensities of {_FAINTEST:g} to {_BRIGHTEST:g}, but they reach {level:.1g}",
+            "rescale them, or check the file's data type",
+        )
+
+
 def find_foreground(data: NDArray) -> Foreground:
+    _check_scale(data)
     if found := _beside_bright_noise(data):
         return found
     border = _border(data)

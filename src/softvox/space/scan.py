@@ -1,7 +1,7 @@
 """A voxel array with its place in space."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
 
@@ -15,6 +15,7 @@ from softvox.threads import by_slabs
 class Scan:
     data: NDArray
     affine: NDArray  # from voxel indices to right, anterior and superior millimeters
+    is_oriented: bool = True  # false where a file states no orientation, so that the affine's is a guess
 
     @property
     def spacing(self) -> NDArray:
@@ -60,9 +61,10 @@ class Window:
     axes: tuple[int, ...]
     flipped: tuple[int, ...]
     affine: NDArray
+    is_oriented: bool  # as the scan is
 
     @classmethod
-    def around(cls, mask: NDArray, affine: NDArray) -> "Window":
+    def around(cls, mask: NDArray, affine: NDArray, is_oriented: bool = True) -> "Window":
         box = bounding_box(mask)
         directions = affine[2::-1, :3] / np.linalg.norm(affine[:3, :3], axis=0)
         axes = max(permutations(range(3)), key=lambda order: np.abs(directions[range(3), order]).sum())
@@ -71,7 +73,7 @@ class Window:
         for axis, source in enumerate(axes):
             to_grid[source, axis] = -1 if axis in flipped else 1
             to_grid[source, 3] = box[source].stop - 1 if axis in flipped else box[source].start
-        return cls(mask.shape, box, axes, flipped, affine @ to_grid)
+        return cls(mask.shape, box, axes, flipped, affine @ to_grid, is_oriented)
 
     def narrowed(self, inner: tuple[slice, ...]) -> "Window":
         """The window on a box of this one's arrays."""
@@ -80,7 +82,12 @@ class Window:
             whole, shift[axis, 3] = self.box[source], part.start
             start = whole.stop - part.stop if axis in self.flipped else whole.start + part.start
             box[source] = slice(start, start + part.stop - part.start)
-        return Window(self.grid_shape, tuple(box), self.axes, self.flipped, self.affine @ shift)
+        return replace(self, box=tuple(box), affine=self.affine @ shift)
+
+    def grid_index(self, axis: int, index: int) -> int:
+        """Of one of its planes, along the grid's axis `axes[axis]`."""
+        part = self.box[self.axes[axis]]
+        return part.stop - 1 - index if axis in self.flipped else part.start + index
 
     def _view(self, array: NDArray) -> NDArray:
         return np.flip(array[self.box].transpose(self.axes), self.flipped)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, VENTRICLES, numbers_of
+from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, VENTRICLES, numbers_of, structure_of
 from softvox.api.study.visits import Pair
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import Record
@@ -21,6 +21,10 @@ def _names(numbers: Sequence[int]) -> list[str]:
 # Each measure beyond the tissues, with the regions that it sums. One region has a tissue's name.
 PARTS = {"hippocampus": _names(numbers_of("Hippocampus")), "ventricles": _names(VENTRICLES)} | {
     "Outer-CSF" if label == OUTER_FLUID else label.name: [label.name] for label in (*REGIONS, *LOBES)
+}
+_SIDES_JOINED = {  # as a scan with no orientation has them
+    name: sorted({structure_of(region) for region in REGIONS if region.name in PARTS[name]})
+    for name in ("hippocampus", "ventricles")
 }
 
 
@@ -45,7 +49,7 @@ class Entry:
         }
         return self.record.volumes | {
             name: sum(map(regions.__getitem__, parts))
-            for name, parts in PARTS.items()
+            for name, parts in (*PARTS.items(), *_SIDES_JOINED.items())
             if all(map(regions.__contains__, parts))
         }
 

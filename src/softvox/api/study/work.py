@@ -1,5 +1,6 @@
 """What a job computes: a scan's segmentation, or its change since the visit before."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,7 +68,9 @@ def _segment(job: Job) -> Work:
     brain = result.tissues.brain
     figures = {
         "volumes": {name: float(volume) for name, volume in result.volumes.items()},
-        "regions": {name: round(volume, 4) for name, volume in result.region_volumes.items()},
+        "regions": {
+            name: round(volume, 4) for name, volume in result.region_volumes.items() if not math.isnan(volume)
+        },
         "coverage": {name: round(share, 2) for name, share in result.coverage.items() if share < 0.995},
         "lesions": {} if result.lesion_count is None else {"count": result.lesion_count},
         "flair_role": flair_role,

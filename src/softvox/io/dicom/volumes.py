@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nibabel import Nifti1Header
+
 from softvox.errors import InputError
 from softvox.io.dicom.converter import Run, run_dcm2niix
 from softvox.io.dicom.files import ImageFile, set_apart
@@ -54,6 +56,15 @@ def convert_volumes(number: int, files: list[ImageFile], scratch: Path) -> list[
     files = [file for file in files if file.is_readable or file.size == usual_size]
     run = run_dcm2niix(set_apart(files, scratch / "series"), scratch / "nifti")
     volumes = described_volumes(scratch / "nifti")
+    if not volumes:  # dcm2niix gives up on a CT's uneven slices, but can still say what they are
+        run_dcm2niix(scratch / "series", scratch / "sidecars", "-b", "o")
+    described = volumes or described_volumes(scratch / "sidecars")
+    if described and (modality := described[0].sidecar.get("Modality", "MR")) != "MR":
+        raise InputError(
+            f"expected an MR image, but series {number} is a {modality!r}",
+            "choose another",
+            parameter="series",
+        )
     if (uids := len({volume.path.parent for volume in volumes})) > 1:
         raise InputError(
             f"expected one series {number}, but {uids} share that number",
@@ -63,7 +74,19 @@ def convert_volumes(number: int, files: list[ImageFile], scratch: Path) -> list[
     if run.cause or run.status or not volumes or not all(file.is_readable for file in files):
         found, advice = run.cause or (_other_cause(run, scratch), "export it again")
         raise InputError(f"expected a whole, readable volume, but series {number} has {found}", advice)
+    if "Unable to determine spatial orientation" in run.out + run.errors:
+        for volume in volumes:
+            _forget_orientation(volume.path)
     return _without_reference_slices(number, _anatomical(number, volumes))
+
+
+def _forget_orientation(path: Path) -> None:
+    """dcm2niix guesses one, and writes it as known."""
+    with path.open("r+b") as file:
+        header = Nifti1Header.from_fileobj(file)
+        header["qform_code"] = header["sform_code"] = 0
+        file.seek(0)
+        file.write(header.binaryblock)
 
 
 def _other_cause(run: Run, scratch: Path) -> str:
@@ -74,13 +97,6 @@ def _other_cause(run: Run, scratch: Path) -> str:
 
 def _anatomical(number: int, volumes: list[Volume]) -> list[Volume]:
     """The magnitudes or, failing those, the real parts, which a phase-sensitive inversion recovery saves."""
-    modality = volumes[0].sidecar.get("Modality", "MR")
-    if modality != "MR":
-        raise InputError(
-            f"expected an MR image, but series {number} is a {modality!r}",
-            "choose another",
-            parameter="series",
-        )
     for part in ("magnitude", "real"):
         if found := [volume for volume in volumes if volume.part == part]:
             return found
