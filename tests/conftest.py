@@ -8,6 +8,8 @@ import pytest
 from hypothesis import settings
 
 from softvox.cli.main import main
+from softvox.io.outputs import fingerprint
+from softvox.threads import thread_count
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -19,6 +21,25 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the evaluation data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def label_each_phantom_once():
+    """The networks are most of a segmentation's time, and neighboring tests show them the same scans."""
+    from softvox.segment.brain import find
+
+    label, kept = find.label_subject, {}
+
+    def remembered(scan):
+        key = fingerprint(scan.data, scan.affine), thread_count()
+        anatomy = kept[key] = kept.pop(key, None) or label(scan)
+        for old in list(kept)[:-12]:
+            kept.pop(old, None)
+        return anatomy
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(find, "label_subject", remembered)
+        yield
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import nibabel as nib
 import numpy as np
-from scipy import fft, ndimage
+from edt import edt
+from scipy import fft, ndimage, special
 
 import softvox
 
@@ -14,6 +15,7 @@ class Case:
     data: np.ndarray
     affine: np.ndarray
     brain: np.ndarray  # the sound scan's mask
+    tissue: np.ndarray  # its gray and white matter
     level: float  # its tissues' median
     mask: nib.Nifti1Image | None = None
     qform: np.ndarray | None = None
@@ -21,8 +23,8 @@ class Case:
     @classmethod
     def of(cls, image, result):
         data = image.get_fdata(dtype=np.float32).reshape(result.mask.shape)
-        level = np.median(data[np.isin(result.labels, (1, 2))])
-        return cls(np.nan_to_num(data), image.affine, result.mask, float(level))
+        tissue = np.isin(result.labels, (1, 2))
+        return cls(np.nan_to_num(data), image.affine, result.mask, tissue, float(np.median(data[tissue])))
 
     @property
     def spacing(self):
@@ -118,6 +120,90 @@ def thick_slices(case, severity, random):
     return replace(case, data=data, brain=thicker(case.brain) >= 0.5, affine=case.affine @ to_thin)
 
 
+def large_voxels(case, severity, random):
+    factors = np.minimum(case.spacing / between(1.5, 2.5, severity), 1)
+
+    def coarser(array):
+        blurred = ndimage.gaussian_filter(array.astype(np.float32), 0.29 * np.sqrt(factors**-2 - 1))
+        shape = tuple((array.shape * factors).astype(int))
+        return ndimage.affine_transform(blurred, 1 / factors, output_shape=shape, order=1)
+
+    data = coarser(case.data) * (coarser((case.data != 0) | case.brain) >= 0.5)
+    return replace(
+        case, data=data, brain=coarser(case.brain) >= 0.5, affine=case.affine @ np.diag([*1 / factors, 1])
+    )
+
+
+def _around_tissue(case, margin):
+    return ndimage.binary_fill_holes(edt(~case.tissue, tuple(case.spacing)) <= margin)
+
+
+def stripping(case, severity, random):
+    """From 1 to 6 mm beyond the brain, so that it leaves some fluid, the dura, or bone."""
+    margin = max(between(1, 6, severity), case.spacing.min())
+    return replace(case, data=case.data * _around_tissue(case, margin))
+
+
+def denoising(case, severity, random):
+    """A median or a local Wiener filter, and then rounding to fewer levels."""
+    if random.random() < 0.5:
+        smooth = ndimage.median_filter(case.data, 3)
+    else:
+        mean = ndimage.uniform_filter(case.data, 3)
+        variance = np.maximum(ndimage.uniform_filter(case.data**2, 3) - mean**2, 1e-9)
+        gain = 1 - (case.level * between(0.04, 0.15, severity)) ** 2 / variance
+        smooth = mean + gain.clip(0) * (case.data - mean)
+    step = case.level * between(0.005, 0.08, severity)
+    return case.showing(np.rint(smooth / step) * step)
+
+
+def signed_inversion(case, severity, random):
+    """A phase-sensitive T1: fluid lies below zero, and air and bone at it."""
+    has_signal = special.expit((ndimage.gaussian_filter(case.data, 1) / case.level - 0.11) / 0.012)
+    air = random.standard_normal(case.data.shape, np.float32) * case.level / 50
+    return replace(case, data=has_signal * (case.data - between(0.5, 0.8, severity) * case.level) + air)
+
+
+def shrinking(case, severity, random):
+    """The brain draws away from its skull by 2 to 5% in length, and leaves fluid as dark as any in it."""
+    inside, scale = _around_tissue(case, 1.5), 1 + between(0.02, 0.05, severity)
+    fluid = np.quantile(case.data[ndimage.binary_erosion(case.brain, iterations=10)], 0.01)
+    shift = (1 - scale) * np.argwhere(case.tissue).mean(axis=0)
+    smaller = ndimage.affine_transform(
+        np.where(inside, case.data, fluid), [scale] * 3, shift, order=1, cval=fluid
+    )
+    return replace(case, data=np.where(inside, smaller, case.data).astype(np.float32))
+
+
+def bad_slices(case, severity, random):
+    """A few slices across the thickest axis are blank, scrambled, dark or shifted."""
+    axis = int(np.argmax(case.spacing + random.uniform(0, 0.01, 3)))
+    planes, kind = np.moveaxis(data := case.data.copy(), axis, 0), random.integers(4)
+    (held,) = np.nonzero(np.moveaxis(case.brain, axis, 0).any(axis=(1, 2)))
+    count = max(round(between(0.01, 0.15, severity) * len(held)), 1)
+    run = random.choice(held[: len(held) - count]) + np.arange(count)
+    for index in run if random.random() < 0.5 else random.choice(held, count, replace=False):
+        plane = planes[index]
+        plane[:] = (
+            0,
+            random.permutation(plane.ravel()).reshape(plane.shape),
+            plane / 2,
+            np.roll(plane, len(plane) // 12, 0),
+        )[kind]
+    return replace(case, data=data)
+
+
+def dropout(case, severity, random):
+    """The signal fades around one place on the brain's surface."""
+    surface = np.argwhere(case.brain & ~np.roll(case.brain, random.choice([-3, 3]), random.integers(3)))
+    offsets = zip(
+        np.ogrid[tuple(map(slice, case.data.shape))], random.choice(surface), case.spacing, strict=True
+    )
+    squared = sum(((index - at) * step).astype(np.float32) ** 2 for index, at, step in offsets)
+    depth = 1 - between(0.6, 0.02, severity)
+    return case.showing(case.data * (1 - depth * np.exp(squared / -(2 * random.uniform(15, 35) ** 2))))
+
+
 def wrong_mask(case, severity, random):
     """Moved, too loose or too tight."""
     kind, mask, affine = random.integers(3), case.brain, case.affine.copy()
@@ -149,7 +235,21 @@ def wrong_size(case, severity, random):
     return replace(case, affine=case.affine @ np.diag([*scales, 1]))
 
 
-KINDS = (noise, motion, bias, clipping, cut, thick_slices, wrong_mask, wrong_header, wrong_size)
+KINDS = (
+    noise,
+    motion,
+    bias,
+    clipping,
+    cut,
+    thick_slices,
+    stripping,
+    denoising,
+    bad_slices,
+    dropout,
+    wrong_mask,
+    wrong_header,
+    wrong_size,
+)
 MAIN_VOLUMES = ("GM", "WM", "brain", "ICV")
 
 

@@ -1,18 +1,17 @@
-"""Fit the expected error's weights on made-up scans: the MNI152 anatomy in three contrasts, spoilt at random.
+"""Fit the expected error's weights on real T1 heads, spoilt at random.
 
-    python benchmarks/quality/error.py [--runs 24]
+    python benchmarks/quality/error.py DATA [--runs 27]
 
-It prints the table for src/softvox/segment/quality/error.py. verdicts.py checks it on real scans.
+It prints the table for src/softvox/segment/quality/error.py. verdicts.py checks it on other scans.
 """
 
 import argparse
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import damage
+import nibabel as nib
 import numpy as np
 from scipy import optimize
 
@@ -20,20 +19,31 @@ import softvox
 from softvox.segment.quality.error import error_sources
 from softvox.threads import thread_limit
 
-sys.path.append(str(Path(__file__).parents[2] / "tests"))
-from phantoms import template_phantom
+HEADS = (
+    "cortex/aomic-1/t1.nii.gz",
+    "cortex/aomic-2/t1.nii.gz",
+    "cortex/ecog/t1.nii.gz",
+    "tissue/brainweb-2mm/head.nii.gz",
+    "elderly/01/t1.nii.gz",
+    "elderly/03/t1.nii.gz",
+    "scans/head-t1.nii.gz",
+    "scans/head-t1-elderly.nii.gz",
+    "clinical/p01-visit2/t1.nii.gz",
+)
+KINDS = (
+    *(damage.noise, damage.motion, damage.bias, damage.clipping),
+    *(damage.thick_slices, damage.large_voxels, damage.stripping, damage.denoising),
+    damage.signed_inversion,
+)
+SHARE = 0.95  # over nine in ten, as other heads fit less well
+LEAST_ERROR = 1  # percent; a spoilt copy has no second session, and real ones differ by about this
 
-KINDS = (damage.noise, damage.motion, damage.bias, damage.clipping, damage.thick_slices, damage.motion)
-SHARE = 0.9
-LEAST_ERROR = 1  # percent; a made-up scan has no second session, and real ones differ by about this
 
-
-def spoil(runs, setting):
-    number, (contrast, skull, step) = setting
+def spoil(runs, numbered):
+    number, path = numbered
     with thread_limit(1):
-        reference = softvox.segment_tissue(template_phantom(skull=skull, step=1).image())
-        image = template_phantom(contrast, skull=skull, step=step, seed=1).image()
-        case, rows = damage.Case.of(image, softvox.segment_tissue(image)), []
+        sound = softvox.segment_tissue(path)
+        case, rows = damage.Case.of(nib.load(path), sound), []
         for run in range(runs):
             random = np.random.default_rng([number, run])
             try:
@@ -41,7 +51,8 @@ def spoil(runs, setting):
             except softvox.InputError:
                 continue
             if result.expected_errors and result.verdict != "fail" and not result.is_partial:
-                rows.append((error_sources(result.quality, result.contrast), damage.moves(result, reference)))
+                sources = error_sources(result.quality, result.tissues.brain.has_skull)
+                rows.append((sources, damage.moves(result, sound)))
     return rows
 
 
@@ -58,10 +69,12 @@ def fit(sources, errors):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--runs", type=int, default=24, help="for each of twelve phantoms")
-    settings = enumerate(product(("t1", "t2", "flair"), (False, True), (1, 2)))
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--runs", type=int, default=27, help="for each head")
+    arguments = parser.parse_args()
+    heads = enumerate(arguments.data / name for name in HEADS)
     with ProcessPoolExecutor() as pool:
-        rows = [row for some in pool.map(partial(spoil, parser.parse_args().runs), settings) for row in some]
+        rows = [row for some in pool.map(partial(spoil, arguments.runs), heads) for row in some]
     for name in damage.MAIN_VOLUMES:
         sources = np.array([each for each, moves in rows if name in moves])
         errors = np.array([moves[name] for _, moves in rows if name in moves])

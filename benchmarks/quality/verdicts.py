@@ -1,6 +1,6 @@
 """Spoil real scans in seeded ways, and count those whose volumes moved and that passed all the same.
 
-    python benchmarks/quality/verdicts.py DATA [--runs 45] [--seed 1] [--save FILE]
+    python benchmarks/quality/verdicts.py DATA [--runs 26] [--seed 1] [--save FILE]
 
 DATA holds tissue/, elderly/ and scans/. Only scans that pass while sound are spoilt.
 """
@@ -26,6 +26,19 @@ SOUND = (
     "scans/head-t1-forrest.nii.gz",
 )
 MOVED = 5
+COVERED = {
+    "What the expected error is for": (
+        "noise",
+        "motion",
+        "bias",
+        "clipping",
+        "thick_slices",
+        "stripping",
+        "denoising",
+    ),
+    "Stripped": ("stripping",),
+    "Denoised": ("denoising",),
+}
 
 
 def row_of(result, sound, kind):
@@ -74,7 +87,7 @@ def show(name, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--runs", type=int, default=45, help="for each scan")
+    parser.add_argument("--runs", type=int, default=26, help="for each scan")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--save", type=Path, help="every run's figures, as JSON")
     arguments = parser.parse_args()
@@ -90,18 +103,15 @@ def main():
     spoilt = [row for row in rows if row["kind"] != "sound"]
     show("all spoilt", spoilt)
     show("but wrong_size", [row for row in spoilt if row["kind"] != "wrong_size"])
-    imaged = [
-        row for row in spoilt if not row["kind"].startswith(("wrong", "cut")) and row["verdict"] != "fail"
-    ]
-    for name in damage.MAIN_VOLUMES:
-        moves, errors = np.transpose(
-            [
-                (row["moves"][name], row["errors"][name])
-                for row in imaged
-                if name in row["errors"] and name in row["moves"]
-            ]
-        )
-        print(f"{name}: expected error {np.median(errors):.1f}%, covers {np.mean(moves <= errors):.0%}")
+    for title, kinds in COVERED.items():
+        imaged = [
+            row for row in spoilt if row["kind"] in kinds and row["verdict"] != "fail" and row["errors"]
+        ]
+        print(f"{title}, {len(imaged)} runs")
+        for name in damage.MAIN_VOLUMES:
+            pairs = [(row["moves"][name], row["errors"][name]) for row in imaged if name in row["moves"]]
+            moves, errors = np.transpose(pairs)
+            print(f"  {name}: expected error {np.median(errors):.1f}%, covers {np.mean(moves <= errors):.0%}")
 
 
 if __name__ == "__main__":

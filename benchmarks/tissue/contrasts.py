@@ -27,7 +27,7 @@ def main():
     for folder in [*sorted(visits), arguments.data / "scans"]:
         t1 = None
         for path in sorted(
-            set(folder.iterdir()) - {folder / "truth.nii.gz"},
+            set(folder.iterdir()) - {folder / "truth.nii.gz", folder / "brightened.nii.gz"},
             key=lambda path: (path.name != "t1.nii.gz", path),
         ):
             result = softvox.segment_tissue(path, keep_failed=True)

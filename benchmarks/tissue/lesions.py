@@ -11,9 +11,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from accuracy import voxels
 
 import softvox
+from softvox.io.scans import read_mask
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from phantoms import dice, template_phantom
@@ -27,9 +29,11 @@ def both_ways(case):
 def main(data):
     print("With the T1, and then the FLAIR alone")
     for case in sorted(data.glob("lesions/*/")):
-        truth, results = voxels(case / "truth.nii.gz") > 0, both_ways(case)
-        scores = (f"Dice {dice(each.lesions, truth):.3f}, {each.volumes['WMH']:.1f} mL" for each in results)
-        print(f"{case.name}: {'; '.join(scores)}; raters {truth.sum() / 1000:.1f} mL")
+        truth, scores = read_mask(case / "truth.nii.gz").scan, []
+        for result in both_ways(case):
+            drawn = resample(LabelImage(result.lesions, result.affine), truth.data.shape, truth.affine)
+            scores.append(f"Dice {dice(drawn, truth.data):.3f}, {result.volumes['WMH']:.1f} mL")
+        print(f"{case.name}: {'; '.join(scores)}; raters {truth.data.sum() * truth.voxel_ml:.1f} mL")
     with (data / "elderly/nichart.tsv").open() as table:
         theirs = {row["case"]: float(row["WMH"]) for row in csv.DictReader(table, delimiter="\t")}
     volumes = []

@@ -62,11 +62,12 @@ def test_a_spoilt_scan_is_named_for_its_fault(kind, sound):
     result = judged(make())
     assert result.verdict == verdict and words in " ".join(result.reasons)
     if kind in ("motion", "noise", "saturated"):
-        assert result.expected_errors["GM"] > 1.5 * sound.expected_errors["GM"]
+        assert result.expected_errors["WM"] > 1.5 * sound.expected_errors["WM"]
 
 
 def test_sound_scans_pass_also_with_thick_slices(sound):
-    assert (sound.verdict, sound.reasons) == ("pass", []) and sound.expected_errors["GM"] < 3
+    assert (sound.verdict, sound.reasons) == ("pass", [])
+    assert judged(HEAD.data).expected_errors["GM"] < 3 < sound.expected_errors["GM"]  # which is stripped
     data = HEAD.data[..., :110].reshape(*HEAD.data.shape[:2], -1, 2).mean(axis=-1)
     assert judged(data, HEAD.affine @ np.diag([1, 1, 2, 1])).verdict == "pass"
 

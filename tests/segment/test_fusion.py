@@ -18,12 +18,17 @@ from softvox.space.scan import Scan
 FLUID, CORTEX, WHITE = 24, 3, 2
 LEVELS = np.array([30.0, 70, 100])
 NO_DRIFT = Scan(np.zeros((1, 1, 1), np.float32), np.eye(4))
-GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, False, 1.0, True)
+GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, 0.0, 1.0, True)
 
 
-def chances_of(numbers, shares):
+def chances_of(numbers, shares, membranes=0):
     numbers = np.broadcast_to(numbers, shares.shape).astype(np.uint8)
-    return Chances(numbers, shares.astype(np.float32), np.ones(len(shares), np.uint8))
+    return Chances(
+        numbers,
+        shares.astype(np.float32),
+        np.ones(len(shares), np.uint8),
+        np.uint8(membranes * np.ones(len(shares))),
+    )
 
 
 def split(values, chances, guide=GUIDE):
@@ -33,9 +38,11 @@ def split(values, chances, guide=GUIDE):
 
 def plain_fractions(values, priors):
     strays = fractions._STRAY_WHITE * priors[:, 2] ** 16 / np.ptp(LEVELS) * stats.t.pdf(0, 7)
+    in_fluid = fractions._STRAY_OUTER * priors[:, 0] ** 6 / np.ptp(LEVELS) * stats.t.pdf(0, 7)
     priors = (priors + np.array([fractions._LEAST_FLUID_PRIOR, *[fractions._LEAST_PRIOR] * 2])).T
     gray, white = (8 * fractions._PURE_GRAY) ** 2, (4 * fractions._PURE_WHITE) ** 2
     found = priors * stats.t.pdf(values, 7, LEVELS[:, None], np.sqrt([white, gray, white])[:, None])
+    found[0] += in_fluid
     found[2] += strays
     for (a, b), weight in zip(((0, 1), (1, 2), (0, 2)), fractions._MIXED, strict=True):
         mean = 0.5 + fractions._PULL * (priors[2] / (priors[1] + priors[2]) - 0.5) * (a == 1)
@@ -67,6 +74,14 @@ def test_no_part_of_a_voxel_is_lost_among_tissues_or_regions(seed, strays, confu
     assert labels.all() and totals.sum() == pytest.approx(200, rel=1e-4)
     fluid = [region.number for region in REGIONS if region.tissue == "CSF"]
     assert totals[fluid].sum() == pytest.approx(parts[0].sum() / PARTS, rel=1e-4)
+
+
+def test_a_gray_voxel_is_fluid_only_where_the_networks_see_a_membrane():
+    shares, guide = np.array([[0.99, 0.01, 0, 0]] * 2), GUIDE._replace(gray_membranes=0.6)
+    parts = split(
+        np.full(2, LEVELS[1]), chances_of([FLUID, CORTEX, WHITE, 1], shares, np.array([0, 255])), guide
+    )
+    assert parts.argmax(axis=0).tolist() == [1, 0]
 
 
 def test_a_tissue_is_shared_among_its_regions_by_their_chances():

@@ -12,7 +12,7 @@ from softvox.errors import InputError, Option
 from softvox.io.names import contrast_stem, named_contrast
 from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.jit import start_runtime
-from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.brain.find import Brain, find_brain, taken_as_stated
 from softvox.segment.lesions.companion import join_flair
 from softvox.segment.quality.verdict import judge_tissues
 from softvox.segment.tissue.classify import Tissues, classify
@@ -24,6 +24,13 @@ from softvox.threads import side_by_side, thread_count, thread_limit
 
 if TYPE_CHECKING:
     from softvox.segment.normalize import Normalization, Template
+
+
+_FORMS_APART_MM = 0.5
+_TWO_PLACES = (
+    "The qform and the sform place the scan up to {:.0f} mm apart. The fields go by the sform and ANTs may "
+    "go by the qform. Before applying them, copy the sform over the qform: fslorient -copysform2qform."
+)
 
 
 class _Files(NamedTuple):
@@ -96,7 +103,7 @@ def segment_tissue(
 
     def read() -> tuple[_Files, NDArray | None, Brain]:
         file = read_scan(scan, series, contrast)
-        given, lesion = (None if source is None else read_mask(source) for source in (mask, exclude))
+        given, lesion = (None if source is None else read_mask(source, file) for source in (mask, exclude))
         second = None if flair is None else read_second_scan(flair, flair_series, "flair")
         files = _Files(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
@@ -110,7 +117,8 @@ def segment_tissue(
         excluded = (
             resample(files.exclude.scan, file.scan.data.shape, file.scan.affine) if files.exclude else None
         )
-        return files, excluded, find_brain(file.scan, files.mask.scan if files.mask else None, excluded)
+        brain = find_brain(file.scan, files.mask.scan if files.mask else None, excluded)
+        return files, excluded, taken_as_stated(brain, contrast) if files.mask else brain
 
     def prepare() -> None:
         read_networks()
@@ -154,5 +162,7 @@ def segment_tissue(
             tissues, files.scan.lossy_error, files.flair.lossy_error if files.flair else 0
         ),
     )
+    if template and (apart := files.scan.grid.forms_apart_mm) > _FORMS_APART_MM:
+        result.judgement.doubts.append(_TWO_PLACES.format(apart))
     result.raise_if_failed(keep_failed)
     return result

@@ -110,13 +110,16 @@ class TissueResult(ScanResult, Judged):
 
     @property
     def region_volumes(self) -> dict[str, float]:
-        """Milliliters of each region and lobe, by its name."""
-        return self.tissues.regions.volumes if self.tissues.regions else {}
+        """Milliliters of each region and lobe, by its name.
+
+        If the file states no orientation, each side's is NaN, and "Hippocampus" and the like hold both.
+        """
+        return self.tissues.region_volumes
 
     @property
     def coverage(self) -> dict[str, float]:
         """The share of each region and lobe that the scan shows."""
-        return dict(self.tissues.brain.coverage.regions)
+        return self.tissues.region_coverage
 
     @property
     def expected_errors(self) -> dict[str, float]:

@@ -15,7 +15,7 @@ from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
 from softvox.io.scans import ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.report.tumor import tumor_report
-from softvox.segment.brain.find import find_brain
+from softvox.segment.brain.find import find_brain, taken_as_stated
 from softvox.segment.quality.verdict import judge_flair
 from softvox.segment.tumor.extent import check_method
 from softvox.segment.tumor.outline import Tumor, find_tumor
@@ -107,11 +107,13 @@ def segment_tumor(
     check_method(method)
     check_second_series(t2, t2_series, "t2")
     with thread_limit(threads):
-        file, given = read_scan(flair, series, "flair"), None if mask is None else read_mask(mask)
+        file = read_scan(flair, series, "flair")
+        given = None if mask is None else read_mask(mask, file)
         second = None if t2 is None else read_second_scan(t2, t2_series, "t2")
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
         brain = find_brain(file.scan, given.scan if given else None, any_subject=True)
+        brain = taken_as_stated(brain, "flair") if given else brain
         tumor, fit = find_tumor(brain, second.scan if second else None, method)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
     judgement = judge_flair(brain, fit, file.lossy_error)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
+from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, numbers_of
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import dilate
@@ -17,6 +17,10 @@ from softvox.space.scan import LabelImage, Window
 _SHAPE_SLACK = 3
 WHOLE_REGION = 0.9  # with less of it in view, a region is called cut
 _PARTIAL = 0.99  # of the brain's tissue
+_INNER = numbers_of("Cerebral-White-Matter", "Cerebellum-White-Matter", "Lateral-Ventricle")
+_BARE = 0.12  # of a face; cortex covers a brain's own surface
+_FLAT, _FLAT_FACE = 0.6, 300  # a face is flat if this near a plane lie that many cells, or 15 cm²
+_BEYOND_ANY_SHAPE = 0.05  # of the brain's tissue
 # A brain that ends in a face of this share of its widest slice is cut: at the grid's edge, and elsewhere.
 _FACE_AT_EDGE, _FACE_ANYWHERE = 0.07, 0.3
 
@@ -42,6 +46,38 @@ def shares_kept(regions: NDArray, lobes: NDArray, lost: NDArray, whole: NDArray)
     return shares
 
 
+def _flat_cells(surface: NDArray) -> int:
+    """How many of its cells lie in one plane, which is fitted to ever fewer of them."""
+    points = np.argwhere(surface).astype(float)
+    near = np.ones(len(points), bool)
+    for reach in (3, 2, 1.2, 0.8, _FLAT):
+        if near.sum() < _FLAT_FACE:
+            break
+        centered = points - points[near].mean(axis=0)
+        near = np.abs(centered @ np.linalg.eigh(np.cov(centered[near].T))[1][:, 0]) < reach
+    return int(near.sum())
+
+
+def _beyond_cuts(missing: NDArray, seen: NDArray, regions: NDArray, tissue: NDArray) -> NDArray:
+    """Those parts that lie against a cut face: one that is flat, or lays white matter bare.
+
+    A stripped brain that is merely unlike the template has none, unless a whole structure was taken off.
+    """
+    from scipy import ndimage
+
+    parts, count = ndimage.label(missing)
+    is_cut, is_inner = np.zeros(count + 1, bool), np.isin(regions, _INNER)
+    for number in range(1, count + 1):
+        part = parts == number
+        face = dilate(part, 1) & seen
+        is_cut[number] = (
+            np.mean(part[tissue]) > _BEYOND_ANY_SHAPE
+            or np.count_nonzero(is_inner[face]) > _BARE * np.count_nonzero(face)
+            or _flat_cells(face) >= _FLAT_FACE
+        )
+    return is_cut[parts]
+
+
 def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
     """`signal` marks the voxels that hold data, so an oblique cut or a defacing counts too."""
     inside, (regions, lobes) = anatomy.inside, usual_anatomy()
@@ -53,6 +89,8 @@ def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Cov
     tissue = (regions > 0) & (regions != OUTER_FLUID.number)
     lost = (regions > 0 if is_head else tissue) & ~dilate(seen, _SHAPE_SLACK)
     missing = dilate(lost, 2 * _SHAPE_SLACK) & ~seen if lost.any() else lost
+    if missing.any() and not is_head:  # a head's scalp leaves room for any shape
+        missing = _beyond_cuts(missing, seen, anatomy.cells.data, tissue)
     named = shares_kept(regions, lobes, missing, regions > 0)
     brain, intracranial = (1 - float(missing[part].mean()) for part in (tissue, regions > 0))
     return Coverage(brain < _PARTIAL, named, brain, intracranial)

@@ -22,7 +22,7 @@ from softvox.space.scan import LabelImage, Scan, Window, bounding_box
 from softvox.threads import side_by_side
 
 _WITH_SKULL = 1.2  # a head is at least this many times the inside of its skull
-_TIGHT = 0.95  # a stripped brain is left alone if this share of it lies within the skull
+_TIGHT = 0.92  # a stripped brain is left alone if this share of it lies within the skull
 _WITHIN, _DEEP = 0.5, 0.98  # levels of `Anatomy.inside`: its surface, and about 4 mm within
 _VENTRICLES = numbers_of("Lateral-Ventricle", "3rd-Ventricle", "4th-Ventricle")
 _AROUND_EXCLUDED = 2  # voxels
@@ -39,10 +39,26 @@ class Brain:
     anatomy: Anatomy | None = None  # None for what is no human brain, or too little of one
     has_skull: bool = False  # known only with the anatomy
     mask_fit: MaskFit | None = None  # of a given mask
+    not_structural: float = 0.0  # the probability that the user overruled; see `taken_as_stated`
+
+    @property
+    def is_oriented(self) -> bool:
+        return self.window.is_oriented
 
     @property
     def is_partial(self) -> bool:
         return self.coverage.is_partial
+
+
+def taken_as_stated(brain: Brain, contrast: str | None) -> Brain:
+    """Given its mask and its contrast, what looks like no structural scan is segmented all the same.
+
+    Its regions would be imagined, so it goes by intensity. Only a FLAIR's tissues cannot be told so.
+    """
+    if not (contrast and brain.anatomy) or brain.anatomy.appearance.is_structural:
+        return brain
+    anatomy = brain.anatomy if contrast == "flair" else None
+    return replace(brain, anatomy=anatomy, not_structural=brain.anatomy.appearance.not_structural)
 
 
 def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArray:

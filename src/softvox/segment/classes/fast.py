@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.segment.brain.find import Brain, find_brain, plain_brain
+from softvox.segment.brain.find import Brain, find_brain, plain_brain, taken_as_stated
 from softvox.segment.classes.displacement import displacement_mm
 from softvox.segment.classes.find import Classes, find_classes
 from softvox.segment.tissue.classify import Tissues, classify
@@ -60,7 +60,9 @@ def ordered_classes(
 ) -> tuple[Classes, Tissues | None]:
     """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
     if _are_tissues(count, len(channels)):
-        tissues = classify(brain, contrast=contrast, correct_bias=correct_bias, keep_mass=True)
+        tissues = classify(
+            taken_as_stated(brain, contrast), contrast=contrast, correct_bias=correct_bias, keep_mass=True
+        )
         order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
         return Classes.of_tissues(tissues).reordered(order), tissues
     classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)

@@ -13,7 +13,6 @@ from softvox.segment.classes.centers import fit_bias, fit_centers, settle_center
 from softvox.segment.classes.mixing import unmix
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
-from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tissue.classify import Tissues
 
@@ -55,7 +54,6 @@ def find_classes(
     smooth, local, units = [], [], []
     for channel in channels:
         data = channel * mask
-        tame_outliers(data, mask)
         smooth.append(denoise(data, mask, spacing, estimate_noise(data, sample)))
         local.append(sample.local_statistics(smooth[-1]))
         # In units of its own graininess, a noisy channel counts for less, whatever its scale.

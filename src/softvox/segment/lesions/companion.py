@@ -17,6 +17,7 @@ from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 
 _SURE = 0.8
+_SHOWS_MASS = 0.7  # of the brain
 _TISSUES = [tuple(region.number for region in REGIONS if region.tissue == name) for name in ("CSF", "WM")]
 
 
@@ -68,7 +69,8 @@ def join_flair(scan: Scan, brain: Brain) -> Companion:
     to_scan = align_brains(flair, brain)
     affine, shape = to_scan @ flair.scan.affine, brain.mask.shape
     lesions = draw_lesions(flair, flair.anatomy, fit, [brain.anatomy.reader(affine)])
-    mass = large_mass(flair.anatomy)
+    # Where a slab hides the ventricles, confluent lesions look like edema. The other scan then decides.
+    mass = large_mass(flair.anatomy) if flair.coverage.brain > _SHOWS_MASS else None
     return Companion(
         flair,
         fit,

@@ -1,33 +1,39 @@
-"""How far a volume may lie from that of a clean 1 mm T1 of the same brain, in nine scans of ten."""
+"""How far a volume may lie from that of a clean 1 mm T1 of the same whole head, in nine scans of ten."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-_SOUND_RIPPLE = 1.5  # percent that healthy white matter has of its own
-# Percent for each of `error_sources`, as benchmarks/quality/error.py fits them to made-up scans.
+_SOUND_RIPPLE, _SOUND_PLATEAU = 1.5, 30  # percent that healthy white matter, and a scan in eight bits, have
+_FLATTENED = 40  # beyond that plateau, the sulci are already filled
+_DARK_AIR = 25  # percent of white matter's level; in a signed inversion, air and bone are gray
+# Percent for each of `error_sources`, as benchmarks/quality/error.py fits them to spoilt real scans.
 _WEIGHTS = {
-    "GM": (1.0, 1.15, 0.99, 2.38, 0.37, 0.42, 2.04),
-    "WM": (1.0, 3.04, 1.15, 1.93, 0.0, 0.23, 0.35),
-    "brain": (1.0, 0.84, 0.49, 2.7, 0.21, 0.24, 1.58),
-    "ICV": (1.0, 2.03, 0.24, 1.55, 0.18, 0.0, 1.59),
+    "GM": (2.33, 3.04, 0.97, 2.67, 2.8, 0.0, 0.01, 0.0, 1.45),
+    "WM": (1.54, 0.03, 1.21, 2.12, 0.53, 0.0, 0.01, 0.52, 0.29),
+    "brain": (1.19, 2.17, 0.44, 2.4, 1.35, 0.0, 0.01, 0.0, 0.89),
+    "ICV": (1.0, 2.17, 0.35, 0.82, 0.13, 0.14, 0.02, 0.0, 2.13),
 }
-# Real T2s and FLAIRs lie farther from their T1s than made-up ones do; see benchmarks/tissue/contrasts.py.
-_OTHER_CONTRAST = {"GM": 10.8, "WM": 8.4, "brain": 7.6, "ICV": 2.5}
+# How far real T2s and FLAIRs lie from their T1s; see benchmarks/tissue/contrasts.py.
+_OTHER_CONTRAST = {"GM": 11.0, "WM": 6.3, "brain": 4.2, "ICV": 3.3}
 
 
-def error_sources(figures: Mapping[str, float], contrast: str | None) -> NDArray:
+def error_sources(figures: Mapping[str, float], has_skull: bool) -> NDArray:
     """Independent causes, which add as squares. The first is what remains in any scan."""
-    excesses = figures["slice_mm"] - 1, figures["ripple_percent"] - _SOUND_RIPPLE
+    excesses = (
+        figures["slice_mm"] - 1,
+        figures["ripple_percent"] - _SOUND_RIPPLE,
+        min(figures["plateau_percent"], _FLATTENED) - _SOUND_PLATEAU,
+        (figures["air_percent"] - _DARK_AIR) * has_skull,
+    )
     faults = (figures[name] for name in ("noise_percent", "clipped_percent", "blank_percent"))
-    return np.array([1, contrast != "t1", *np.maximum(excesses, 0), *faults])
+    return np.array([1, not has_skull, *np.maximum(excesses, 0), *faults])
 
 
-def expected_errors(figures: Mapping[str, float], contrast: str | None) -> dict[str, float]:
-    sources = error_sources(figures, contrast)
-    least = {} if contrast == "t1" else _OTHER_CONTRAST
+def expected_errors(figures: Mapping[str, float], contrast: str | None, has_skull: bool) -> dict[str, float]:
+    sources = error_sources(figures, has_skull)
     return {
-        name: max(float(np.linalg.norm(sources * weights)), least.get(name, 0.0))
+        name: float(np.linalg.norm([*sources * weights, _OTHER_CONTRAST[name] * (contrast != "t1")]))
         for name, weights in _WEIGHTS.items()
     }

@@ -3,15 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import numbers_of
+from softvox.anatomy.labels import LOBES, numbers_of
 from softvox.segment.brain.find import Brain
 from softvox.segment.lesions.mass import mass_ml
+from softvox.segment.tissue.contrast import doubt_of
 from softvox.segment.tissue.guided import Fit, Probe
 from softvox.segment.tissue.intensity_model import IntensityModel
 from softvox.space.foreground import spread_values
 
 _WHITE = numbers_of("Cerebral-White-Matter")
+_CORTEX, _ARBOR = numbers_of("Cerebral-Cortex"), numbers_of("Cerebellum-White-Matter")
 _SURE = 0.87
+_MIDDLE, _NEXT = (
+    13,
+    np.array([22, 16, 14]),
+)  # among a voxel's 27 neighbors: itself, and the next along each axis
+# White noise bends along all three axes at once as much as along one. Interpolation leaves only the latter.
+_BEND_RATIOS, _UPSAMPLINGS = (0.13, 0.2), (2.2, 1.0)
+_TIES_FALL = 1.7  # with this power of the pixel's size, as anatomy changes more between larger ones
+_COARSEST_SOURCE = 11  # mm³
+_FEWEST_IN_LOBE, _DARKEST_SHARE = 100, 0.05  # samples
 _RIPPLE_MM, _RIPPLE_POINTS, _FEWEST_POINTS = 4, 4000, 20
 _SHOWS_SHAPE = 0.8  # of the brain; less does not tell its size
 _ONE_SIGMA = 0.68
@@ -28,15 +39,22 @@ def brain_figures(brain: Brain) -> dict[str, float]:
         "blank_percent": 100 * float(np.mean(values <= 0)),
     }
     if brain.anatomy:
-        pose = brain.anatomy.pose
+        pose, appearance = brain.anatomy.pose, brain.anatomy.appearance
         figures |= {
             "coverage_percent": 100 * brain.coverage.brain,
             "confidence_percent": 100 * brain.anatomy.confidence,
-            "turn_degrees": pose.turn_degrees,
             "mass_ml": mass_ml(brain.anatomy),
+            "infant_percent": 100 * appearance.infant,
+            "not_structural_percent": 100 * appearance.not_structural,
         }
+        if brain.is_oriented:
+            figures["turn_degrees"] = pose.turn_degrees
         if brain.coverage.brain > _SHOWS_SHAPE:
             figures |= {"size_percent": 100 * pose.size, "stretch_percent": 100 * (pose.stretch - 1)}
+    if brain.anatomy and not brain.is_oriented:
+        figures["no_orientation"] = 1
+    if brain.not_structural:
+        figures["not_structural_percent"] = 100 * brain.not_structural
     if brain.mask_fit:
         figures["mask_missed_percent"] = 100 * brain.mask_fit.missed
         figures["mask_beyond_percent"] = 100 * brain.mask_fit.beyond
@@ -69,15 +87,58 @@ def _ripple(brain: Brain, probe: Probe, smooth: NDArray) -> float:
     return max(spreads)
 
 
+def _upsampling(around: NDArray, fit: Fit) -> float:
+    """How many times finer the voxels are than those acquired. `around` holds the sample's neighbors."""
+    white, nexts = around[:, fit.probe.white], _NEXT[fit.probe.sample.has_neighbors]
+    bends = np.abs(white[nexts] + white[2 * _MIDDLE - nexts] - 2 * white[_MIDDLE])
+    along_one = float(np.quantile(bends, _ONE_SIGMA)) / np.sqrt(6)
+    return float(np.interp(fit.model.noise / along_one, _BEND_RATIOS, _UPSAMPLINGS)) if along_one else 1.0
+
+
+def _plateau(around: NDArray, probe: Probe) -> float:
+    """The share of the cerebrum's tissue that equals its next voxel, along the axis where least does."""
+    tissue, nexts = around[:, probe.chances.of(_CORTEX + _WHITE) > _SURE], _NEXT[probe.sample.has_neighbors]
+    return float((tissue[nexts] == tissue[_MIDDLE]).mean(axis=1).min()) if tissue.size else 0.0
+
+
+def _air_level(brain: Brain) -> float:
+    """At the upper corners of the brain's box, which lie beyond the scalp."""
+    return float(np.median(brain.scan.data[-1][np.ix_(*[[0, 1, -2, -1]] * 2)]))
+
+
+def darkest_lobe(brain: Brain, fit: Fit) -> tuple[float, str]:
+    """How far its darkest white matter lies below the other lobes', and its name.
+
+    The bias field is only half taken out: it can follow a dropout, but cannot bring its detail back.
+    """
+    (sample, chances, *_), lows = fit.probe, {}
+    values = sample.values(brain.scan.data) / np.sqrt(sample.values(fit.model.gain))
+    white, names = chances.of(_WHITE) > _SURE, (lobe.name.lower().replace("-", " ") for lobe in LOBES)
+    parts = {f"{name} lobe": white & (chances.lobes == number) for number, name in enumerate(names, 1)}
+    for name, members in (parts | {"cerebellum": chances.of(_ARBOR) > _SURE}).items():
+        if np.count_nonzero(members) >= _FEWEST_IN_LOBE:
+            lows[name] = np.quantile(values[members], _DARKEST_SHARE)
+    name = min(lows, key=lows.__getitem__, default="")
+    return float(1 - lows[name] / max(np.median(list(lows.values())), 1e-30)) if lows else 0.0, name
+
+
 def fit_figures(brain: Brain, fit: Fit) -> dict[str, float]:
     """Those of the model, and what the networks' tissues add to them."""
+    assert brain.anatomy
     levels, figures = fit.model.levels, model_figures(fit.model)
     contrast_range = max(np.ptp(levels), levels[2] / 2)  # a PD has hardly any
     # Larger voxels hold more anatomy and are smoothed less, so a sound scan ripples more.
-    coarseness = max(1000 * brain.scan.voxel_ml, 1) ** (1 / 4)
+    around = fit.probe.sample.neighbors(brain.scan.data)
+    voxel_mm3 = 1000 * brain.scan.voxel_ml
+    coarseness = max(voxel_mm3, min(voxel_mm3 * _upsampling(around, fit) ** 3, _COARSEST_SOURCE), 1) ** (
+        1 / 4
+    )
     return figures | {
         "contrast_percent": max(figures["contrast_percent"], 100 * abs(fit.probe.limbic / levels[2] - 1)),
         "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / contrast_range / coarseness,
+        "air_percent": 100 * _air_level(brain) / levels[2],
+        "plateau_percent": 100 * _plateau(around, fit.probe) * max(brain.scan.spacing.min(), 1) ** _TIES_FALL,
+        "other_contrast_percent": 100 * doubt_of(brain.anatomy.appearance, fit.model.contrast),
         "blank_ventricles_percent": 100 * fit.probe.blank_ventricles,
         "disagreement_percent": 100 * fit.guide.confusion,
     }

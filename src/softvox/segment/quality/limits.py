@@ -3,7 +3,9 @@
 from math import inf
 from typing import NamedTuple
 
+from softvox.anatomy.appearance import INFANT, NOT_STRUCTURAL
 from softvox.segment.lesions.mass import LARGE_MASS_ML
+from softvox.segment.quality.slices import BAD_JUMP
 
 OUTLINE = "outline"  # a FLAIR in which only lesions or a tumor are sought
 
@@ -12,7 +14,7 @@ class Limit(NamedTuple):
     figure: str
     check: float
     fail: float  # below `check` for a figure that is bad when low
-    reason: str  # with a place for the figure
+    reason: str  # with a place for the figure, and a second for where it was found
     other_checks: tuple[tuple[str, float], ...] = ()  # for contrasts whose sound scans differ, or `OUTLINE`
     is_about_tissues: bool = False  # so no concern of a tumor's outline
 
@@ -25,9 +27,31 @@ class Limit(NamedTuple):
         return "fail" if side * value > side * self.fail else "check" if side * value > side * check else None
 
 
+STRUCTURAL = Limit(
+    "not_structural_percent",
+    40,
+    100 * NOT_STRUCTURAL,
+    "This looks like a diffusion or functional image ({:.0f}% sure), and no structural scan. "
+    "Give a T1, T2, PD or FLAIR.",
+)
 _SIZE = "The brain is {:.0f}% as long as the template's, "
 # The likeliest causes come first, since one fault often moves several figures.
 LIMITS = (
+    STRUCTURAL,
+    Limit(
+        "infant_percent",
+        100 * INFANT,
+        inf,
+        "This looks like an infant's contrast ({:.0f}% sure): before myelination, gray and white matter "
+        "cannot be told as an adult's are. Use a tool made for infants.",
+    ),
+    Limit(
+        "no_orientation",
+        0,
+        inf,
+        "The file states no orientation, so left and right are unknown: no volume is given by side, and the "
+        "images' sides may be swapped. Convert the scan from DICOM to NIfTI again.",
+    ),
     Limit(
         "turn_degrees",
         60,
@@ -68,6 +92,26 @@ LIMITS = (
         "The two scans' anatomy differs in {:.0f}% of places. Give one person's two scans.",
     ),
     Limit(
+        "slice_jump",
+        BAD_JUMP,
+        inf,
+        "Some slices are unlike their neighbors, as when blank or corrupt: {1}, counted from 0. "
+        "Look at them, and export the scan again.",
+    ),
+    Limit(
+        "dropout_percent",
+        33,
+        inf,
+        "Part of the {1} is {0:.0f}% darker than the rest of the brain, so its volumes may be wrong. "
+        "Look for signal dropout there.",
+    ),
+    Limit(
+        "other_contrast_percent",
+        40,
+        inf,
+        "The contrast is in doubt: it is {:.0f}% likely to be another than was assumed. Look at the scan.",
+    ),
+    Limit(
         "mass_ml",
         LARGE_MASS_ML,
         inf,
@@ -100,6 +144,15 @@ LIMITS = (
         1,
         inf,
         "Lossy compression moved voxels by up to {:.1f} times the noise. Use the original scan.",
+    ),
+    Limit(
+        "plateau_percent",
+        40,
+        inf,
+        "The tissues are flat patches, as after heavy denoising, which fills the sulci. Give the unfiltered "
+        "scan.",
+        (("flair", 50),),
+        is_about_tissues=True,
     ),
     Limit(
         "noise_percent",

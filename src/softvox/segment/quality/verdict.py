@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from math import inf
 
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
 from softvox.segment.brain.coverage import WHOLE_REGION, Coverage
 from softvox.segment.brain.find import Brain
 from softvox.segment.quality.error import expected_errors
-from softvox.segment.quality.figures import brain_figures, fit_figures, model_figures
-from softvox.segment.quality.limits import LIMITS, OUTLINE, Limit
+from softvox.segment.quality.figures import brain_figures, darkest_lobe, fit_figures, model_figures
+from softvox.segment.quality.limits import LIMITS, OUTLINE, STRUCTURAL, Limit
+from softvox.segment.quality.slices import BAD_JUMP, find_bad_slices
 from softvox.segment.tissue.classify import Tissues
 from softvox.segment.tissue.guided import Fit
 from softvox.segment.tissue.intensity_model import IntensityModel
@@ -44,14 +46,24 @@ def _cut_off(coverage: Coverage) -> str:
     return _PARTIAL + (f" Cut: {', '.join(named)}." if cut else "")
 
 
-def weigh(figures: Mapping[str, float], limits: Iterable[Limit], contrast: str | None = None) -> Judgement:
+def weigh(
+    figures: Mapping[str, float],
+    limits: Iterable[Limit],
+    contrast: str | None = None,
+    places: Mapping[str, str] | None = None,
+) -> Judgement:
+    """`places` says where some of the figures were found."""
     found = [
         (verdict, limit)
         for limit in limits
         if limit.figure in figures and (verdict := limit.passed_by(figures[limit.figure], contrast))
     ]
     faults, doubts = (
-        [limit.reason.format(figures[limit.figure]) for verdict, limit in found if verdict == wanted]
+        [
+            limit.reason.format(figures[limit.figure], (places or {}).get(limit.figure))
+            for verdict, limit in found
+            if verdict == wanted
+        ]
         for wanted in ("fail", "check")
     )
     return Judgement(
@@ -77,6 +89,12 @@ def judge(
     figures, model = {**brain_figures(brain), **(known or {})}, fit.model if isinstance(fit, Fit) else fit
     if model:
         figures = (fit_figures(brain, fit) if isinstance(fit, Fit) else model_figures(model)) | figures
+    places = {}
+    if brain.anatomy:
+        figures["slice_jump"], places["slice_jump"] = find_bad_slices(brain, brain.anatomy)
+    if isinstance(fit, Fit):
+        darkness, places["dropout_percent"] = darkest_lobe(brain, fit)
+        figures["dropout_percent"] = 100 * darkness
     if lossy_error:
         figures["compression_error"] = lossy_error
     if lossy_error and model:  # rounding adds an even spread to the scan's own noise
@@ -84,9 +102,13 @@ def judge(
         figures["compression_to_noise"] = lossy_error / own_noise
     contrast = model.contrast if model else None
     limits = [limit for limit in LIMITS if for_tissues or not limit.is_about_tissues]
-    judgement = weigh(figures, limits, contrast if for_tissues else OUTLINE)
+    if figures.get("slice_jump", 0) > BAD_JUMP:  # that is what is blank
+        limits = [limit for limit in limits if not limit.figure.startswith("blank")]
+    if brain.not_structural:  # the user has overruled that
+        limits = [limit._replace(fail=inf) if limit is STRUCTURAL else limit for limit in limits]
+    judgement = weigh(figures, limits, contrast if for_tissues else OUTLINE, places)
     if for_tissues and "ripple_percent" in figures:
-        judgement.expected_errors.update(expected_errors(figures, contrast))
+        judgement.expected_errors.update(expected_errors(figures, contrast, brain.has_skull))
     if brain.is_partial:
         judgement.doubts.insert(0, _cut_off(brain.coverage))
     return judgement

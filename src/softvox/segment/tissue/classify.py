@@ -17,7 +17,7 @@ from softvox.segment.tissue.fractions import PARTS
 from softvox.segment.tissue.guided import Fit, fit_guided
 from softvox.segment.tissue.intensity_model import IntensityModel, smooth_brain
 from softvox.segment.tissue.planes import read_planes, split_planes
-from softvox.segment.tissue.regions import Regions
+from softvox.segment.tissue.regions import Regions, without_sides
 from softvox.segment.tissue.unguided import fit_unguided, split_unguided
 from softvox.space.morphology import fill_holes
 from softvox.space.resample import resample
@@ -53,6 +53,16 @@ class Tissues:
     @property
     def model(self) -> IntensityModel:
         return self.fit.model if isinstance(self.fit, Fit) else self.fit
+
+    @property
+    def region_volumes(self) -> dict[str, float]:
+        volumes = self.regions.volumes if self.regions else {}
+        return volumes if self.brain.is_oriented or not volumes else without_sides(volumes, sum)
+
+    @property
+    def region_coverage(self) -> dict[str, float]:
+        shares = dict(self.brain.coverage.regions)
+        return shares if self.brain.is_oriented or not shares else without_sides(shares, min)
 
     def fraction(self, tissue: str) -> NDArray:
         return as_fraction(self.parts[tissue])
@@ -125,14 +135,16 @@ def classify(
             lambda: read_planes(anatomy, Scan(mask, scan.affine)),
         )
         model = fit.model
-        if drawn is None and model.contrast == "flair":
+        if anatomy.appearance.is_infant:  # myelin comes in patches, which are no lesions
+            drawn = np.zeros_like(mask)
+        elif drawn is None and model.contrast == "flair":
             drawn = draw_lesions(brain, anatomy, fit)
         (csf, gm, wm), regions = split_planes(fit, planes, Scan(mask, scan.affine), drawn)
         lesions = place_lesions(
             Scan(regions.labels == WHITE_MATTER_LESION.number, scan.affine),
             anatomy,
             regions.volumes[WHITE_MATTER_LESION.name],
-            from_flair=drawn is not None,
+            from_flair=bool(flair) or model.contrast == "flair",
         )
     else:
         fit = model = fit_unguided(smoothed, mask, scan.spacing, contrast, method, correct_bias)
@@ -152,6 +164,8 @@ def classify(
     if intracranial:
         volumes["ICV"] = intracranial.ml
         notes |= {"ICV": "estimate"} if intracranial.is_estimate else {}
+    if model.contrast == "flair":  # its cortex fades into the fluid, and reads several percent too large
+        notes |= dict.fromkeys(("GM", "CSF", "brain"), "estimate")
     if lesions:
         volumes["WMH"] = lesions.volumes["total"]
         notes |= {"WMH": "lower bound" if model.contrast == "t1" else "estimate"} if drawn is None else {}

@@ -1,13 +1,11 @@
-"""Naming a scan's contrast from its tissues' levels."""
+"""A scan's contrast, as the user states it or the networks see it."""
 
+from softvox.anatomy.appearance import CONTRASTS, Appearance
 from softvox.errors import InputError, Option
 
-CONTRASTS = ("t1", "t2", "pd", "flair")
-# Levels against white matter's.
-_DARK_FLUID = 0.75  # at most 0.5 in T1 and FLAIR scans, and about 1 or more in a PD
-_T2_FLUID = 1.6
-_BRIGHT_GRAY = 0.96  # limbic gray matter reaches 0.9 in T1 scans, and is at least 1.02 in FLAIRs
-_DOUBT = 0.04  # nearer to that limit, the user's word stands
+_CONTRADICTED = 0.9  # with less doubt than this, the user's word stands
+_SURELY_PD = 0.99  # a FLAIR whose fluid was poorly suppressed looks much like one
+_ONE_MODEL = ("t2", "pd")  # one shades into the other with its echo time
 _LOOKS = {
     "t1": "its white matter is the brightest tissue, as in a T1",
     "flair": "its fluid is dark and its white matter no brighter than its gray, as in a FLAIR",
@@ -30,13 +28,18 @@ def contradiction(stated: str, found: str) -> InputError:
     )
 
 
-def name_contrast(fluid: float, gray: float, white: float, stated: str | None) -> str:
-    """The `stated` contrast, unless the levels plainly contradict it; else the one that they show."""
-    if fluid > _DARK_FLUID * white:
-        found, possible = "t2" if fluid > _T2_FLUID * min(gray, white) else "pd", {"t2", "pd"}
-    else:
-        found = "flair" if gray > _BRIGHT_GRAY * white else "t1"
-        possible = {"t1", "flair"} if abs(gray / white - _BRIGHT_GRAY) < _DOUBT else {found}
-    if stated and stated not in possible:
-        raise contradiction(stated, found)
-    return stated or found
+def doubt_of(appearance: Appearance, contrast: str) -> float:
+    """The probability that the scan has another contrast than this."""
+    return 1 - sum(
+        appearance.contrasts[name] for name in (_ONE_MODEL if contrast in _ONE_MODEL else [contrast])
+    )
+
+
+def name_contrast(appearance: Appearance, stated: str | None) -> str:
+    """The `stated` contrast, unless the networks plainly contradict it; else the one that they see."""
+    if not stated:
+        return appearance.contrast
+    limit = _SURELY_PD if (stated, appearance.contrast) == ("flair", "pd") else _CONTRADICTED
+    if appearance.is_structural and doubt_of(appearance, stated) > limit:
+        raise contradiction(stated, appearance.contrast)
+    return stated

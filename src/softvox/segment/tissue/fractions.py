@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.chances import RANKS, Chances
+from softvox.anatomy.labeller import CERTAIN
 from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, REGIONS, WHITE_MATTER_LESION, numbers_of
 from softvox.jit import kernel
 from softvox.space.scan import Scan
@@ -28,16 +29,17 @@ _PURE_GRAY, _PURE_WHITE = 0.53, 0.76  # of the measured spreads, which include m
 _MIXED = np.float32(0.84), np.float32(0.63), np.float32(0.29)  # weights of CSF-GM, GM-WM and CSF-WM
 _MIXED_SPREAD = np.float32(0.265)  # of a mixture's fractions
 _PULL = np.float32(0.4)  # of the prior on the mean of those between GM and WM
-_STRAY_OUTER, _STRAY_INNER = 0.5, np.float32(0.75)  # the first is per share of strays seen in this scan
-_STRAY_MEMBRANES = 12.0  # the same for a mask that reaches the skull, and so holds the dura
+_STRAY_MEMBRANES, _STRAY_INNER = 5.0, np.float32(0.75)  # the first, if all of them look gray
+_STRAY_OUTER = np.float32(0.015)  # enough to take what is unlike any tissue, as fat is
 _STRAY_WHITE = np.float32(0.3)
 _WALL = 0.3  # a ventricle's rim is this much of the way to gray, through plexus and lining
 _GRAY_IN_STEM = 0.18
 _SPANS_CORTEX_MM = 2.5, 5.5  # voxels from that thick to this hold ever more of all three tissues
 # The shares of sure voxels that look like another tissue, at which the prior takes over half.
-_HALF_STRAYS, _HALF_CONFUSED = 0.53, 0.14
+_HALF_STRAYS, _HALF_CONFUSED = 0.4, 0.14
+_HALF_BLURRED = 0.22  # the second of those shares, for the prior to take over the fluid too
 
-_OUTER, _INNER, _GRAY, _WHITE, _DISEASED, _SHIFT = range(6)
+_OUTER, _INNER, _GRAY, _WHITE, _DISEASED, _SHIFT, _MEMBRANES = range(7)
 
 
 def _makeup() -> NDArray:
@@ -64,8 +66,8 @@ class Guide(NamedTuple):
     gray_spread: float
     white_spread: float
     strays: float  # the share of the fluid around the brain that looks more like gray matter
+    gray_membranes: float  # and that of the dura, sinuses and vessels in it
     confusion: float  # the share of gray and white matter that looks more like the other
-    has_membranes: bool
     thickness: float  # of a voxel, in millimeters
     gray_is_between: bool  # in its intensity, as it is in all but a FLAIR
 
@@ -109,7 +111,7 @@ def _cluster(
     values: NDArray, drifts: tuple, rows: NDArray, fitted: NDArray, csf: NDArray, wm: NDArray
 ) -> None:
     csf_level, gm_level, wm_level, wall, gray_variance, variance = fitted[:6]
-    stray_outer, stray_density, outer_doubt, white_doubt = fitted[6:10]
+    stray_membranes, stray_density, outer_doubt, white_doubt = fitted[6:10]
     one, half, tiny = np.float32(1), np.float32(0.5), np.float32(1e-3)
     between = half * (gray_variance + variance)
     for voxel in range(len(values)):
@@ -124,7 +126,10 @@ def _cluster(
         g_with_w, w_with_g = _mixture(_MIXED[1] * np.sqrt(g * w), value, g_level, w_level, leaning, between)
         c_with_w, w_with_c = _mixture(_MIXED[2] * np.sqrt(c * w), value, c_level, w_level, half, variance)
         # Only where the networks are nearly sure of fluid is a gray voxel more likely dura than cortex.
-        stray = stray_density * (stray_outer * ((outer * outer) ** 2) ** 2 + _STRAY_INNER * inner * inner)
+        membranes = (stray_membranes * rows[_MEMBRANES, voxel] ** 2 + _STRAY_OUTER) * (
+            outer * outer * outer
+        ) ** 2
+        stray = stray_density * (membranes + _STRAY_INNER * inner * inner)
         as_c = _membership(c, value - c_level, variance) + c_with_g + c_with_w + stray
         as_g = _membership(g, value - g_level, gray_variance) + g_with_c + g_with_w + np.float32(1e-30)
         as_w = _membership(w, value - w_level, variance) + w_with_g + w_with_c
@@ -159,13 +164,17 @@ def split_voxels(values: NDArray, chances: Chances, drifts: tuple[NDArray, NDArr
     csf, gm, wm = guide.levels * unit
     variances = (np.array([_PURE_GRAY * guide.gray_spread, _PURE_WHITE * guide.white_spread]) * unit) ** 2
     strays = (
-        (_STRAY_MEMBRANES if guide.has_membranes else _STRAY_OUTER) * guide.strays,
+        _STRAY_MEMBRANES * guide.gray_membranes**2,
         1 / max(abs(gm - csf) + abs(wm - gm), np.sqrt(variances[0])),
     )
-    doubts = _takeover(guide.strays, _HALF_STRAYS), _takeover(guide.confusion, _HALF_CONFUSED)
+    doubts = (
+        max(_takeover(guide.strays, _HALF_STRAYS), _takeover(guide.confusion, _HALF_BLURRED)),
+        _takeover(guide.confusion, _HALF_CONFUSED),
+    )
     fitted = np.array([csf, gm, wm, _WALL * (gm - csf), *variances, *strays, *doubts], np.float32)
-    rows, parts = np.empty((_SHIFT + 1, len(values)), np.float32), np.empty((3, len(values)), np.int16)
+    rows, parts = np.empty((_MEMBRANES + 1, len(values)), np.float32), np.empty((3, len(values)), np.int16)
     _gather_priors(chances.numbers, chances.chances, guide.shifts * unit, rows)
+    rows[_MEMBRANES] = chances.membranes / np.float32(CERTAIN)
     _cluster(values * unit, (drifts[0] * unit, drifts[1] * unit), rows, fitted, parts[0], parts[2])
     parts[1] = PARTS - parts[0] - parts[2]
     _restore_hidden_pairs(parts, rows, guide)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.chances import Chances
+from softvox.anatomy.labeller import CERTAIN
 from softvox.anatomy.labels import OUTER_FLUID, numbers_of
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError
@@ -28,8 +29,9 @@ _SURE_GRAY, _SURE = 0.7, 0.87  # chances; thin cortex is seldom as sure as the r
 _FEWEST_SURE = 40  # samples; failing that many, the likeliest stand in
 _FLAT_GRAY, _FLAT_WHITE, _FLAT_FLUID = 0.8, 0.6, 0.4  # the flattest share of each is taken to be unmixed
 _PURER_FLUID = 0.6  # the share of that fluid, farthest from gray, that sets its level
-_PLAIN_FLUID = 0.2  # of the cortex's level: fluid that differs by less cannot be told from it
+_CLEAR, _MEMBRANE = 0.15 * CERTAIN, 0.5 * CERTAIN  # the membranes' share of a voxel
 _PURER_CORTEX = 0.8  # the quantile of the cortex that stands in where no hippocampus is in view
+_FLAT_SCAN = 0.035  # of white matter's level: with less contrast, a T1 cannot be told from a FLAIR
 _DOUBT = 5  # samples at which a nucleus's own level counts half
 _LEAST_SPREAD = 0.01  # of white matter's level
 
@@ -38,6 +40,7 @@ class Probe(NamedTuple):
     """What a verdict needs of the fit, beyond the model."""
 
     sample: Sample
+    chances: Chances  # its regions
     white: NDArray  # which of it the networks are sure is white matter
     limbic: float  # the level of the hippocampus and amygdala
     blank_ventricles: float  # the share of them with no signal at all
@@ -72,22 +75,6 @@ def _fit_bias(smoothed: Smoothed, chances: Chances, rounds: int) -> tuple[BiasFi
     return bias, spread / bias.at_sample
 
 
-def _pure_fluid(
-    values: NDArray, roughness: NDArray, gray: NDArray, inner: NDArray, outer: NDArray, has_bone: bool
-) -> NDArray:
-    """The ventricles' values; or, where blur or ghosts have filled narrow ones, those around the brain."""
-    cortex = np.median(values[gray])
-    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else outer, roughness, _FLAT_FLUID)]
-    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - cortex), _PURER_FLUID)]
-    gap = np.median(fluid) - cortex
-    if abs(gap) < _PLAIN_FLUID * cortex or not outer.any():  # in a PD, only bone and dura would stand out
-        return fluid
-    # Bright ventricles are a tumor's doing unless some of the fluid around the brain is bright too.
-    side = 1 if gap > 0 and np.quantile(values[outer], 0.9) > cortex else -1
-    around = values[flattest(outer, -side * values, 1 if has_bone else _PURER_FLUID)]
-    return max(fluid, around, key=lambda each: side * np.median(each))
-
-
 def fit_guided(
     smoothed: Smoothed, brain: Brain, anatomy: Anatomy, stated: str | None, method: str, correct_bias: bool
 ) -> Fit:
@@ -95,12 +82,13 @@ def fit_guided(
     chances = anatomy.reader(affine)(sample.voxels)
     bias, roughness = _fit_bias(smoothed, chances, _ROUNDS if correct_bias else 0)
     values, outer = smoothed.local.value / bias.at_sample, _sure(chances, (OUTER_FLUID.number,), _SURE)
+    membranes, outer = outer & (chances.membranes > _MEMBRANE), outer & (chances.membranes < _CLEAR)
     gray, white = _sure(chances, _CORTEX, _SURE_GRAY), _sure(chances, _WHITE, _SURE)
     if not (gray.any() and white.any()):  # a slab through the cerebellum
         gray, white = _sure(chances, _FOLIA, _SURE_GRAY), _sure(chances, _ARBOR, _SURE)
-    reaches_skull = brain.has_skull or brain.mask_source == "extracted"
     inner = _sure(chances, _VENTRICLES, _SURE)
-    fluid = _pure_fluid(values, roughness, gray, inner, outer, reaches_skull)
+    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else inner | outer, roughness, _FLAT_FLUID)]
+    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - np.median(values[gray])), _PURER_FLUID)]
     levels = cluster_pure([fluid, values[gray], values[white]], method)
     csf, gm, wm = levels.tolist()
 
@@ -123,8 +111,9 @@ def fit_guided(
     # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
     has_limbic = np.count_nonzero(chances.of(_LIMBIC) > _SURE_GRAY) >= _FEWEST_SURE
     limbic = gm + shifts[list(_LIMBIC)].mean() if has_limbic else np.quantile(values[gray], _PURER_CORTEX)
-    probe = Probe(sample, white, float(limbic), blank)
-    contrast = name_contrast(csf, probe.limbic, wm, stated)
+    probe = Probe(sample, chances, white, float(limbic), blank)
+    is_flat = max(abs(gm - wm), abs(limbic - wm)) < _FLAT_SCAN * wm and csf < wm / 2
+    contrast = stated if is_flat and stated in ("t1", "flair") else name_contrast(anatomy.appearance, stated)
     guide = Guide(
         levels,
         shifts,
@@ -133,8 +122,8 @@ def fit_guided(
         gray_spread,
         white_spread,
         _share_nearer(values[outer], csf, gm),
+        _share_nearer(values[membranes], csf, gm),
         confusion,
-        reaches_skull,
         float(brain.scan.spacing.max()),
         contrast != "flair",
     )

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from softvox.errors import InputError
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
-from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import LocalStatistics, Sample
 from softvox.space.scan import Scan
 from softvox.threads import by_slabs
@@ -54,7 +53,6 @@ def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:
     """Denoise and sample the voxels in `mask` of a float32 scan in which 0 means no signal."""
     data = scan.data * mask
     sample = Sample(mask, scan.spacing)
-    tame_outliers(data, mask)
     noise = estimate_noise(data, sample)
     smooth = denoise(
         data, mask, scan.spacing, max(noise, _LEAST_NOISE * float(np.median(sample.values(data))))

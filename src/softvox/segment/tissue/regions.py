@@ -1,5 +1,6 @@
 """Dividing each voxel's tissues among the regions that the networks see there, so that both sum alike."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.chances import RANKS, Chances, lobes_of
 from softvox.anatomy.labels import (
+    LOBE_COUNT,
     LOBES,
     MASS_OR_CAVITY,
     OUTER_FLUID,
@@ -15,12 +17,15 @@ from softvox.anatomy.labels import (
     numbers_of,
     structure_of,
 )
-from softvox.anatomy.layout import LOBE_COUNT
 from softvox.jit import kernel
 from softvox.segment.tissue.fractions import NUCLEI, ORDER, PARTS
 
-# Nuclei and tracts lie side by side in these, so they take both tissues.
-MIXED = numbers_of("Brain-Stem", "VentralDC", MASS_OR_CAVITY.name)
+# Nuclei and tracts, or folia and their twigs, lie side by side in these, so they take both tissues.
+MIXED = numbers_of(
+    "Brain-Stem", "VentralDC", MASS_OR_CAVITY.name, "Cerebellum-Cortex", "Cerebellum-White-Matter"
+)
+_OUTER, _CORTEX = OUTER_FLUID.number, numbers_of("Cerebral-Cortex")
+_FILM = 5  # a sulcus or nucleus that the networks see is drawn if it fills one part in this many of a voxel
 _WHITE = numbers_of("Cerebral-White-Matter")
 _NUMBERS = 128
 _CANDIDATES = RANKS + len(ORDER)
@@ -72,7 +77,7 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
         nuclei = min(np.float32(PARTS) * of_nuclei, fringed + wm)
         csf, gm, wm = csf / of_csf, (gm - fringed) / of_gm, (wm + fringed - nuclei) / of_wm
         nuclei /= of_nuclei
-        lobe = lobes[voxel]
+        lobe, beside_cortex = lobes[voxel], (numbers[voxel, 0] in _CORTEX) | (numbers[voxel, 1] in _CORTEX)
         side, best, most = int(lobe > LOBE_COUNT), np.uint8(0), np.float32(0)
         for rank in range(_CANDIDATES):
             if rank < RANKS:
@@ -82,6 +87,8 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
                 share = chance * (csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3])
                 # What takes both tissues also takes the vessels beside it, so its label needs the networks.
                 claim = share * (min(2 * chance, np.float32(1)) if takes[1] * takes[2] else np.float32(1))
+                is_drawn = (number == _OUTER) & beside_cortex | (takes[3] > 0)
+                claim *= _FILM - 1 if is_drawn & (chance > 0.5) else 1
             else:
                 number = _BESIDE_NUMBERS[numbers[voxel, 0], side, rank - RANKS]
                 claim = share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
@@ -94,7 +101,7 @@ def divide_voxels(chances: Chances, parts: NDArray) -> tuple[NDArray, NDArray, N
     """Each voxel's region and lobe, and the voxels that each pair of those holds in all."""
     labels = np.empty(parts.shape[1], np.uint8)
     totals = np.zeros((_CANDIDATES, _NUMBERS, len(LOBES) + 1), np.float32)
-    _divide(tuple(chances), parts, labels, totals)
+    _divide((chances.numbers, chances.chances, chances.lobes), parts, labels, totals)
     return labels, lobes_of(labels, chances.lobes), totals.sum(axis=0, dtype=float) / PARTS
 
 
@@ -109,6 +116,16 @@ def without_other_lesions(chances: Chances, is_lesion: NDArray) -> Chances:
     voxels, ranks = np.nonzero((chances.numbers == WHITE_MATTER_LESION.number) & ~is_lesion[:, None])
     chances.numbers[voxels, ranks] = np.where(chances.lobes[voxels] > LOBE_COUNT, _WHITE[1], _WHITE[0])
     return chances
+
+
+def without_sides(by_name: Mapping[str, float], join: Callable[[list[float]], float]) -> dict[str, float]:
+    """Each side's figure as NaN, and after them the two sides joined, under the structure's name."""
+    sided = [label for label in (*REGIONS, *LOBES) if structure_of(label) != label.name]
+    both = {
+        structure: join([by_name[label.name] for label in sided if structure_of(label) == structure])
+        for structure in map(structure_of, sided)
+    }
+    return {**by_name, **{label.name: np.nan for label in sided}, **both}
 
 
 def named_volumes(totals: NDArray, voxel_ml: float) -> dict[str, float]:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from softvox.errors import InputError
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.sample import LocalStatistics, Sample
-from softvox.segment.tissue.contrast import contradiction, name_contrast
+from softvox.segment.tissue.contrast import contradiction
 from softvox.segment.tissue.fractions import PARTS
 from softvox.segment.tissue.intensity_model import IntensityModel, Smoothed
 from softvox.segment.tissue.levels import cluster_histogram, cluster_pure, flattest
@@ -20,6 +20,7 @@ _FLAT_CSF, _FLAT_GM, _FLAT_WM, _UNIFORM_WM = 0.5, 0.8, 0.25, 0.5
 _LEAST_FLUID_GAP = 0.8  # of the gap between GM and WM; a CSF level that is nearer is only GM's tail
 _T1_FLUID, _NO_T1_FLUID = 0.42, 0.6  # of GM's level: typical, and too bright
 _T2_FLUID_GAPS = 2.5  # typical, in those gaps above GM
+_T2_FLUID = 1.6  # of white matter's level; a PD's is darker
 _DARKEST_WHITE = 0.35  # of GM's level
 _NOISE_LEFT = 0.3  # the share of the noise that smoothing leaves
 
@@ -113,7 +114,7 @@ def fit_unguided(
         )
     if stated and is_t1 != (stated == "t1"):
         raise contradiction(stated, "t1" if is_t1 else "t2")
-    contrast = "t1" if is_t1 else name_contrast(levels[0], levels[1], levels[2], stated)
+    contrast = stated or ("t1" if is_t1 else "t2" if levels[0] > _T2_FLUID * levels[2] else "pd")
     return IntensityModel.of(smoothed, bias, contrast, _with_plausible_csf(levels, contrast))
 
 

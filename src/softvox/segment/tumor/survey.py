@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from softvox.errors import InputError
 from softvox.segment.brain.find import Brain
-from softvox.segment.intensity.outliers import tame_outliers
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.channel import Channel
 from softvox.segment.tumor.foci import MASS_CHANCE, Focus, find_foci, suspect_region, tumor_evidence
@@ -46,7 +45,6 @@ def check_thickness(brain: Brain) -> None:
 
 def _stripped(brain: Brain) -> Scan:
     data = np.maximum(brain.scan.data, 1e-3 * spread_values(brain.scan.data, brain.mask).mean()) * brain.mask
-    tame_outliers(data, brain.mask)
     return Scan(data, brain.scan.affine)
 
 
