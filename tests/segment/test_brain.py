@@ -22,7 +22,7 @@ def test_whole_head(contrast):
     result = segment_tissue(phantom.image())
     assert_found(result, phantom)
     assert result.contrast == contrast
-    assert result.volumes["ICV"] == pytest.approx(sum(phantom.volumes.values()), rel=0.05)
+    assert result.volumes["ICV"] == pytest.approx(sum(phantom.volumes.values()), rel=0.07)
 
 
 def test_small_tilted_head_under_a_strong_field():

@@ -104,6 +104,8 @@ def judge(
     limits = [limit for limit in LIMITS if for_tissues or not limit.is_about_tissues]
     if figures.get("slice_jump", 0) > BAD_JUMP:  # that is what is blank
         limits = [limit for limit in limits if not limit.figure.startswith("blank")]
+    if lossy_error:  # its rounding makes plateaus too, and has a limit of its own
+        limits = [limit for limit in limits if limit.figure != "plateau_percent"]
     if brain.not_structural:  # the user has overruled that
         limits = [limit._replace(fail=inf) if limit is STRUCTURAL else limit for limit in limits]
     judgement = weigh(figures, limits, contrast if for_tissues else OUTLINE, places)
