@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from edt import edt
+from nibabel.affines import apply_affine
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -116,10 +117,8 @@ def _advise_by_raters(kinds: NDArray, advice: NDArray, traced: NDArray, kind: in
 def anchor_limbic(kinds: NDArray, advice: NDArray, to_mni: NDArray) -> None:
     """No edge parts the amygdala and the hippocampus from cortex, so a teacher alone lets them shrink."""
     hippocampus, amygdala = (kinds == kind for kind in kinds_of("Hippocampus", "Amygdala"))
-    y = sum(
-        step * index for step, index in zip(to_mni[1, :3], np.indices(kinds.shape, sparse=True), strict=True)
-    )
-    is_head = y + to_mni[1, 3] > UNCUS
+    is_head = np.zeros_like(hippocampus)
+    is_head[hippocampus] = apply_affine(to_mni, np.argwhere(hippocampus))[:, 1] > UNCUS
     hippocampus &= ~ndimage.binary_dilation(kinds == WHITE)
     hippocampus &= is_head | ~ndimage.binary_dilation(kinds == CORTEX, iterations=3)
     core = hippocampus | ndimage.binary_erosion(amygdala, iterations=2)

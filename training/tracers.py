@@ -46,7 +46,7 @@ def scores(case: Path, regions: NDArray, lobes: NDArray) -> dict[str, float]:
         for words in {tuple(each.format(side) for each in patterns) for side in ("Left", "Right")}:
             found, traced = _having(regions, ours, words), _having(truth.data, theirs, words)
             dices.append(dice(found, traced))
-        row[structure] = np.mean(dices)
+        row[structure] = float(np.mean(dices))
     traced = np.zeros_like(lobes)
     for lobe in LOBES:
         side, name = lobe.name.split("-")
@@ -54,4 +54,4 @@ def scores(case: Path, regions: NDArray, lobes: NDArray) -> dict[str, float]:
             lobe.number
         )
     right_lobe = (lobes == traced)[(lobes > 0) & (traced > 0)]
-    return row | {"Deep": np.mean([row[name] for name in DEEP]), "Lobes": right_lobe.mean()}
+    return row | {"Deep": float(np.mean([row[name] for name in DEEP])), "Lobes": right_lobe.mean()}
