@@ -42,7 +42,7 @@ class Anatomy:
     layout: Layout
     _votes: Votes
 
-    @property
+    @cached_property
     def appearance(self) -> Appearance:
         return Appearance.of(self.contrasts, self.pose.size, self.pixel_mm)
 

@@ -164,7 +164,7 @@ def classify(
     if intracranial:
         volumes["ICV"] = intracranial.ml
         notes |= {"ICV": "estimate"} if intracranial.is_estimate else {}
-    if model.contrast == "flair":  # its cortex fades into the fluid, and reads several percent too large
+    if model.contrast == "flair":  # its cortex fades into the fluid, so the border between them is unsure
         notes |= dict.fromkeys(("GM", "CSF", "brain"), "estimate")
     if lesions:
         volumes["WMH"] = lesions.volumes["total"]
