@@ -16,7 +16,8 @@ from scipy import ndimage
 from softvox.anatomy.labels import WHITE_MATTER_LESION
 from softvox.io.scans import read_scan
 from softvox.segment.brain.align import align_brains
-from softvox.segment.brain.find import find_brain
+from softvox.segment.brain.find import find_subject
+from softvox.segment.lesions.flair import with_anatomy
 from softvox.space.foreground import find_foreground
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
@@ -128,12 +129,11 @@ def anchor_limbic(kinds: NDArray, advice: NDArray, to_mni: NDArray) -> None:
 def read_head(folder: Path, source: Source) -> RealHead:
     """The shipped networks place it, and give the rough labels by which it is stripped and diseased."""
     scans = [read_scan(folder / name).scan for name in source.scans]
-    brains = [find_brain(scan) for scan in scans]
+    brains = [with_anatomy(find_subject(scan)) for scan in scans]
     moves = [np.eye(4), *(align_brains(brain, brains[0]) for brain in brains[1:])]
     scans = [find_foreground(scan.data).cut_out(scan).scan for scan in scans]
     scans = [Scan(scan.data, move @ scan.affine) for scan, move in zip(scans, moves, strict=True)]
     anatomy, shape, affine = brains[0].anatomy, scans[0].data.shape, scans[0].affine
-    assert anatomy
     kind_of = np.zeros(256, np.uint8)
     kind_of[list(LAYOUT.left)] = kind_of[list(LAYOUT.right)] = range(len(KINDS))
     kinds, advice = kind_of[anatomy.labels(shape, affine)[0].data], np.zeros(shape, np.uint8)

@@ -40,7 +40,7 @@ def made_up(path, rng):
     scan = read_scan(path).scan
     image = nib.Nifti1Image(scan.data.astype(np.float32), scan.affine)
     first = softvox.segment_tissue(image)
-    is_stripped, tissue = not first.tissues.brain.has_skull, np.isin(first.labels, (1, 2))
+    is_stripped, tissue = not first.tissues.subject.has_skull, np.isin(first.labels, (1, 2))
     inside = ndimage.binary_dilation(first.mask, iterations=4) if is_stripped else first.mask
     structures = [tissue, *(np.isin(first.regions, numbers) for numbers in REGIONS.values())]
     print(path)

@@ -84,7 +84,7 @@ def main():
         )
         with tempfile.TemporaryDirectory() as scratch:
             paths, start = result.save(scratch), time.perf_counter()
-            normalize(result.tissues, read_template(), scan.shape, result.affine)
+            normalize(result.segmentation, read_template(), scan.shape, result.affine)
             between = time.perf_counter()
             syn = ants.registration(scan, template, "SyN", outprefix=f"{scratch}/syn")["fwdtransforms"]
             row = {"our seconds": between - start, "SyN seconds": time.perf_counter() - between}

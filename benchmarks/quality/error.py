@@ -51,7 +51,7 @@ def spoil(runs, numbered):
             except softvox.InputError:
                 continue
             if result.expected_errors and result.verdict != "fail" and not result.is_partial:
-                sources = error_sources(result.quality, result.tissues.brain.has_skull)
+                sources = error_sources(result.quality, result.tissues.subject.has_skull)
                 rows.append((sources, damage.moves(result, sound)))
     return rows
 

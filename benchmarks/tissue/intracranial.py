@@ -29,7 +29,7 @@ def twins(path):
     sound = softvox.segment_tissue(path)
     case = damage.Case.of(nib.load(path), sound)
     stripped = (damage.stripping(case, severity, None).segment() for severity in SEVERITIES)
-    return [hull_volumes(each.tissues.brain.anatomy) / sound.volumes["ICV"] for each in stripped]
+    return [hull_volumes(each.tissues.subject.anatomy) / sound.volumes["ICV"] for each in stripped]
 
 
 def fit(shares):

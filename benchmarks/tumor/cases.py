@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from softvox.segment.brain.find import find_brain
+from softvox.segment.brain.find import find_subject
 from softvox.segment.tumor.midplane import find_midplane
 from softvox.segment.tumor.shapes import box_around
 from softvox.segment.tumor.survey import Survey, survey_brain
@@ -38,8 +38,8 @@ class Case(NamedTuple):
 
     def survey(self, with_t2: bool) -> Survey:
         """The steps that all methods share."""
-        brain = find_brain(Scan(self.flair, self.affine))
-        return survey_brain(brain, Scan(self.t2, self.affine) if with_t2 else None)
+        brain = find_subject(Scan(self.flair, self.affine))
+        return survey_brain(brain, brain.anatomy, Scan(self.t2, self.affine) if with_t2 else None)
 
     def points(self, mask: NDArray) -> NDArray:
         return nib.affines.apply_affine(self.affine, np.argwhere(mask))
@@ -71,7 +71,7 @@ def mirrored(case: Case, rng: np.random.Generator) -> Case:
     The truth holds whatever part of the tumor lay in that hemisphere.
     """
     normal, offset = find_midplane(
-        find_brain(Scan(case.flair, case.affine)).anatomy, case.points(case.flair > 0)
+        find_subject(Scan(case.flair, case.affine)).anatomy, case.points(case.flair > 0)
     )
     other = case.moved(nib.affines.from_matvec(np.eye(3) - 2 * np.outer(normal, normal), 2 * offset * normal))
     box = ndimage.find_objects(((case.flair > 0) | (other.flair > 0)).view(np.uint8))[0]

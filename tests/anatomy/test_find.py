@@ -81,16 +81,18 @@ def test_regions_and_lobes_lie_where_atlases_put_them():
 
 def test_probabilities_agree_with_the_volumes():
     _, anatomy, *_ = head()
-    chance = anatomy.probability([17, 53])
-    assert chance.data.max() <= 1 and np.any((chance.data > 0.2) & (chance.data < 0.8))
-    assert chance.data.sum() * chance.voxel_ml == pytest.approx(total(anatomy, "Hippocampus"), rel=1e-3)
+    probability = anatomy.probability([17, 53])
+    assert probability.data.max() <= 1 and np.any((probability.data > 0.2) & (probability.data < 0.8))
+    assert probability.data.sum() * probability.voxel_ml == pytest.approx(
+        total(anatomy, "Hippocampus"), rel=1e-3
+    )
 
 
 def test_labels_are_the_largest_interpolated_probability():
     phantom, anatomy, regions, _ = head()
-    chance = anatomy.probability([10])
+    probability = anatomy.probability([10])
     share = ndimage.affine_transform(
-        chance.data, np.linalg.solve(chance.affine, phantom.affine), 0, regions.shape, order=1
+        probability.data, np.linalg.solve(probability.affine, phantom.affine), 0, regions.shape, order=1
     )
     assert np.mean(regions[share > 0.5] == 10) > 0.995 and share[regions == 10].min() > 0.15
 

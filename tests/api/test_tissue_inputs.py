@@ -145,7 +145,7 @@ def test_very_bright_voxels(phantom, clean, is_vessel):
         data.flat[np.random.default_rng(0).choice(np.flatnonzero(phantom.mask), 400)] *= 50
     result = segment_tissue(phantom.image(data))
     assert_same(result.labels, clean)
-    assert result.tissues.model.levels == pytest.approx(clean.tissues.model.levels, rel=0.01)
+    assert result.tissues.model.means == pytest.approx(clean.tissues.model.means, rel=0.01)
 
 
 def test_wide_padding(phantom, clean):

@@ -164,7 +164,7 @@ def test_bad_options_get_one_line(cli, scan, tmp_path, options):
 def test_no_heavy_imports(scan, tmp_path):
     code = "import sys; from softvox.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     imported = set(python(code, "segment", scan, "-o", tmp_path).stdout.split())
-    assert "softvox.segment.tissue.classify" in imported
+    assert "softvox.segment.stages" in imported
     assert not imported & {"sklearn", "pandas", "matplotlib", "torch", "nilearn"}
 
 
@@ -206,7 +206,7 @@ def patients(folder, name):
 def test_another_patients_results_are_replaced_only_by_force(cli, tmp_path, watch, name):
     (first, second), out = patients(tmp_path, name), tmp_path / "out"
     cli("segment", first, "-o", out)
-    before, work = contents(out), watch(tissue_api, "find_brain")
+    before, work = contents(out), watch(tissue_api, "find_subject")
     run = cli("segment", second, "-o", out)
     assert (run.status, run.err.count("\n"), contents(out)) == (2, 1, before)
     assert "_report.html already holds the result of another input" in run.err and "--force" in run.err

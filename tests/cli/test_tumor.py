@@ -75,7 +75,7 @@ def test_another_patients_outline_is_refused_before_the_work(cli, head, tmp_path
     flair, out = saved(head.image(), tmp_path / "flair.nii"), tmp_path / "out"
     assert cli("tumor", flair, "-o", out, "--method", "fcm").status == 0
     saved(head.image(head.flair[::-1]), flair)
-    work = watch(tumor_api, "find_brain")
+    work = watch(tumor_api, "find_subject")
     run = cli("tumor", flair, "-o", out)
     assert run.status == 2 and "another input" in run.err and not work.called
     assert cli("tumor", flair, "-o", out, "--method", "fcm", "--force").status == 0

@@ -8,8 +8,8 @@ from phantoms import template_phantom
 from scipy import ndimage, stats
 
 from softvox.anatomy import find_anatomy
-from softvox.anatomy.chances import RANKS, Chances
 from softvox.anatomy.labels import REGIONS, numbers_of
+from softvox.anatomy.posteriors import RANKS, Posteriors
 from softvox.segment.tissue import fractions
 from softvox.segment.tissue.fractions import PARTS, Guide, split_voxels
 from softvox.segment.tissue.regions import divide_voxels
@@ -21,9 +21,9 @@ NO_DRIFT = Scan(np.zeros((1, 1, 1), np.float32), np.eye(4))
 GUIDE = Guide(LEVELS, np.zeros(256, np.float32), NO_DRIFT, NO_DRIFT, 8.0, 4.0, 0.0, 0.0, 0.0, 1.0, True)
 
 
-def chances_of(numbers, shares, membranes=0):
+def posteriors_of(numbers, shares, membranes=0):
     numbers = np.broadcast_to(numbers, shares.shape).astype(np.uint8)
-    return Chances(
+    return Posteriors(
         numbers,
         shares.astype(np.float32),
         np.ones(len(shares), np.uint8),
@@ -31,9 +31,9 @@ def chances_of(numbers, shares, membranes=0):
     )
 
 
-def split(values, chances, guide=GUIDE):
+def split(values, posteriors, guide=GUIDE):
     none = np.zeros(len(values), np.float32)
-    return split_voxels(values.astype(np.float32), chances, (none, none), guide)
+    return split_voxels(values.astype(np.float32), posteriors, (none, none), guide)
 
 
 def plain_fractions(values, priors):
@@ -58,7 +58,7 @@ def plain_fractions(values, priors):
 def test_fractions_match_a_plain_mixture_of_student_densities():
     random = np.random.default_rng(0)
     values, priors = random.uniform(10, 120, 500), random.dirichlet([0.4] * 3, 500)
-    parts = split(values, chances_of([FLUID, CORTEX, WHITE, 1], np.c_[priors, np.zeros(500)]))
+    parts = split(values, posteriors_of([FLUID, CORTEX, WHITE, 1], np.c_[priors, np.zeros(500)]))
     assert parts / PARTS == pytest.approx(plain_fractions(values, priors), abs=1.1 / PARTS)
 
 
@@ -66,11 +66,11 @@ def test_fractions_match_a_plain_mixture_of_student_densities():
 def test_no_part_of_a_voxel_is_lost_among_tissues_or_regions(seed, strays, confusion):
     random = np.random.default_rng(seed)
     numbers = [random.choice([0, *(region.number for region in REGIONS)], RANKS, False) for _ in range(200)]
-    chances = chances_of(numbers, random.dirichlet([0.3] * RANKS, 200))
+    posteriors = posteriors_of(numbers, random.dirichlet([0.3] * RANKS, 200))
     guide = GUIDE._replace(strays=strays, confusion=confusion, thickness=1 + seed % 6)
-    parts = split(random.uniform(-50, 400, 200), chances, guide)
+    parts = split(random.uniform(-50, 400, 200), posteriors, guide)
     assert parts.min() >= 0 and (parts.sum(axis=0) == PARTS).all()
-    labels, _, totals = divide_voxels(chances, parts)
+    labels, _, totals = divide_voxels(posteriors, parts)
     assert labels.all() and totals.sum() == pytest.approx(200, rel=1e-4)
     fluid = [region.number for region in REGIONS if region.tissue == "CSF"]
     assert totals[fluid].sum() == pytest.approx(parts[0].sum() / PARTS, rel=1e-4)
@@ -79,7 +79,7 @@ def test_no_part_of_a_voxel_is_lost_among_tissues_or_regions(seed, strays, confu
 def test_a_gray_voxel_is_fluid_only_where_the_networks_see_a_membrane():
     shares, guide = np.array([[0.99, 0.01, 0, 0]] * 2), GUIDE._replace(gray_membranes=0.6)
     parts = split(
-        np.full(2, LEVELS[1]), chances_of([FLUID, CORTEX, WHITE, 1], shares, np.array([0, 255])), guide
+        np.full(2, LEVELS[1]), posteriors_of([FLUID, CORTEX, WHITE, 1], shares, np.array([0, 255])), guide
     )
     assert parts.argmax(axis=0).tolist() == [1, 0]
 
@@ -87,7 +87,7 @@ def test_a_gray_voxel_is_fluid_only_where_the_networks_see_a_membrane():
 def test_a_tissue_is_shared_among_its_regions_by_their_chances():
     shares = np.random.default_rng(0).dirichlet([5] * RANKS, 300)
     parts = np.tile(np.array([[56], [200], [0]], np.int16), 300)
-    totals = divide_voxels(chances_of([CORTEX, 8, FLUID, 4], shares), parts)[2].sum(axis=1)
+    totals = divide_voxels(posteriors_of([CORTEX, 8, FLUID, 4], shares), parts)[2].sum(axis=1)
     assert totals[8] == pytest.approx(np.sum(shares[:, 1] / shares[:, :2].sum(1)) * 200 / PARTS, rel=0.01)
     assert totals[4] == pytest.approx(np.sum(shares[:, 3] / shares[:, 2:].sum(1)) * 56 / PARTS, rel=0.01)
 

@@ -98,16 +98,16 @@ def test_regions_agree_with_the_tissues(head):
 
 def test_bias_field_and_levels_are_recovered():
     tissues = segment_tissue(template_phantom(bias=0.4).image()).tissues
-    ratio = tissues.model.gain / tissues.brain.window.take(bias_field(PHANTOM.mask, 0.4))
-    assert ratio[tissues.brain.mask].std() < 0.015
-    assert tissues.model.levels * ratio[tissues.brain.mask].mean() == pytest.approx(LEVELS["t1"], rel=0.04)
+    ratio = tissues.model.gain / tissues.subject.window.take(bias_field(PHANTOM.mask, 0.4))
+    assert ratio[tissues.subject.mask].std() < 0.015
+    assert tissues.model.means * ratio[tissues.subject.mask].mean() == pytest.approx(LEVELS["t1"], rel=0.04)
 
 
 def test_a_stripped_brain_with_black_sulci_and_some_dura_is_no_head():
     worn = GRAY * ndimage.binary_dilation(FLUID > 0.5) * 0.5
     dura = (DEPTH <= 2) & patches(6, 0.4) & (FLUID > 0.5)
     result = segmented(np.where(dura, 800, painted((80, 700, 1000), (FLUID + worn, GRAY - worn, WHITE))))
-    assert result.tissues.brain.mask_source == "stripped" and result.notes["ICV"] == "estimate"
+    assert result.tissues.subject.mask_source == "stripped" and result.notes["ICV"] == "estimate"
     assert result.volumes["GM"] == pytest.approx((GRAY - worn).sum() * 0.008, rel=0.06)
 
 

@@ -44,7 +44,7 @@ def test_thick_sliced_heads_have_one_intracranial_volume(shared_data, visit):
 def test_a_stripped_brain_with_atrophy_and_lesions(shared_data):
     result = segment_tissue(shared_data / "lesions/ms-19/t1.nii.gz")
     lesions = nib.load(shared_data / "lesions/ms-19/truth.nii.gz").get_fdata() > 0
-    assert result.tissues.brain.mask_source == "stripped"
+    assert result.tissues.subject.mask_source == "stripped"
     assert np.mean(result.labels[lesions] == 2) > 0.75 and np.mean(result.labels[lesions] == 1) < 0.2
 
 
@@ -62,7 +62,7 @@ def test_the_top_of_a_head_shows_its_contrast_without_a_hippocampus(shared_data,
 
 
 def test_dura_does_not_pass_for_a_pd_heads_fluid(shared_data):
-    fluid, _, white = segment_tissue(shared_data / "scans/head-pd.nii.gz").tissues.model.levels
+    fluid, _, white = segment_tissue(shared_data / "scans/head-pd.nii.gz").tissues.model.means
     assert fluid > white
 
 

@@ -40,12 +40,12 @@ def test_thick_slices():
 def test_bias_field_and_noise_are_recovered():
     phantom = brain_phantom(noise=0.04, bias=0.4)
     tissues = phantom.segment().tissues
-    ratio = (tissues.model.gain / tissues.brain.window.take(bias_field(phantom.mask, 0.4)))[
-        tissues.brain.mask
+    ratio = (tissues.model.gain / tissues.subject.window.take(bias_field(phantom.mask, 0.4)))[
+        tissues.subject.mask
     ]
     assert ratio.std() < 0.01
     assert tissues.model.noise == pytest.approx(40, rel=0.2)
-    assert tissues.model.levels == pytest.approx(LEVELS["t1"], rel=0.03)
+    assert tissues.model.means == pytest.approx(LEVELS["t1"], rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_edge_blended_with_the_background_is_not_pure_fluid():
     phantom = brain_phantom()
     shifted = phantom.image(ndimage.shift(phantom.data, 0.4, order=1))
     result = segment_tissue(shifted, mask=shifted)
-    assert result.tissues.model.levels[0] == pytest.approx(LEVELS["t1"][0], rel=0.1)
+    assert result.tissues.model.means[0] == pytest.approx(LEVELS["t1"][0], rel=0.1)
 
 
 def test_it_needs_a_mask_and_says_that_it_has_no_regions(cli, tmp_path):

@@ -19,7 +19,7 @@ from softvox.space.resample import coarsen, resample, sharpen
 from softvox.space.scan import Scan
 from softvox.space.transform import SCAN
 
-_SURELY, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.15  # the finder's chances of lying in the skull
+_SURELY, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.15  # the finder's probabilities of lying in the skull
 _LABELLED_MARGIN, _CONTEXT_MARGIN = 1.5, 3  # cells: beyond what is possible, and beyond that
 
 

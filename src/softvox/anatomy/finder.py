@@ -38,7 +38,9 @@ _SHAPE_PRIOR_MM = 10.0
 @dataclass(frozen=True)
 class Pose:
     to_template: Transform  # affine, from the scan's millimeters to MNI152's
-    inside: Scan  # for each 6 mm cell, the chance that it lies within the skull; in the scan's millimeters
+    inside: (
+        Scan  # for each 6 mm cell, the probability that it lies within the skull; in the scan's millimeters
+    )
     misfit_mm: float  # the median distance from where the finder saw a cell to where the pose puts it
 
     @property

@@ -26,9 +26,11 @@ class Votes:
     """Bytes on the labeller's grid. Where it did not look, all are 0."""
 
     numbers: NDArray  # (x, y, z, KEPT + 1): the likeliest labels, and then the cell's lobe from 1 to 6
-    chances: NDArray  # the same shape: theirs, out of CERTAIN, and then the distance to the nearest center
+    probabilities: (
+        NDArray  # the same shape: theirs, out of CERTAIN, and then the distance to the nearest center
+    )
     membranes: NDArray  # (x, y, z): the share that is dura, sinus or vessel, out of CERTAIN
-    totals: NDArray  # each label's chances, summed
+    totals: NDArray  # each label's probabilities, summed
 
 
 @kernel(forceinline=True, _nrt=False)
@@ -48,7 +50,7 @@ def _best_below(scores: NDArray, voxel: int, limit: int, kinds: tuple, centers: 
 def _decide(places: tuple, outputs: tuple, counts: tuple, tables: tuple, votes: tuple) -> None:
     """`counts` holds tuples, whose lengths are known to the compiler, which then unrolls their loops."""
     (voxels, halves), (points, scores, regions), (kinds, centers, features, lobes) = places, outputs, counts
-    (number_of, units, odds), (numbers, chances, totals) = tables, votes
+    (number_of, units, odds), (numbers, probabilities, totals) = tables, votes
     last = len(odds) - 1
     for cell in range(len(voxels)):
         lobe = 0
@@ -66,17 +68,17 @@ def _decide(places: tuple, outputs: tuple, counts: tuple, tables: tuple, votes: 
                 runner_up, behind = odds[gap], odds[min((first - third) >> _KIND_BITS, last)]
                 share = CERTAIN / (1 + runner_up + behind)
                 two, three = int(share * runner_up + 0.5), int(share * behind + 0.5)
-            for rank, (key, chance) in enumerate(
+            for rank, (key, probability) in enumerate(
                 ((first, CERTAIN - two - three), (second, two), (third, three))
             ):
-                numbers[at, rank], chances[at, rank] = number_of[side, key & _KIND_MASK], chance
-                totals[numbers[at, rank]] += chance
+                numbers[at, rank], probabilities[at, rank] = number_of[side, key & _KIND_MASK], probability
+                totals[numbers[at, rank]] += probability
             length = np.int64(0)
             for feature in range(len(features)):
                 length += np.int32(points[voxel, feature] * points[voxel, feature])
             squared = np.float32(length) * units[0] - np.float32(first >> _KIND_BITS) * units[1]
             steps = np.sqrt(max(squared, np.float32(0)))
-            numbers[at, KEPT], chances[at, KEPT] = lobes[lobe], min(int(steps + np.float32(0.5)), 255)
+            numbers[at, KEPT], probabilities[at, KEPT] = lobes[lobe], min(int(steps + np.float32(0.5)), 255)
 
 
 @kernel(_nrt=False)
@@ -94,7 +96,7 @@ def label_cells(network: Network, features: Features, wanted: NDArray) -> Votes:
     rows, (halves, x, y, z) = level.row_of[wanted], np.nonzero(wanted)
     firsts = np.where(halves, shape[0] - 1 - 2 * x, 2 * x) * strides[0] + 2 * (y * strides[1] + z)
     corners = np.array([np.array(CORNERS) @ (strides * (sign, 1, 1)) for sign in (1, -1)])
-    numbers, chances = np.zeros((2, math.prod(shape), KEPT + 1), np.uint8)
+    numbers, probabilities = np.zeros((2, math.prod(shape), KEPT + 1), np.uint8)
     membranes = np.zeros(len(numbers), np.uint8)
     counts = layout.left, (0,) * layout.centers_per_kind, (0,) * layers["embed"].width, layout.lobes
     # |point − center|² is |point|² less twice the score, which is linear in the point.
@@ -116,10 +118,12 @@ def label_cells(network: Network, features: Features, wanted: NDArray) -> Votes:
         outputs = points, on_rows(layers["centers"], points), on_rows(layers["regions"], joined)
         sides = np.ascontiguousarray(halves[some])
         voxels = firsts[some, None] + corners[sides]
-        _decide((voxels, sides), outputs, counts, tables, (numbers, chances, totals))
+        _decide((voxels, sides), outputs, counts, tables, (numbers, probabilities, totals))
         if layer:
             _put_shares(voxels, on_rows(layer, joined), shares, membranes)
         return totals
 
     totals = np.sum(thread_map(label, range(0, len(rows), _CELLS_AT_ONCE)), axis=0)
-    return Votes(numbers.reshape(*shape, -1), chances.reshape(*shape, -1), membranes.reshape(shape), totals)
+    return Votes(
+        numbers.reshape(*shape, -1), probabilities.reshape(*shape, -1), membranes.reshape(shape), totals
+    )

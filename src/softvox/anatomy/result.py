@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.appearance import Appearance
-from softvox.anatomy.chances import Reader, lobes_of, plane_voxels
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
 from softvox.anatomy.labels import REGIONS, TISSUE_REGIONS
 from softvox.anatomy.layout import CELL_TO_VOXELS, OUTSIDE, Layout
+from softvox.anatomy.posteriors import Reader, lobes_of, plane_voxels
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
@@ -84,29 +84,31 @@ class Anatomy:
         return Scan(share / np.float32(8 * 4**3), self.affine @ CELL_TO_VOXELS)
 
     def probability(self, numbers: Iterable[int]) -> Scan:
-        """The chance that each voxel belongs to any of these regions."""
+        """The probability that each voxel belongs to any of these regions."""
         wanted = np.isin(np.arange(256), list(numbers))
         if wanted[OUTSIDE]:
             raise ValueError("0 is not a region")
-        chances = self._votes.chances[..., :KEPT] * wanted[self._votes.numbers[..., :KEPT]]
-        return Scan(chances.sum(-1, dtype=np.float32) / CERTAIN, self.affine)
+        probabilities = self._votes.probabilities[..., :KEPT] * wanted[self._votes.numbers[..., :KEPT]]
+        return Scan(probabilities.sum(-1, dtype=np.float32) / CERTAIN, self.affine)
 
     def unfamiliarity(self) -> Scan:
         """How far each voxel's features lie from the nearest center of the clustering layer."""
-        return Scan(self._votes.chances[..., KEPT] * np.float32(DISTANCE_STEP), self.affine)
+        return Scan(self._votes.probabilities[..., KEPT] * np.float32(DISTANCE_STEP), self.affine)
 
     @cached_property
     def strangeness(self) -> float:
         """The mean unfamiliarity within the skull."""
-        steps = self._votes.chances[::2, ::2, ::2, KEPT][self.cells.data != OUTSIDE]
+        steps = self._votes.probabilities[::2, ::2, ::2, KEPT][self.cells.data != OUTSIDE]
         return float(steps.mean()) * DISTANCE_STEP if steps.size else np.inf
 
     @property
     def confidence(self) -> float:
-        """The mean chance of the likeliest region, within gray and white matter."""
-        numbers, chances = (each[::4, ::4, ::4, 0] for each in (self._votes.numbers, self._votes.chances))
-        chances = chances[np.isin(numbers, TISSUE_REGIONS)]
-        return float(chances.mean()) / CERTAIN if chances.size else 0.0
+        """The mean probability of the likeliest region, within gray and white matter."""
+        numbers, probabilities = (
+            each[::4, ::4, ::4, 0] for each in (self._votes.numbers, self._votes.probabilities)
+        )
+        probabilities = probabilities[np.isin(numbers, TISSUE_REGIONS)]
+        return float(probabilities.mean()) / CERTAIN if probabilities.size else 0.0
 
     def volumes(self) -> dict[str, float]:
         """Each region's milliliters, from its probabilities. Together they are the intracranial volume."""

@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.api.brain_result import BrainResult
 from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.tissue import segment_tissue
-from softvox.api.tissue_result import TissueResult
 from softvox.change.compare import Comparison, compare
 from softvox.change.lesions import KINDS, Lesion
 from softvox.change.verdict import judge_change
@@ -33,8 +33,8 @@ Item = TypeVar("Item")
 class ChangeResult(Judged):
     """Its dictionaries have "brain", "ventricles" and "hippocampus", and with FLAIRs "WMH"."""
 
-    earlier: TissueResult = field(repr=False)
-    later: TissueResult = field(repr=False)
+    earlier: BrainResult = field(repr=False)
+    later: BrainResult = field(repr=False)
     comparison: Comparison = field(repr=False)
     subject = "the comparison"
 
@@ -63,7 +63,7 @@ class ChangeResult(Judged):
         """On the later scan's grid: 1 for a new lesion, and 2 for what an old one has gained."""
         if not self.comparison.lesions:
             return None
-        halfway, scan = self.comparison.overlay.halfway, self.later.tissues.brain.scan
+        halfway, scan = self.comparison.overlay.halfway, self.later.tissues.subject.scan
         kinds = LabelImage(self.comparison.lesions.kinds, halfway.frames[1] @ halfway.affine)
         return self.later.on_grid(resample(kinds, scan.data.shape, scan.affine))
 
@@ -130,7 +130,7 @@ def measure_change(
     flairs, numbers = _two(flair, "flair"), _two(series, "series")
     flair_numbers, masks = _two(flair_series, "flair_series"), _two(mask, "mask")
 
-    def segment(visit: int) -> tuple[TissueResult, Scan]:
+    def segment(visit: int) -> tuple[BrainResult, Scan]:
         try:
             file = read_scan((earlier, later)[visit], numbers[visit])
             result = segment_tissue(
@@ -143,12 +143,17 @@ def measure_change(
         except InputError as error:
             cause = error.advising("check the file") if error.parameter == "mask" and not mask else error
             raise cause.about(("the earlier scan", "the later scan")[visit]) from error
+        if not isinstance(result, BrainResult):
+            raise InputError(
+                "expected a human brain in both scans, but one shows too little of it",
+                "give two whole scans of one head",
+            )
         return result, file.scan
 
     with thread_limit(threads):
         visits = side_by_side(lambda: segment(0), lambda: segment(1))
         results, scans = [result for result, _ in visits], [scan for _, scan in visits]
-        comparison = compare([each.tissues for each in results], scans)
+        comparison = compare([each.segmentation for each in results], scans)
         result = ChangeResult(
             results[0],
             results[1],

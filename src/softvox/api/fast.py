@@ -3,25 +3,26 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.result import input_paths
+from softvox.api.tissue import ScanFiles, segment_subject
 from softvox.errors import InputError, Option, Wording
 from softvox.io.atomic import Content, check_outputs
 from softvox.io.fast import OutputType, basename, earlier_files, find_image
 from softvox.io.outputs import Outputs
 from softvox.io.scans import ScanFile, read_scan
-from softvox.segment.brain.find import Brain
-from softvox.segment.classes.fast import mixel_types, ordered_classes, shared_brain
-from softvox.segment.classes.find import Classes
-from softvox.segment.quality.verdict import judge, judge_tissues
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
+from softvox.segment.classes.fast import are_tissues, in_fast_order, mixel_types, shared_brain
+from softvox.segment.classes.find import Classes, find_classes
+from softvox.segment.quality.verdict import Judgement, judge
 
 MOST_CLASSES = 10
 _CONTRASTS = {1: "t1", 2: "t2", 3: "pd"}
@@ -50,8 +51,7 @@ class FastResult(Judged):
     volumes: list[float]  # in mL
     base: Path  # the start of the names of the files that `fast` wrote
     makers: dict[str, Content] = field(repr=False)
-    brain: Brain = field(repr=False)
-    tissues: Tissues | None = field(repr=False)  # for three classes in one image
+    page: Callable[[str], bytes] = field(repr=False)  # makes the report, under a title
 
     @property
     def paths(self) -> list[Path]:
@@ -61,12 +61,7 @@ class FastResult(Judged):
         return {**self.makers, QUALITY: self.quality_file}
 
     def report(self) -> bytes:
-        from softvox.report.brain import brain_report
-        from softvox.report.tissue import tissue_report
-
-        if self.tissues:
-            return tissue_report(self.tissues, self.base.name, self.judgement)
-        return brain_report(self.brain, self.base.name, self.judgement)
+        return self.page(self.base.name)
 
     def _write(
         self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
@@ -109,23 +104,65 @@ def _check_grids(files: Sequence[ScanFile]) -> None:
             )
 
 
+class _Found(NamedTuple):
+    subject: Subject
+    classes: Classes
+    judgement: Judgement
+    page: Callable[[str], bytes]
+
+
+def _tissues(file: ScanFile, subject: Subject, contrast: str, correct_bias: bool) -> _Found:
+    result = segment_subject(
+        ScanFiles(file),
+        taken_as_stated(subject, contrast),
+        None,
+        contrast,
+        correct_bias=correct_bias,
+        keep_mass=True,
+    )
+    return _Found(
+        subject,
+        Classes.of_tissues(result.tissues),
+        result.judgement,
+        lambda stem: replace(result, stem=stem).report(),
+    )
+
+
+def _unnamed(
+    subject: Subject, channels: Sequence[NDArray], count: int, correct_bias: bool, lossy_error: float
+) -> _Found:
+    def page(stem: str) -> bytes:
+        from softvox.report.brain import brain_report
+
+        return brain_report(subject, stem, judgement)
+
+    classes = find_classes(channels, subject.mask, subject.scan.spacing, count, correct_bias)
+    judgement = judge(subject, lossy_error)
+    return _Found(subject, classes, judgement, page)
+
+
 def _segment(
     files: Sequence[ScanFile], count: int, contrast: str, correct_bias: bool
-) -> tuple[Brain, list[NDArray], Classes, Tissues | None]:
+) -> tuple[_Found, list[NDArray]]:
     try:
         brains, channels = shared_brain([file.scan for file in files], count)
         channels.reverse()  # FAST counts channels from the end of its command line
-        classes, tissues = ordered_classes(brains[-1], channels, count, contrast, correct_bias)
+        if are_tissues(count, len(files)):
+            found = _tissues(files[0], brains[0], contrast, correct_bias)
+        else:
+            found = _unnamed(
+                brains[-1], channels, count, correct_bias, max(file.lossy_error for file in files)
+            )
     except InputError as error:
         if error.parameter not in _ADVICE:
             raise
         parameter = "image_type" if error.parameter == "contrast" else "images"
         raise error.advising(_ADVICE[error.parameter], parameter) from error
-    if brains[0].has_skull:
+    if isinstance(brains[0], Brain) and brains[0].has_skull:
         _log.info(
             "Note: %s is a whole head, so only the brain found in it is segmented.", files[0].paths[0].name
         )
-    return brains[-1], channels, classes, tissues
+    return found._replace(classes=in_fast_order(found.classes, contrast)), channels
 
 
 def _output_base(out: str | os.PathLike[str] | None, last: Path) -> Path:
@@ -191,7 +228,9 @@ def fast(
     check_outputs([Path(f"{base}_seg{output_type.extensions[0]}")], sources)
     files = [read_scan(source) for source in sources]
     _check_grids(files)
-    brain, channels, classes, tissues = _segment(files, n_classes, _CONTRASTS[image_type], correct_bias)
+    (brain, classes, judgement, page), channels = _segment(
+        files, n_classes, _CONTRASTS[image_type], correct_bias
+    )
 
     # Each gives the values of the brain's voxels.
     makers: dict[str, Callable[[], NDArray]] = {"seg": lambda: classes.labels + 1}
@@ -220,7 +259,6 @@ def fast(
             whole[~region] = 1
         return output_type.encode(grid, whole, extension)
 
-    lossy_error = max(file.lossy_error for file in files)
     result = FastResult(
         classes.names,
         classes.centers,
@@ -231,9 +269,8 @@ def fast(
             for ending in makers
             for extension in output_type.extensions
         },
-        brain,
-        tissues,
-        judgement=judge_tissues(tissues, lossy_error) if tissues else judge(brain, None, lossy_error),
+        page,
+        judgement=judgement,
         inputs=input_paths(*files),
         source="fast",  # whatever the images were, the base name is theirs
     )

@@ -31,21 +31,17 @@ class Judged(Result):
         return self.judgement.reasons
 
     @property
-    def warnings(self) -> list[str]:
-        return self.reasons
-
-    @property
     def quality(self) -> dict[str, float]:
-        """The figures behind the verdict."""
-        return self.judgement.figures
+        """The quality metrics behind the verdict."""
+        return self.judgement.metrics
 
     @abstractmethod
     def report(self) -> bytes: ...
 
     def quality_file(self) -> bytes:
         rounded = [
-            {name: round(figure, 3) for name, figure in figures.items()}
-            for figures in (self.quality, self.judgement.expected_errors)
+            {name: round(value, 3) for name, value in values.items()}
+            for values in (self.quality, self.judgement.expected_errors)
         ]
         content = {"verdict": self.verdict, "reasons": self.reasons, "figures": rounded[0]}
         content |= {"expected_error_percent": rounded[1]} if rounded[1] else {}

@@ -1,29 +1,32 @@
 """Tissue segmentation, from a file to a result that can save itself."""
 
 import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import NDArray
 
 from softvox.anatomy.engine.weights import read_networks
+from softvox.api.brain_result import BrainResult
 from softvox.api.result import check_scan_outputs, input_paths, scan_fingerprint
-from softvox.api.tissue_result import TissueResult, tissue_files
+from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option
-from softvox.io.names import contrast_stem, named_contrast
+from softvox.io.names import contrast_stem, named_contrast, segment_endings
 from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.jit import start_runtime
-from softvox.segment.brain.find import Brain, find_brain, taken_as_stated
-from softvox.segment.lesions.companion import join_flair
-from softvox.segment.quality.verdict import judge_tissues
-from softvox.segment.tissue.classify import Tissues, classify
+from softvox.segment.brain.find import find_subject
+from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
+from softvox.segment.lesions.flair import join_flair, with_anatomy
+from softvox.segment.quality.verdict import judge_segmentation, judge_unguided
+from softvox.segment.stages import segment_brain, segment_by_intensity
 from softvox.segment.tissue.contrast import check_contrast
 from softvox.segment.tissue.levels import check_method
+from softvox.segment.tissue.tissues import Tissues
 from softvox.space.resample import resample
-from softvox.space.scan import Scan
 from softvox.threads import side_by_side, thread_count, thread_limit
 
 if TYPE_CHECKING:
-    from softvox.segment.normalize import Normalization, Template
+    from softvox.segment.normalize import Template
 
 
 _FORMS_APART_MM = 0.5
@@ -33,11 +36,11 @@ _TWO_PLACES = (
 )
 
 
-class _Files(NamedTuple):
+class ScanFiles(NamedTuple):
     scan: ScanFile
-    mask: ScanFile | None
-    exclude: ScanFile | None
-    flair: ScanFile | None
+    mask: ScanFile | None = None
+    exclude: ScanFile | None = None
+    flair: ScanFile | None = None
 
 
 def _read_template() -> "Template":
@@ -46,16 +49,62 @@ def _read_template() -> "Template":
     return read_template()
 
 
-def _normalized(tissues: Tissues, scan: Scan) -> "Normalization":
+def _with_template(result: TissueResult, file: ScanFile) -> TissueResult:
     from softvox.segment.normalize import normalize
 
-    if not tissues.regions:
+    if not isinstance(result, BrainResult):
         raise InputError(
             ("expected a human brain for ", Option("template"), ", but found too little of one"),
             "leave that option out",
             parameter="template",
         )
-    return normalize(tissues, _read_template(), scan.data.shape, scan.affine)
+    if (apart := file.grid.forms_apart_mm) > _FORMS_APART_MM:
+        result.judgement.cautions.append(_TWO_PLACES.format(apart))
+    normalization = normalize(result.segmentation, _read_template(), file.scan.data.shape, file.scan.affine)
+    return replace(result, normalization=normalization, options=result.options | {"template": True})
+
+
+def segment_subject(
+    files: ScanFiles,
+    subject: Subject,
+    excluded: NDArray | None,
+    contrast: str | None,
+    method: str = "fcm",
+    *,
+    correct_bias: bool = True,
+    keep_mass: bool = False,
+) -> TissueResult:
+    """Segment and judge what was found in `files.scan`."""
+    file, given = files.scan, {name: bool(getattr(files, name)) for name in ("mask", "exclude", "flair")}
+    options = {"method": method, "contrast": contrast, **given, "template": False}
+    flair = join_flair(files.flair.scan, with_anatomy(subject)) if files.flair else None
+
+    def shared(tissues: Tissues) -> tuple:
+        return contrast_stem(file.stem, tissues.model.contrast), file.grid, subject.window, tissues, options
+
+    inputs = input_paths(*files)
+    if not isinstance(subject, Brain):
+        tissues = segment_by_intensity(subject, excluded, contrast, method, correct_bias)
+        judgement = judge_unguided(tissues, file.lossy_error)
+        return TissueResult(
+            *shared(tissues), inputs=inputs, source=scan_fingerprint(file.scan), judgement=judgement
+        )
+    segmentation, source = side_by_side(
+        lambda: segment_brain(
+            subject, excluded, contrast, method, correct_bias, flair=flair, keep_mass=keep_mass
+        ),
+        lambda: scan_fingerprint(file.scan),
+    )
+    judgement = judge_segmentation(
+        segmentation, file.lossy_error, files.flair.lossy_error if files.flair else 0
+    )
+    return BrainResult(
+        *shared(segmentation.tissues),
+        segmentation=segmentation,
+        inputs=inputs,
+        source=source,
+        judgement=judgement,
+    )
 
 
 def segment_tissue(
@@ -101,24 +150,24 @@ def segment_tissue(
     check_method(method)
     check_second_series(flair, flair_series, "flair")
 
-    def read() -> tuple[_Files, NDArray | None, Brain]:
+    def read() -> tuple[ScanFiles, NDArray | None, Subject]:
         file = read_scan(scan, series, contrast)
         given, lesion = (None if source is None else read_mask(source, file) for source in (mask, exclude))
         second = None if flair is None else read_second_scan(flair, flair_series, "flair")
-        files = _Files(file, given, lesion, second)
+        files = ScanFiles(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
             check_scan_outputs(
                 check_output,
                 contrast_stem(file.stem, stated),
-                tissue_files(stated, has_template=template),
+                segment_endings(stated, template=template),
                 *files,
             )
         excluded = (
             resample(files.exclude.scan, file.scan.data.shape, file.scan.affine) if files.exclude else None
         )
-        brain = find_brain(file.scan, files.mask.scan if files.mask else None, excluded)
-        return files, excluded, taken_as_stated(brain, contrast) if files.mask else brain
+        subject = find_subject(file.scan, files.mask.scan if files.mask else None, excluded)
+        return files, excluded, taken_as_stated(subject, contrast) if files.mask else subject
 
     def prepare() -> None:
         read_networks()
@@ -132,37 +181,16 @@ def segment_tissue(
 
     with thread_limit(threads):
         found, _ = side_by_side(read, prepare)
-        files, excluded, brain = found
-        excluded = None if excluded is None else brain.window.take(excluded)
+        files, excluded, subject = found
+        excluded = None if excluded is None else subject.window.take(excluded)
         if files.exclude and excluded is not None and files.exclude.scan.data.any() and not excluded.any():
             raise InputError(
                 ("expected ", Option("exclude"), " to lie in the brain, but it is outside"),
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
-        companion = join_flair(files.flair.scan, brain) if files.flair else None
-        tissues, source = side_by_side(
-            lambda: classify(brain, excluded, contrast, method, flair=companion),
-            lambda: scan_fingerprint(files.scan.scan),
-        )
-        normalization = _normalized(tissues, files.scan.scan) if template else None
-    options: dict[str, object] = {"method": method, "contrast": contrast}
-    options |= {"mask": bool(files.mask), "exclude": bool(files.exclude), "flair": bool(files.flair)}
-    options |= {"template": template}
-    result = TissueResult(
-        contrast_stem(files.scan.stem, tissues.model.contrast),
-        files.scan.grid,
-        brain.window,
-        tissues,
-        options,
-        normalization,
-        inputs=input_paths(*files),
-        source=source,
-        judgement=judge_tissues(
-            tissues, files.scan.lossy_error, files.flair.lossy_error if files.flair else 0
-        ),
-    )
-    if template and (apart := files.scan.grid.forms_apart_mm) > _FORMS_APART_MM:
-        result.judgement.doubts.append(_TWO_PLACES.format(apart))
+        result = segment_subject(files, subject, excluded, contrast, method)
+        if template:
+            result = _with_template(result, files.scan)
     result.raise_if_failed(keep_failed)
     return result

@@ -15,10 +15,11 @@ from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
 from softvox.io.scans import ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.report.tumor import tumor_report
-from softvox.segment.brain.find import find_brain, taken_as_stated
-from softvox.segment.quality.verdict import judge_flair
+from softvox.segment.brain.find import find_subject
+from softvox.segment.brain.subject import Brain, taken_as_stated
+from softvox.segment.quality.verdict import judge_flair, judge_unguided_flair
 from softvox.segment.tumor.extent import check_method
-from softvox.segment.tumor.outline import Tumor, find_tumor
+from softvox.segment.tumor.outline import Tumor, find_tumor, find_tumor_unguided
 from softvox.threads import thread_limit
 
 _MARK = "label-tumor"
@@ -112,11 +113,16 @@ def segment_tumor(
         second = None if t2 is None else read_second_scan(t2, t2_series, "t2")
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
-        brain = find_brain(file.scan, given.scan if given else None, any_subject=True)
+        brain = find_subject(file.scan, given.scan if given else None, any_subject=True)
         brain = taken_as_stated(brain, "flair") if given else brain
-        tumor, fit = find_tumor(brain, second.scan if second else None, method)
+        t2_scan = second.scan if second else None
+        if isinstance(brain, Brain):
+            tumor, fit = find_tumor(brain, t2_scan, method)
+            judgement = judge_flair(brain, fit, file.lossy_error)
+        else:
+            tumor = find_tumor_unguided(brain, t2_scan, method)
+            judgement = judge_unguided_flair(brain, file.lossy_error)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
-    judgement = judge_flair(brain, fit, file.lossy_error)
     result = TumorResult(
         file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source, judgement=judgement
     )

@@ -12,7 +12,7 @@ from softvox.change.overlay import Overlay, overlay_visits
 from softvox.change.shift import Change, Shift
 from softvox.change.visit import Visit
 from softvox.errors import InputError
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.stages import Segmentation
 from softvox.space.blur import blur
 from softvox.space.scan import Scan
 
@@ -45,9 +45,7 @@ def _likeness(visits: Sequence[Visit], halfway: Halfway) -> float:
     shape = tuple(side // step for side in halfway.shape)
     coarse = replace(halfway, shape=shape, affine=halfway.affine @ np.diag([step, step, step, 1]))
     both = (
-        np.minimum(
-            *coarse.read([Scan(visit.usable & visit.tissues.brain.mask, visit.affine) for visit in visits])
-        )
+        np.minimum(*coarse.read([Scan(visit.usable & visit.brain.mask, visit.affine) for visit in visits]))
         > 0.5
     )
     whites = coarse.read([Scan(visit.tissues.parts["WM"], visit.affine) for visit in visits])
@@ -57,15 +55,10 @@ def _likeness(visits: Sequence[Visit], halfway: Halfway) -> float:
     return float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-9))
 
 
-def compare(tissues: Sequence[Tissues], scans: Sequence[Scan]) -> Comparison:
-    """Each of `tissues` is the segmentation of one of the whole `scans`: the earlier, and the later."""
-    if not all(each.regions for each in tissues):
-        raise InputError(
-            "expected a human brain in both scans, but one shows too little of it",
-            "give two whole scans of one head",
-        )
-    is_drawn = tissues[0].model.contrast != tissues[1].model.contrast
-    visits = [Visit(each, scan, is_drawn) for each, scan in zip(tissues, scans, strict=True)]
+def compare(segmentations: Sequence[Segmentation], scans: Sequence[Scan]) -> Comparison:
+    """Each segmentation is of one of the whole `scans`: the earlier, and the later."""
+    is_drawn = len({each.fit.model.contrast for each in segmentations}) > 1
+    visits = [Visit(each, scan, is_drawn) for each, scan in zip(segmentations, scans, strict=True)]
     halfway = find_halfway(visits)
     if (likeness := _likeness(visits, halfway)) < _LEAST_LIKENESS:
         raise InputError(
@@ -76,7 +69,7 @@ def compare(tissues: Sequence[Tissues], scans: Sequence[Scan]) -> Comparison:
     overlay = overlay_visits(visits, halfway)
     shift = Shift(overlay)
     changes, lesions = shift.changes(), None
-    if all(each.lesions and each.lesions.count is not None for each in tissues):
+    if all(each.lesions.count is not None for each in segmentations):
         lesions = compare_lesions(overlay)
         changes["WMH"] = lesions.total
     return Comparison(overlay, shift, likeness, changes, lesions)

@@ -43,14 +43,13 @@ class LesionChange:
 
 
 def _flair(visit: Visit) -> Scan:
-    flair = visit.tissues.flair
+    flair = visit.segmentation.flair
     model, affine = (flair.fit.model, flair.affine) if flair else (visit.tissues.model, visit.affine)
-    return Scan(model.smooth / np.float32(model.levels[2]), affine)
+    return Scan(model.smooth / np.float32(model.means[2]), affine)
 
 
 def _lesions(visit: Visit) -> NDArray:
-    assert visit.tissues.lesions
-    return visit.tissues.lesions.mask
+    return visit.segmentation.lesions.mask
 
 
 def _brightened(before: NDArray, after: NDArray, drawn: NDArray, least: float, voxel_ml: float) -> NDArray:

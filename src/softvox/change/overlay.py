@@ -56,7 +56,7 @@ def _lay(
         blur(image * weights, smoothing) / support
         for image in _read(visits, halfway, warps, lambda visit: visit.image)
     )
-    brain = np.add(*_read(visits, halfway, warps, lambda visit: visit.brain)) / 2
+    brain = np.add(*_read(visits, halfway, warps, lambda visit: visit.is_tissue)) / 2
     mean, gray = (earlier + later) / 2, (visits[0].gray + visits[1].gray) / 2
     difference = match(
         mean, later - earlier, core, blur(brain * seen, smoothing) / support, gray, halfway.voxel
@@ -79,5 +79,5 @@ def overlay_visits(visits: Sequence[Visit], halfway: Halfway) -> Overlay:
     shade = np.sqrt(
         np.multiply(*halfway.read([Scan(visit.bias, visit.affine) for visit in visits], outside=1))
     )
-    inside = np.minimum(*_read(visits, halfway, (), lambda visit: visit.tissues.brain.mask)) > 0.5
+    inside = np.minimum(*_read(visits, halfway, (), lambda visit: visit.brain.mask)) > 0.5
     return _lay(visits, halfway, _register(_lay(visits, halfway, (), shade, inside)), shade, inside)

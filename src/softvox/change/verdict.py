@@ -1,4 +1,4 @@
-"""Whether two scans can be compared. docs/change.md defines each figure."""
+"""Whether two scans can be compared. docs/change.md defines each metric."""
 
 from collections.abc import Sequence
 from math import inf
@@ -41,7 +41,7 @@ LIMITS = (
         "shared_percent",
         90,
         20,
-        "The scans share only {:.0f}% of the brain, and the figures are of that part.",
+        "The scans share only {:.0f}% of the brain, and the metrics are of that part.",
     ),
 )
 
@@ -59,12 +59,12 @@ def _slice_turn(visits: Sequence[Visit], frames: NDArray) -> float:
     )
 
 
-def _figures(comparison: Comparison) -> dict[str, float]:
+def _metrics(comparison: Comparison) -> dict[str, float]:
     overlay, brain = comparison.overlay, comparison.changes["brain"]
     visits, ratio = overlay.visits, overlay.halfway.skull_ratio
     sides = np.sort([visit.scan.spacing for visit in visits])
     left = blur(overlay.difference.left * overlay.seen, 1)[overlay.seen & (overlay.brain > 0.5)]
-    whole = np.mean([visit.tissues.volumes["brain"] / visit.tissues.brain.coverage.brain for visit in visits])
+    whole = np.mean([visit.segmentation.whole_brain_ml for visit in visits])
     return {
         "likeness": comparison.likeness,
         "voxel_difference_percent": 100 * float((sides.max(axis=0) / sides.min(axis=0)).max() - 1),
@@ -78,15 +78,19 @@ def _figures(comparison: Comparison) -> dict[str, float]:
 
 def judge_change(comparison: Comparison, own: Sequence[Judgement]) -> Judgement:
     """With the two scans' `own` verdicts."""
-    judgement = weigh(_figures(comparison), LIMITS)
-    earlier, later = (visit.tissues for visit in comparison.overlay.visits)
-    if (contrasts := (earlier.model.contrast.upper(), later.model.contrast.upper()))[0] != contrasts[1]:
+    judgement = weigh(_metrics(comparison), LIMITS)
+    earlier, later = (visit.segmentation for visit in comparison.overlay.visits)
+    if (contrasts := (earlier.fit.model.contrast.upper(), later.fit.model.contrast.upper()))[0] != contrasts[
+        1
+    ]:
         judgement.faults.insert(0, "The scans are a {} and a {}. ".format(*contrasts) + _PROTOCOL)
     elif earlier.brain.has_skull != later.brain.has_skull:
-        judgement.doubts.append("Only one scan has its skull. Give both with it, so that it sets the scale.")
+        judgement.cautions.append(
+            "Only one scan has its skull. Give both with it, so that it sets the scale."
+        )
     if judgement.flagged >= {"contrast_difference_percent", "unexplained_percent"} and not judgement.faults:
         judgement.faults.append("The contrast differs, and unevenly, so the edges cannot be compared.")
     for name, its in zip(("Earlier", "Later"), own, strict=True):
         judgement.faults.extend(f"{name} scan: {reason}" for reason in its.faults)
-        judgement.doubts.extend(f"{name} scan: {reason}" for reason in its.doubts)
+        judgement.cautions.extend(f"{name} scan: {reason}" for reason in its.cautions)
     return judgement

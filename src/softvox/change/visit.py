@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from softvox.anatomy.labels import EXCLUDED, GM, WM
 from softvox.anatomy.layout import centered_grid
 from softvox.anatomy.result import Anatomy
-from softvox.segment.tissue.classify import Tissues, as_fraction
+from softvox.segment.brain.subject import Brain
+from softvox.segment.stages import Segmentation
+from softvox.segment.tissue.tissues import Tissues, as_fraction
 from softvox.space.morphology import erode
 from softvox.space.scan import Scan
 
@@ -21,35 +23,42 @@ _AROUND_MM = 20
 class Visit:
     """Its arrays fill the brain's window."""
 
-    tissues: Tissues
+    segmentation: Segmentation
     scan: Scan  # all of it, with any skull
     is_drawn: bool  # the other scan has another contrast, so pictures drawn from the tissues are compared
 
     @property
+    def brain(self) -> Brain:
+        return self.segmentation.brain
+
+    @property
+    def tissues(self) -> Tissues:
+        return self.segmentation.tissues
+
+    @property
     def affine(self) -> NDArray:
-        return self.tissues.brain.scan.affine
+        return self.brain.scan.affine
 
     @property
     def anatomy(self) -> Anatomy:
-        assert self.tissues.brain.anatomy
-        return self.tissues.brain.anatomy
+        return self.brain.anatomy
 
     @property
     def has_skull(self) -> bool:
-        return self.tissues.brain.has_skull and not self.is_drawn
+        return self.brain.has_skull and not self.is_drawn
 
     @property
     def gray(self) -> float:
-        return _DRAWN_GRAY if self.is_drawn else float(np.divide(*self.tissues.model.levels[1:]))
+        return _DRAWN_GRAY if self.is_drawn else float(np.divide(*self.tissues.model.means[1:]))
 
     @cached_property
     def image(self) -> NDArray:
         """With white matter at about 1. Its bias stays, since two fitted fields differ more than the true."""
-        brain, parts = self.tissues.brain, self.tissues.parts
+        brain, parts = self.brain, self.tissues.parts
         if self.is_drawn:
             drawn = np.float32(_DRAWN_FLUID) * parts["CSF"] + np.float32(_DRAWN_GRAY) * parts["GM"]
             return as_fraction(drawn + parts["WM"])
-        return brain.scan.data / np.float32(self.tissues.model.levels[2])
+        return brain.scan.data / np.float32(self.tissues.model.means[2])
 
     @property
     def bias(self) -> NDArray:
@@ -58,11 +67,11 @@ class Visit:
     @cached_property
     def usable(self) -> NDArray:
         """A stripped scan's outermost voxels show its mask more than its brain."""
-        usable = ((self.image > 0) | self.tissues.brain.mask) & (self.tissues.labels != EXCLUDED.number)
+        usable = ((self.image > 0) | self.brain.mask) & (self.tissues.labels != EXCLUDED.number)
         return usable if self.has_skull else erode(np.pad(usable, 1), 1)[1:-1, 1:-1, 1:-1]
 
     @property
-    def brain(self) -> NDArray:
+    def is_tissue(self) -> NDArray:
         return (self.tissues.labels == GM.number) | (self.tissues.labels == WM.number)
 
     def head(self) -> Scan:
@@ -70,7 +79,7 @@ class Visit:
         margins, whole = np.ceil(_AROUND_MM / self.scan.spacing).astype(int), self.scan
         box = [
             slice(max(part.start - margin, 0), part.stop + margin)
-            for part, margin in zip(self.tissues.brain.window.box, margins, strict=True)
+            for part, margin in zip(self.brain.window.box, margins, strict=True)
         ]
         data = np.nan_to_num(
             whole.data[tuple(box)].T.astype(np.float32, order="C"), copy=False, posinf=0, neginf=0
@@ -80,5 +89,4 @@ class Visit:
         return Scan(data, (whole.affine @ corner)[:, [2, 1, 0, 3]])
 
     def region(self, numbers: tuple[int, ...]) -> NDArray:
-        assert self.tissues.regions
-        return np.isin(np.arange(256), numbers).take(self.tissues.regions.labels)
+        return np.isin(np.arange(256), numbers).take(self.segmentation.regions.labels)

@@ -7,6 +7,11 @@ from pathlib import Path
 SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw", "flair": "FLAIR"}
 SPACE = "MNI152NLin2009aSym"
 CHANGE_FILES = ("report.html", "change.tsv", "quality.json", "dseg.nii.gz", "dseg.tsv", "lesions.tsv")
+# Under these an earlier release wrote what could be taken for today's results.
+RETIRED_ENDINGS = (
+    "dseg.tsv",
+    *(f"space-{SPACE}_label-{name}_desc-modulated_probseg.nii.gz" for name in ("GM", "WM")),
+)
 _EXTENSION = re.compile(r"(\.(nii|hdr|img|mgh|mgz|mnc))?(\.(gz|bz2|zst|svx))?$", re.IGNORECASE)
 _BEFORE_ACQUISITION = ("sub-", "ses-", "task-")
 
@@ -44,3 +49,45 @@ def marked_stem(stem: str, mark: str) -> str:
     acquisition = next((entity for entity in entities if entity.startswith("acq-")), "acq-")
     rest = [entity for entity in entities if entity not in (*leading, acquisition)]
     return "_".join([*leading, acquisition + mark, *rest])
+
+
+def preproc_name(contrast: str) -> str:
+    return f"desc-preproc_{SUFFIXES[contrast]}"
+
+
+def template_endings(contrast: str) -> list[str]:
+    """The scan and its sidecar, modulated GM and WM, and the fields to the template and back.
+
+    A field is named for the way that it carries images, which is against the way that it takes points.
+    """
+    suffix = SUFFIXES[contrast]
+    return [
+        *(f"space-{SPACE}_{preproc_name(contrast)}.{extension}" for extension in ("nii.gz", "json")),
+        *(f"space-{SPACE}_label-{name}_desc-modulated_volume.nii.gz" for name in ("GM", "WM")),
+        *(f"from-{a}_to-{b}_mode-image_xfm.nii.gz" for a, b in ((suffix, SPACE), (SPACE, suffix))),
+    ]
+
+
+def segment_endings(contrast: str, *, template: bool) -> list[str]:
+    """All that `segment` writes of a human brain, the main file first."""
+    preproc = preproc_name(contrast)
+    return [
+        "report.html",
+        f"{preproc}.nii.gz",
+        *(f"label-{name}_probseg.nii.gz" for name in ("GM", "WM", "CSF")),
+        *(
+            "dseg.nii.gz",
+            "desc-brain_mask.nii.gz",
+            "quality.json",
+            "labels.tsv",
+            f"{preproc}.json",
+            "volumes.tsv",
+        ),
+        *(
+            f"desc-{kind}_dseg.{extension}"
+            for kind in ("regions", "lobes")
+            for extension in ("nii.gz", "tsv")
+        ),
+        *("label-WMH_mask.nii.gz", "lesions.tsv", "regions.tsv"),
+        *(template_endings(contrast) if template else ()),
+    ]

@@ -43,7 +43,7 @@ def change_report(comparison: Comparison, stems: Sequence[str], judgement: Judge
     ]
     model = overlay.visits[1].tissues.model
     earlier, later = map(_upright, comparison.pictures())
-    white = 1.15 if overlay.visits[1].is_drawn else model.white_point / model.levels[2]
+    white = 1.15 if overlay.visits[1].is_drawn else model.white_point / model.means[2]
     viewers = [viewer_context(earlier, None, mask, spacing, white, shades, later=later)]
     if lesions:
         marks = [

@@ -6,20 +6,18 @@ import numpy as np
 
 from softvox.anatomy.labels import LESION_OUTLINE
 from softvox.report.sections import Backdrop, Cut, edges, figure, section
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.stages import Segmentation
 
 _BANDS_MM = ((-60, -14), (-4, 12), (20, 28), (36, 80))  # of height in the template; each gets one picture
 _PIXEL = 0.6
 
 
-def lesions_context(tissues: Tissues) -> dict[str, Any] | None:
+def lesions_context(segmentation: Segmentation) -> dict[str, Any] | None:
     """What lesions.html needs."""
-    lesions, brain = tissues.lesions, tissues.brain
-    if not (lesions and brain.anatomy) or lesions.count is None:
+    lesions, brain, flair = segmentation.lesions, segmentation.brain, segmentation.flair
+    if lesions.count is None:
         return None
-    scan, model = (
-        (tissues.flair.placed, tissues.flair.fit.model) if tissues.flair else (brain.scan, tissues.model)
-    )
+    scan, model = (flair.placed, flair.fit.model) if flair else (brain.scan, segmentation.fit.model)
     backdrop = Backdrop(scan, model.gain, model.white_point)
     heights = brain.anatomy.pose.to_template.apply(brain.scan.world_points(lesions.mask))[:, 2]
     figures = []

@@ -7,16 +7,16 @@ import numpy as np
 from softvox.anatomy.labels import GM, WM
 from softvox.report.sections import WHOLE, edges, figure, grid_of
 from softvox.segment.normalize import Normalization
-from softvox.segment.tissue.classify import Tissues
 from softvox.space.resample import resample
 from softvox.space.scan import Scan
 
 _PIXEL = 0.5
 
 
-def normalized_figures(tissues: Tissues, normalization: Normalization) -> list[dict[str, Any]]:
+def normalized_figures(normalization: Normalization) -> list[dict[str, Any]]:
     """Items for figures.html."""
-    scan, figures = Scan(tissues.corrected, tissues.brain.scan.affine), []
+    tissues = normalization.tissues
+    scan, figures = Scan(tissues.corrected, tissues.subject.scan.affine), []
     for cut in WHOLE:
         shape, grid = grid_of(cut, _PIXEL)
         gray = normalization.to_scan.pull(scan, shape, grid)[:, 0] * (255 / tissues.model.white_point)

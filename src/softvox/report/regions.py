@@ -16,8 +16,8 @@ from softvox.anatomy.labels import (
 )
 from softvox.report.sections import WHOLE, Backdrop, Cut, edges, figure, section
 from softvox.segment.brain.coverage import WHOLE_REGION
-from softvox.segment.brain.find import Brain
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.brain.subject import Brain
+from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.regions import Regions
 
 _TINT = 0.55
@@ -71,14 +71,12 @@ def _rows(
     return [row | {"cells": list(row["cells"].values())} for row in rows.values()]
 
 
-def regions_context(tissues: Tissues, white: float) -> dict[str, Any] | None:
+def regions_context(segmentation: Segmentation) -> dict[str, Any]:
     """What regions.html needs."""
-    regions, brain, coverage = tissues.regions, tissues.brain, tissues.region_coverage
-    if not regions:
-        return None
-    volumes = tissues.region_volumes
+    brain, model = segmentation.brain, segmentation.fit.model
+    volumes, coverage = segmentation.region_volumes, segmentation.region_coverage
     return {
-        "figures": _figures(brain, regions, Backdrop(brain.scan, tissues.model.gain, white)),
+        "figures": _figures(brain, segmentation.regions, Backdrop(brain.scan, model.gain, model.white_point)),
         "paired": _rows(LEFT_REGIONS + RIGHT_REGIONS, volumes, coverage),
         "single": _rows(tuple(sorted(MIDLINE_REGIONS)), volumes, coverage),
         "lobes": _rows(LOBES, volumes, coverage),

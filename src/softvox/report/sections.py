@@ -10,7 +10,7 @@ from PIL import Image, ImageColor
 from softvox.anatomy.labels import Label
 from softvox.report.page import data_uri
 from softvox.report.viewer import near_mask
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Brain
 from softvox.space.resample import resample
 from softvox.space.scan import Scan
 from softvox.space.transform import SCAN
@@ -65,7 +65,6 @@ def section(
     cut: Cut, pixel: float, brain: Brain, backdrop: Backdrop, labels: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The corrected scan as gray bytes, and the labels, which fill the brain's window."""
-    assert brain.anatomy
     (rows, _, columns), grid = grid_of(cut, pixel)
     grid = brain.anatomy.pose.to_template.affine_in(SCAN, grid)
     index, in_view = _nearest(brain.scan, grid, rows, columns)

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from softvox.anatomy.labels import EXCLUDED, VENTRICLES, numbers_of
 from softvox.anatomy.layout import centered_grid
 from softvox.anatomy.usual import usual_anatomy
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.fractions import PARTS
+from softvox.segment.tissue.tissues import Tissues
 from softvox.space.blur import blur
 from softvox.space.demons import Level, find_flow
 from softvox.space.morphology import dilate, erode
@@ -86,6 +87,7 @@ def _rounded(values: NDArray, step: float) -> NDArray:
 
 @dataclass(frozen=True, eq=False)
 class Normalization:
+    tissues: Tissues
     template: Template
     to_scan: Warp  # of the template's points; it brings the scan's images to the template
     to_template: Warp
@@ -100,8 +102,15 @@ class Normalization:
     def _sizes(self) -> NDArray:
         return self._in_box(partial(resample, self.to_scan.jacobian))
 
-    def carry(self, data: NDArray, affine: NDArray, *, is_amount: bool) -> NDArray:
+    def corrected(self) -> NDArray:
+        return self.carry(self.tissues.corrected, is_amount=False)
+
+    def modulated(self, tissue: str) -> NDArray:
+        return self.carry(self.tissues.fraction(tissue), is_amount=True)
+
+    def carry(self, data: NDArray, *, is_amount: bool) -> NDArray:
         """An image of the brain, on the template's grid. An amount of tissue keeps its volume."""
+        affine = self.tissues.subject.scan.affine
         padded = Scan(np.pad(data, self.margins), affine @ centered_grid((1, 1, 1), 1, -self.margins[:, 0]))
         whole, carried = (
             np.zeros(self.template.gray.data.shape, np.float32),
@@ -120,14 +129,15 @@ def _box_of(mask: Scan, to_scan: Warp, template: Scan) -> tuple[slice, ...]:
     return tuple(slice(_BOX_STEP * part.start, _BOX_STEP * part.stop) for part in box)
 
 
-def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affine: NDArray) -> Normalization:
+def normalize(
+    segmentation: Segmentation, template: Template, shape: tuple[int, ...], affine: NDArray
+) -> Normalization:
     """`shape` and `affine` are those of the scan's whole grid, which the warp to the template covers."""
-    brain, codes = tissues.brain, _code_table()
-    assert brain.anatomy and tissues.regions
+    brain, tissues, codes = segmentation.brain, segmentation.tissues, _code_table()
     pose, usual = brain.anatomy.pose.to_template, usual_anatomy()[0]
     grid = brain.anatomy.layout.cell_grid
     cells = pose.affine_in(SCAN, grid)
-    images = [tissues.parts["GM"], tissues.parts["WM"], *codes.take(tissues.regions.labels, axis=1)]
+    images = [tissues.parts["GM"], tissues.parts["WM"], *codes.take(segmentation.regions.labels, axis=1)]
     own = np.stack(thread_map(lambda image: _on_cells(image, brain.scan.affine, cells), images), -1)
     own *= np.array([1 / PARTS, 1 / PARTS, _CODE_WEIGHT, _CODE_WEIGHT], np.float32)
     expected = thread_map(lambda scan: _on_cells(scan.data, scan.affine, grid), template)
@@ -151,4 +161,4 @@ def normalize(tissues: Tissues, template: Template, shape: tuple[int, ...], affi
     margins = [
         ends[source, :: -1 if axis in window.flipped else 1] for axis, source in enumerate(window.axes)
     ]
-    return Normalization(template, to_scan, to_template, box, np.array(margins))
+    return Normalization(tissues, template, to_scan, to_template, box, np.array(margins))

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from softvox.api.judged import Judged
 from softvox.api.study.job import Job
 from softvox.api.tissue import segment_tissue
-from softvox.api.tissue_result import TissueResult, tissue_files
+from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, as_flag
 from softvox.io.atomic import Content
 from softvox.io.bids.derivatives import THUMBNAIL
-from softvox.io.names import CHANGE_FILES
+from softvox.io.names import CHANGE_FILES, segment_endings
 from softvox.report.study.thumbnail import thumbnail
+from softvox.segment.brain.subject import Brain
 
 
 class Work(NamedTuple):
@@ -25,7 +26,7 @@ class Work(NamedTuple):
 def endings(job: Job) -> list[str]:
     if "earlier" in job.inputs:
         return list(CHANGE_FILES)
-    return [*tissue_files(job.results.scan.contrast, has_template=job.template), THUMBNAIL]
+    return [*segment_endings(job.results.scan.contrast, template=job.template), THUMBNAIL]
 
 
 def _segmented(job: Job, flair: Path | None = None) -> TissueResult:
@@ -58,14 +59,14 @@ def _with_any_flair(job: Job) -> tuple[TissueResult, str]:
             causes.append(problem.removeprefix("flair=: ").replace(" for flair=", "") + ".")
     result = _segmented(job)
     if result.verdict != "fail":
-        result.judgement.doubts.extend(f"Its FLAIR was not used: {cause}" for cause in causes)
+        result.judgement.cautions.extend(f"Its FLAIR was not used: {cause}" for cause in causes)
     return result, ""
 
 
 def _segment(job: Job) -> Work:
     result, flair_role = _with_any_flair(job)
     result = replace(result, stem=job.results.scan.stem)
-    brain = result.tissues.brain
+    brain = result.tissues.subject
     figures = {
         "volumes": {name: float(volume) for name, volume in result.volumes.items()},
         "regions": {
@@ -76,7 +77,7 @@ def _segment(job: Job) -> Work:
         "flair_role": flair_role,
         "error": result.expected_errors.get("GM", 0.0),
         "voxel": [round(side, 3) for side in sorted(brain.scan.spacing.tolist())],
-        "has_skull": brain.has_skull,
+        "has_skull": isinstance(brain, Brain) and brain.has_skull,
         "mask_source": brain.mask_source,
         "is_partial": bool(result.is_partial),
     }
@@ -97,7 +98,7 @@ def _compare(job: Job) -> Work:
     except InputError as error:
         raise error.renamed(mask="masks") from error
     if "doubt" in job.options:
-        result.judgement.doubts.insert(0, job.options["doubt"])
+        result.judgement.cautions.insert(0, job.options["doubt"])
     lesions = result.comparison.lesions
     figures = {
         "changes": {

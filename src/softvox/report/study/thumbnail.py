@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageOps
 
 from softvox.anatomy.labels import GM, WM
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.tissue.tissues import Tissues
 
 SIZE = (360, 136)
 # Axis, place along it, whether tissues are tinted, and width. The sagittal slice is off the midline's fluid.
@@ -18,7 +18,7 @@ def _slice(tissues: Tissues, axis: int, place: float, is_tinted: bool) -> Image.
     def cut(array: NDArray) -> NDArray:
         return np.moveaxis(array, axis, 0)[int(place * array.shape[axis]), ::-1]
 
-    brain, model = tissues.brain, tissues.model
+    brain, model = tissues.subject, tissues.model
     # Only the masked brain is shown, so never a face.
     gray = cut(brain.scan.data) / cut(model.gain) * cut(brain.mask) / model.white_point
     picture = np.repeat(255 * np.clip(np.nan_to_num(gray), 0, 1)[..., None], 3, axis=2)

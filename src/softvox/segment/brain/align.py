@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Brain
 from softvox.space.morphology import dilate
 from softvox.space.mutual_information import RADIUS_MM, RIGID, Landmarks, Match
 from softvox.space.register import Climb, Stage, best, register
@@ -77,6 +77,5 @@ def align(scan: Scan, brain: Scan, guess: NDArray | None = None) -> NDArray:
 
 def align_brains(moving: Brain, fixed: Brain) -> NDArray:
     """The same, from the networks' poses of both."""
-    assert moving.anatomy and fixed.anatomy
     guess = fixed.anatomy.pose.to_template.inverse() @ moving.anatomy.pose.to_template
     return align(moving.scan, Scan(fixed.scan.data * fixed.mask, fixed.scan.affine), guess.matrix)

@@ -1,12 +1,12 @@
 """How much of the brain, and of each region, the scan shows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, numbers_of
+from softvox.anatomy.labels import CEREBELLAR_WHITE, LOBES, OUTER_FLUID, REGIONS, VENTRICLES, WHITE_MATTER
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import dilate
@@ -17,7 +17,6 @@ from softvox.space.scan import LabelImage, Window
 _SHAPE_SLACK = 3
 WHOLE_REGION = 0.9  # with less of it in view, a region is called cut
 _PARTIAL = 0.99  # of the brain's tissue
-_INNER = numbers_of("Cerebral-White-Matter", "Cerebellum-White-Matter", "Lateral-Ventricle")
 _BARE = 0.12  # of a face; cortex covers a brain's own surface
 _FLAT, _FLAT_FACE = 0.6, 300  # a face is flat if this near a plane lie that many cells, or 15 cm²
 _BEYOND_ANY_SHAPE = 0.05  # of the brain's tissue
@@ -29,10 +28,13 @@ _FACE_AT_EDGE, _FACE_ANYWHERE = 0.07, 0.3
 class Coverage:
     """Shares from 0 to 1, of what the template puts there."""
 
-    is_partial: bool
-    regions: Mapping[str, float] = field(default_factory=dict)  # and lobes, by name
-    brain: float = 1.0
-    intracranial: float = 1.0
+    regions: Mapping[str, float]  # and lobes, by name
+    tissue: float
+    intracranial: float
+
+    @property
+    def is_partial(self) -> bool:
+        return self.tissue < _PARTIAL
 
 
 def shares_kept(regions: NDArray, lobes: NDArray, lost: NDArray, whole: NDArray) -> dict[str, float]:
@@ -66,7 +68,10 @@ def _beyond_cuts(missing: NDArray, seen: NDArray, regions: NDArray, tissue: NDAr
     from scipy import ndimage
 
     parts, count = ndimage.label(missing)
-    is_cut, is_inner = np.zeros(count + 1, bool), np.isin(regions, _INNER)
+    is_cut, is_inner = (
+        np.zeros(count + 1, bool),
+        np.isin(regions, WHITE_MATTER + CEREBELLAR_WHITE + VENTRICLES),
+    )
     for number in range(1, count + 1):
         part = parts == number
         face = dilate(part, 1) & seen
@@ -92,8 +97,7 @@ def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Cov
     if missing.any() and not is_head:  # a head's scalp leaves room for any shape
         missing = _beyond_cuts(missing, seen, anatomy.cells.data, tissue)
     named = shares_kept(regions, lobes, missing, regions > 0)
-    brain, intracranial = (1 - float(missing[part].mean()) for part in (tissue, regions > 0))
-    return Coverage(brain < _PARTIAL, named, brain, intracranial)
+    return Coverage(named, *(1 - float(missing[part].mean()) for part in (tissue, regions > 0)))
 
 
 def ends_flat(window: Window, mask: NDArray) -> bool:

@@ -1,6 +1,6 @@
 """Finding the brain in whatever was given: a stripped scan, a scan with a mask, or a whole head."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,57 +8,25 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.find import label_subject
 from softvox.anatomy.finder import NoBrainError, is_slab
-from softvox.anatomy.labels import numbers_of
+from softvox.anatomy.labels import VENTRICLES
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
-from softvox.segment.brain.coverage import Coverage, ends_flat, measure_coverage
-from softvox.segment.brain.given import MaskFit, fit_of_mask
+from softvox.segment.brain.coverage import ends_flat, measure_coverage
+from softvox.segment.brain.given import fit_of_mask
 from softvox.segment.brain.screen import check_is_mri, check_size
 from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
+from softvox.segment.brain.subject import Brain, Subject
 from softvox.space.foreground import Cutout, Foreground, find_foreground
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
-from softvox.space.scan import LabelImage, Scan, Window, bounding_box
+from softvox.space.scan import LabelImage, Scan, bounding_box
 from softvox.threads import side_by_side
 
 _WITH_SKULL = 1.2  # a head is at least this many times the inside of its skull
 _TIGHT = 0.92  # a stripped brain is left alone if this share of it lies within the skull
 _WITHIN, _DEEP = 0.5, 0.98  # levels of `Anatomy.inside`: its surface, and about 4 mm within
-_VENTRICLES = numbers_of("Lateral-Ventricle", "3rd-Ventricle", "4th-Ventricle")
 _AROUND_EXCLUDED = 2  # voxels
 _FEW_BLANKS = 0.002  # of a given mask, or of the ventricles
-
-
-@dataclass(frozen=True, eq=False)
-class Brain:
-    window: Window  # the brain's bounding box on the input's grid; the arrays here fill it
-    scan: Scan  # float32, with 0 for no signal; not masked
-    mask: NDArray
-    mask_source: str  # "stripped", "given" or "extracted"
-    coverage: Coverage
-    anatomy: Anatomy | None = None  # None for what is no human brain, or too little of one
-    has_skull: bool = False  # known only with the anatomy
-    mask_fit: MaskFit | None = None  # of a given mask
-    not_structural: float = 0.0  # the probability that the user overruled; see `taken_as_stated`
-
-    @property
-    def is_oriented(self) -> bool:
-        return self.window.is_oriented
-
-    @property
-    def is_partial(self) -> bool:
-        return self.coverage.is_partial
-
-
-def taken_as_stated(brain: Brain, contrast: str | None) -> Brain:
-    """Given its mask and its contrast, what looks like no structural scan is segmented all the same.
-
-    Its regions would be imagined, so it goes by intensity. Only a FLAIR's tissues cannot be told so.
-    """
-    if not (contrast and brain.anatomy) or brain.anatomy.appearance.is_structural:
-        return brain
-    anatomy = brain.anatomy if contrast == "flair" else None
-    return replace(brain, anatomy=anatomy, not_structural=brain.anatomy.appearance.not_structural)
 
 
 def _usable_mask(scan: Scan, given: LabelImage, foreground: Foreground) -> NDArray:
@@ -94,10 +62,8 @@ def _cut_out(scan: Scan, mask: LabelImage | None) -> tuple[Foreground, Cutout]:
     return foreground, foreground.cut_out(scan, region)
 
 
-def _without_anatomy(cutout: Cutout, is_given: bool) -> Brain:
-    return Brain(
-        *cutout, "given" if is_given else "stripped", Coverage(ends_flat(cutout.window, cutout.mask))
-    )
+def _without_anatomy(cutout: Cutout, is_given: bool) -> Subject:
+    return Subject(*cutout, "given" if is_given else "stripped", ends_flat(cutout.window, cutout.mask))
 
 
 def _looks_stripped(foreground: Foreground, subject: Cutout) -> bool:
@@ -120,7 +86,7 @@ def _box_in(cutout: Cutout, region: LabelImage) -> tuple[slice, ...]:
 def _with_ventricles(stripped: Cutout, anatomy: Anatomy) -> Cutout:
     """Fluid can be as dark as the blank background, or be blanked with it."""
     cells = anatomy.cells
-    ventricles = LabelImage(np.isin(cells.data, _VENTRICLES), cells.affine)
+    ventricles = LabelImage(np.isin(cells.data, VENTRICLES), cells.affine)
     voxels = (
         np.linalg.solve(stripped.scan.affine, cells.affine)[:3]
         @ np.insert(np.argwhere(ventricles.data), 3, 1, 1).T
@@ -168,9 +134,9 @@ def _label(subject: Cutout, excluded: NDArray | None) -> Anatomy:
     return label_subject(Scan(np.where(hidden, level, subject.scan.data), subject.scan.affine))
 
 
-def _masked_brain(
+def _masked_subject(
     scan: Scan, foreground: Foreground, given: Cutout, mask: LabelImage, excluded: NDArray | None
-) -> Brain:
+) -> Subject:
     """The networks see the whole head, since its skull gives the ICV; failing that, only what is masked."""
     subject, masked = (
         foreground.cut_out(scan),
@@ -183,30 +149,33 @@ def _masked_brain(
             continue
         is_head = _is_head(seen, anatomy)
         coverage = measure_coverage(anatomy, LabelImage(seen.mask, seen.scan.affine), is_head)
-        fit = fit_of_mask(anatomy, LabelImage(given.mask, given.scan.affine), mask)
-        shares = {name: share * fit.regions[name] for name, share in coverage.regions.items()}
-        return Brain(*given, "given", replace(coverage, regions=shares), anatomy, is_head, fit)
+        metrics, held = fit_of_mask(anatomy, LabelImage(given.mask, given.scan.affine), mask)
+        shares = {name: share * held[name] for name, share in coverage.regions.items()}
+        return Brain(
+            *given, "given", coverage.is_partial, anatomy, replace(coverage, regions=shares), is_head, metrics
+        )
     return _without_anatomy(given, is_given=True)
 
 
-def plain_brain(scan: Scan, mask: LabelImage | None = None) -> Brain:
+def plain_subject(scan: Scan, mask: LabelImage | None = None) -> Subject:
     """Any subject at all, without its anatomy unless only that can find it: a brain in its skull."""
     foreground, cutout = _cut_out(scan, mask)
     if mask is not None or _looks_stripped(foreground, cutout):
         return _without_anatomy(cutout, mask is not None)
-    return find_brain(scan)
+    return find_subject(scan)
 
 
-def find_brain(
+def find_subject(
     scan: Scan, mask: LabelImage | None = None, excluded: NDArray | None = None, *, any_subject: bool = False
-) -> Brain:
-    """`mask` holds booleans. Without one, what has no human anatomy must be a stripped slice or slab.
+) -> Subject:
+    """The one place that decides whether there is a human `Brain`.
 
+    `mask` holds booleans. Without one, what has no human anatomy must be a stripped slice or slab.
     With `any_subject`, it need only be stripped. `excluded` marks voxels of the scan that must not be read.
     """
     foreground, cutout = _cut_out(scan, mask)
     if mask is not None:
-        return _masked_brain(scan, foreground, cutout, mask, excluded)
+        return _masked_subject(scan, foreground, cutout, mask, excluded)
     try:
         anatomy = _label(cutout, excluded)
     except NoBrainError as error:
@@ -225,4 +194,5 @@ def find_brain(
     found, coverage = side_by_side(
         lambda: _within_skull(cutout, anatomy, is_head), lambda: measure_coverage(anatomy, signal, is_head)
     )
-    return Brain(*found, "stripped" if found is cutout else "extracted", coverage, anatomy, is_head)
+    source = "stripped" if found is cutout else "extracted"
+    return Brain(*found, source, coverage.is_partial, anatomy, coverage, is_head, {})

@@ -1,7 +1,5 @@
 """A user's mask, against the brain that the networks see."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,15 +14,13 @@ from softvox.space.scan import LabelImage
 _SLACK = 2  # in cells of about 2 mm: other tools' masks take in some bone
 
 
-class MaskFit(NamedTuple):
-    missed: float  # the share of the brain's tissue that it leaves out
-    beyond: float  # the share of it that lies outside the skull
-    displaced: float  # how far it both leaves out tissue and, as it was given, lies outside the skull
-    regions: dict[str, float]  # the share of each region and lobe that it holds
+def fit_of_mask(
+    anatomy: Anatomy, mask: LabelImage, as_given: LabelImage
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Its quality metrics, and the share of each region and lobe that it holds.
 
-
-def fit_of_mask(anatomy: Anatomy, mask: LabelImage, as_given: LabelImage) -> MaskFit:
-    """`mask` is the one in use, which may have been trimmed to a stripped scan."""
+    `mask` is the one in use, which may have been trimmed to a stripped scan.
+    """
     cells, within = anatomy.cells, anatomy.inside.data > 0.5
     masked = resample(mask, cells.data.shape, cells.affine)
     tissue = np.isin(cells.data, TISSUE_REGIONS) & within
@@ -37,4 +33,5 @@ def fit_of_mask(anatomy: Anatomy, mask: LabelImage, as_given: LabelImage) -> Mas
     regions = shares_kept(cells.data, usual_anatomy()[1], within & ~masked, within)
     missed = float(np.mean(~masked[tissue]))
     displaced = min(missed, beyond(as_given, resample(as_given, cells.data.shape, cells.affine)))
-    return MaskFit(missed, beyond(mask, masked), displaced, regions)
+    shares = {"missed": missed, "beyond": beyond(mask, masked), "displaced": displaced}
+    return {f"mask_{name}_percent": 100 * share for name, share in shares.items()}, regions

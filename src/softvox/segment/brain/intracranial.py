@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.labels import OUTER_FLUID
 from softvox.anatomy.result import Anatomy
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Brain
 from softvox.space.morphology import dilate, erode
 
 _LEAST_COVERED = 0.85
@@ -32,9 +32,9 @@ def hull_volumes(anatomy: Anatomy) -> NDArray:
 
 
 def intracranial_volume(brain: Brain) -> Intracranial | None:
-    """None where the anatomy is unknown, or too much of it is cut off to tell."""
+    """None where too much of the head is cut off to tell."""
     anatomy, covered = brain.anatomy, brain.coverage.intracranial
-    if anatomy is None or covered < _LEAST_COVERED:
+    if covered < _LEAST_COVERED:
         return None
     if not brain.has_skull:
         seen = hull_volumes(anatomy) @ _ESTIMATE

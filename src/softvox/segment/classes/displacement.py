@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from softvox.segment.brain.align import own_landmarks
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Subject
 from softvox.space.mutual_information import RIGID, Landmarks, Match
 from softvox.space.register import Climb, Stage, best, register
 from softvox.space.resample import coarsen
@@ -16,7 +16,7 @@ _SHIFTS_MM = (-20, -10, 0, 10, 20)
 _LEAST_GAIN = 0.02  # of mutual information, in nats; below it, a channel shows too little to be placed
 
 
-def displacement_mm(brain: Brain, other: Brain) -> float:
+def displacement_mm(brain: Subject, other: Subject) -> float:
     """The typical move of the brain's voxels that makes them match `other` best; 0 if that is unknowable."""
     if (brain.scan.spacing * brain.mask.shape).min() < _THINNEST_MM:
         return 0.0

@@ -7,32 +7,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError
-from softvox.segment.brain.find import Brain, find_brain, plain_brain, taken_as_stated
+from softvox.segment.brain.find import find_subject, plain_subject
+from softvox.segment.brain.subject import Subject
 from softvox.segment.classes.displacement import displacement_mm
-from softvox.segment.classes.find import Classes, find_classes
-from softvox.segment.tissue.classify import Tissues, classify
+from softvox.segment.classes.find import Classes
 from softvox.space.scan import LabelImage, Scan
 
 _PURE_FRACTION = 0.9
 _FARTHEST_APART_MM = 3.0  # about the cortex's thickness; coarser scans may be a voxel apart
 
 
-def _are_tissues(count: int, channels: int) -> bool:
+def are_tissues(count: int, channels: int) -> bool:
     return (count, channels) == (3, 1)
 
 
-def shared_brain(scans: Sequence[Scan], count: int) -> tuple[list[Brain], list[NDArray]]:
+def shared_brain(scans: Sequence[Scan], count: int) -> tuple[list[Subject], list[NDArray]]:
     """The brain of each scan within those before it, and each scan in the window of the last brain.
 
     The scans lie on one grid. The last brain is the one that they all cover.
     """
     brains = [
-        find_brain(scans[0], any_subject=True) if _are_tissues(count, len(scans)) else plain_brain(scans[0])
+        find_subject(scans[0], any_subject=True)
+        if are_tissues(count, len(scans))
+        else plain_subject(scans[0])
     ]
     for before, scan in pairwise(scans):
         mask = LabelImage(brains[-1].window.put(brains[-1].mask), before.affine)
         try:
-            brains.append(plain_brain(scan, mask))
+            brains.append(plain_subject(scan, mask))
         except InputError as error:
             if error.parameter != "mask":
                 raise
@@ -51,23 +53,12 @@ def shared_brain(scans: Sequence[Scan], count: int) -> tuple[list[Brain], list[N
     return brains, [*others, brains[-1].scan.data]
 
 
-def ordered_classes(
-    brain: Brain,
-    channels: Sequence[NDArray],
-    count: int,
-    contrast: str,
-    correct_bias: bool,
-) -> tuple[Classes, Tissues | None]:
+def in_fast_order(classes: Classes, contrast: str) -> Classes:
     """FAST's classes run from dark to bright in the first channel, and the other way for a T2."""
-    if _are_tissues(count, len(channels)):
-        tissues = classify(
-            taken_as_stated(brain, contrast), contrast=contrast, correct_bias=correct_bias, keep_mass=True
-        )
-        order = np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2])
-        return Classes.of_tissues(tissues).reordered(order), tissues
-    classes = find_classes(channels, brain.mask, brain.scan.spacing, count, correct_bias)
+    if classes.names:
+        return classes.reordered(np.array([2, 1, 0] if contrast == "pd" else [0, 1, 2]))
     order = np.argsort(classes.centers[:, 0])
-    return classes.reordered(order[::-1] if contrast == "t2" else order), None
+    return classes.reordered(order[::-1] if contrast == "t2" else order)
 
 
 def mixel_types(classes: Classes) -> NDArray:

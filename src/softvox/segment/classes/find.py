@@ -14,7 +14,7 @@ from softvox.segment.classes.mixing import unmix
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import denoise, estimate_noise
 from softvox.segment.intensity.sample import Sample
-from softvox.segment.tissue.classify import Tissues
+from softvox.segment.tissue.tissues import Tissues
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class Classes:
 
     @classmethod
     def of_tissues(cls, tissues: Tissues) -> "Classes":
-        names, mask = ("CSF", "GM", "WM"), tissues.brain.mask
+        names, mask = ("CSF", "GM", "WM"), tissues.subject.mask
         numbers = np.zeros(max(label.number for label in TISSUES.values()) + 1, np.uint8)
         numbers[[TISSUES[name].number for name in names]] = range(3)
         fractions = np.array([tissues.fraction(name)[mask] for name in names])
-        centers, gains = tissues.model.levels[:, None], [tissues.model.gain[mask]]
+        centers, gains = tissues.model.means[:, None], [tissues.model.gain[mask]]
         return cls(numbers[tissues.labels[mask]], fractions, centers, gains, names)
 
     def reordered(self, order: NDArray) -> "Classes":

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.chances import Reader
 from softvox.anatomy.labels import WHITE_MATTER_LESION, numbers_of
-from softvox.anatomy.result import Anatomy
-from softvox.segment.brain.find import Brain
+from softvox.anatomy.posteriors import Reader
+from softvox.segment.brain.subject import Brain
 from softvox.segment.lesions.places import ventricle_distances
-from softvox.segment.tissue.guided import Fit
+from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.levels import cluster_histogram
 from softvox.space.resample import resample_points
 
 _LESION, _STEM = (WHITE_MATTER_LESION.number,), numbers_of("Brain-Stem")
 _WHITE = _LESION + _STEM + numbers_of("Cerebral-White-Matter", "Cerebellum-White-Matter", "VentralDC")
-_SURE, _LIKELY, _POSSIBLE = 0.75, 0.5, 0.3  # the networks' chances
+_SURE, _LIKELY, _POSSIBLE = 0.75, 0.5, 0.3  # the networks' posteriors
 _LEAST_SPREAD = 0.05  # of white matter's level; a smaller change is no disease, however clean the scan
 # In spreads of white matter: a lesion's faintest edge, and a seed's least rise over white and gray matter.
 _EDGE, _SEED_OVER_WHITE, _SEED_OVER_GRAY = 3, 5, 2.5
@@ -26,11 +25,11 @@ _LEAST_SEED_ML = 0.003
 _FEWEST_VOXELS = 10
 
 
-def _stem_excess(fit: Fit, read: Reader) -> float:
+def _stem_excess(fit: GuidedFit, read: Reader) -> float:
     """The brain stem holds gray matter, so it is brighter than other white matter."""
     sample = fit.probe.sample
     own = sample.values(fit.model.smooth)[read(sample.voxels).of(_STEM) > _SURE]
-    return max(float(np.median(own) / fit.model.levels[2]) - 1, 0) if len(own) >= _FEWEST_VOXELS else 0.0
+    return max(float(np.median(own) / fit.model.means[2]) - 1, 0) if len(own) >= _FEWEST_VOXELS else 0.0
 
 
 def _core_level(likely: NDArray) -> float:
@@ -40,11 +39,11 @@ def _core_level(likely: NDArray) -> float:
     return float(cluster_histogram(likely, None, np.quantile(likely, [0.25, 0.75]))[1])
 
 
-def draw_lesions(brain: Brain, anatomy: Anatomy, fit: Fit, others: Sequence[Reader] = ()) -> NDArray:
+def draw_lesions(brain: Brain, fit: GuidedFit, others: Sequence[Reader] = ()) -> NDArray:
     """The mask, in the FLAIR's window. `others` read other scans' anatomy at its voxels."""
     from scipy import ndimage
 
-    scan, white_level = brain.scan, float(fit.model.levels[2])
+    scan, anatomy, white_level = brain.scan, brain.anatomy, float(fit.model.means[2])
     spread = max(fit.guide.white_spread / white_level, _LEAST_SPREAD)
     faintest = 1 + _EDGE * spread
     seed_level = max(1 + _SEED_OVER_WHITE * spread, fit.probe.limbic / white_level + _SEED_OVER_GRAY * spread)

@@ -1,1 +1,1 @@
-"""Whether a scan's results can be trusted: the figures, the limits on them, and the expected error."""
+"""Whether a scan's results can be trusted: the metrics, the limits on them, and the expected error."""

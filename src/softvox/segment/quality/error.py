@@ -19,20 +19,20 @@ _WEIGHTS = {
 _OTHER_CONTRAST = {"GM": 11.0, "WM": 6.3, "brain": 4.2, "ICV": 3.3}
 
 
-def error_sources(figures: Mapping[str, float], has_skull: bool) -> NDArray:
+def error_sources(metrics: Mapping[str, float], has_skull: bool) -> NDArray:
     """Independent causes, which add as squares. The first is what remains in any scan."""
     excesses = (
-        figures["slice_mm"] - 1,
-        figures["ripple_percent"] - _SOUND_RIPPLE,
-        min(figures["plateau_percent"], _FLATTENED) - _SOUND_PLATEAU,
-        (figures["air_percent"] - _DARK_AIR) * has_skull,
+        metrics["slice_mm"] - 1,
+        metrics["ripple_percent"] - _SOUND_RIPPLE,
+        min(metrics["plateau_percent"], _FLATTENED) - _SOUND_PLATEAU,
+        (metrics["air_percent"] - _DARK_AIR) * has_skull,
     )
-    faults = (figures[name] for name in ("noise_percent", "clipped_percent", "blank_percent"))
+    faults = (metrics[name] for name in ("noise_percent", "clipped_percent", "blank_percent"))
     return np.array([1, not has_skull, *np.maximum(excesses, 0), *faults])
 
 
-def expected_errors(figures: Mapping[str, float], contrast: str | None, has_skull: bool) -> dict[str, float]:
-    sources = error_sources(figures, has_skull)
+def expected_errors(metrics: Mapping[str, float], contrast: str | None, has_skull: bool) -> dict[str, float]:
+    sources = error_sources(metrics, has_skull)
     return {
         name: float(np.linalg.norm([*sources * weights, _OTHER_CONTRAST[name] * (contrast != "t1")]))
         for name, weights in _WEIGHTS.items()

@@ -1,4 +1,4 @@
-"""How far each figure may go, and what to tell the user when it goes further."""
+"""How far each metric may go, and what to tell the user when it goes further."""
 
 from math import inf
 from typing import NamedTuple
@@ -11,12 +11,13 @@ OUTLINE = "outline"  # a FLAIR in which only lesions or a tumor are sought
 
 
 class Limit(NamedTuple):
-    figure: str
+    metric: str
     check: float
-    fail: float  # below `check` for a figure that is bad when low
-    reason: str  # with a place for the figure, and a second for where it was found
+    fail: float  # below `check` for a metric that is bad when low
+    reason: str  # with a place for the metric, and a second for where it was found
     other_checks: tuple[tuple[str, float], ...] = ()  # for contrasts whose sound scans differ, or `OUTLINE`
     is_about_tissues: bool = False  # so no concern of a tumor's outline
+    explained_by: str = ""  # another metric, past whose limit this one tells nothing more
 
     def passed_by(self, value: float, contrast: str | None) -> str | None:
         """The verdict that a value earns, if it is no pass."""
@@ -35,7 +36,7 @@ STRUCTURAL = Limit(
     "Give a T1, T2, PD or FLAIR.",
 )
 _SIZE = "The brain is {:.0f}% as long as the template's, "
-# The likeliest causes come first, since one fault often moves several figures.
+# The likeliest causes come first, since one fault often moves several metrics.
 LIMITS = (
     STRUCTURAL,
     Limit(
@@ -130,6 +131,7 @@ LIMITS = (
         inf,
         "{:.0f}% of the brain is blank, as when dark values are clipped. Export its full range.",
         (("flair", 4), (OUTLINE, 6)),
+        explained_by="slice_jump",
     ),
     Limit(
         "blank_ventricles_percent",
@@ -138,6 +140,7 @@ LIMITS = (
         "{:.0f}% of the ventricles is blank, so dark cortex may be lost too. Give the unprocessed scan.",
         (("flair", inf),),
         is_about_tissues=True,
+        explained_by="slice_jump",
     ),
     Limit(
         "compression_to_noise",

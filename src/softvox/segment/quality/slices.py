@@ -6,8 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from softvox.anatomy.result import Anatomy
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Brain
 
 BAD_JUMP = 2.1  # times the usual difference between two slices; sound scans stay under 2
 _PROBE_MM = 4
@@ -55,12 +54,12 @@ def _bad_runs(gaps: list[int]) -> list[tuple[int, int]]:
     return runs
 
 
-def find_bad_slices(brain: Brain, anatomy: Anatomy) -> BadSlices:
+def find_bad_slices(brain: Brain) -> BadSlices:
     scan, window, profiles = brain.scan, brain.window, []
+    *slopes, offset = (brain.anatomy.pose.to_template.matrix @ scan.affine)[0]
     for axis in range(3):
         steps = np.maximum(np.rint(_PROBE_MM / scan.spacing).astype(int), 1)
         probes = tuple(slice(None, None, 1 if each == axis else step) for each, step in enumerate(steps))
-        *slopes, offset = (anatomy.pose.to_template.matrix @ scan.affine)[0]
         indices = (np.arange(side)[probe] for side, probe in zip(scan.data.shape, probes, strict=True))
         across = sum(index * slope for index, slope in zip(np.ix_(*indices), slopes, strict=True)) + offset
         arrays = scan.data[probes], brain.mask[probes], np.abs(across) > _FISSURE_MM

@@ -3,7 +3,7 @@
 from softvox.anatomy.appearance import CONTRASTS, Appearance
 from softvox.errors import InputError, Option
 
-_CONTRADICTED = 0.9  # with less doubt than this, the user's word stands
+_CONTRADICTED = 0.9  # with less probability of another, the user's word stands
 _SURELY_PD = 0.99  # a FLAIR whose fluid was poorly suppressed looks much like one
 _ONE_MODEL = ("t2", "pd")  # one shades into the other with its echo time
 _LOOKS = {
@@ -28,7 +28,7 @@ def contradiction(stated: str, found: str) -> InputError:
     )
 
 
-def doubt_of(appearance: Appearance, contrast: str) -> float:
+def probability_of_another(appearance: Appearance, contrast: str) -> float:
     """The probability that the scan has another contrast than this."""
     return 1 - sum(
         appearance.contrasts[name] for name in (_ONE_MODEL if contrast in _ONE_MODEL else [contrast])
@@ -40,6 +40,6 @@ def name_contrast(appearance: Appearance, stated: str | None) -> str:
     if not stated:
         return appearance.contrast
     limit = _SURELY_PD if (stated, appearance.contrast) == ("flair", "pd") else _CONTRADICTED
-    if appearance.is_structural and doubt_of(appearance, stated) > limit:
+    if appearance.is_structural and probability_of_another(appearance, stated) > limit:
         raise contradiction(stated, appearance.contrast)
     return stated

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.chances import RANKS, Chances
 from softvox.anatomy.labeller import CERTAIN
 from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, REGIONS, WHITE_MATTER_LESION, numbers_of
+from softvox.anatomy.posteriors import RANKS, Posteriors
 from softvox.jit import kernel
 from softvox.space.scan import Scan
 
@@ -73,16 +73,16 @@ class Guide(NamedTuple):
 
 
 @kernel(fastmath=True, _nrt=False)
-def _gather_priors(numbers: NDArray, chances: NDArray, shifts: NDArray, rows: NDArray) -> None:
+def _gather_priors(numbers: NDArray, posteriors: NDArray, shifts: NDArray, rows: NDArray) -> None:
     for voxel in range(len(numbers)):
         inner = gray = white = diseased = shift = np.float32(0)
         for rank in range(RANKS):
-            number, chance = numbers[voxel, rank], chances[voxel, rank]
-            inner += chance * _MAKEUP[number, _INNER]
-            gray += chance * _MAKEUP[number, _GRAY]
-            white += chance * _MAKEUP[number, _WHITE]
-            diseased += chance * _MAKEUP[number, _DISEASED]
-            shift += chance * shifts[number]
+            number, probability = numbers[voxel, rank], posteriors[voxel, rank]
+            inner += probability * _MAKEUP[number, _INNER]
+            gray += probability * _MAKEUP[number, _GRAY]
+            white += probability * _MAKEUP[number, _WHITE]
+            diseased += probability * _MAKEUP[number, _DISEASED]
+            shift += probability * shifts[number]
         rows[_OUTER, voxel] = max(np.float32(1) - inner - gray - white, np.float32(0))
         rows[_INNER, voxel], rows[_GRAY, voxel], rows[_WHITE, voxel] = inner, gray, white
         rows[_DISEASED, voxel], rows[_SHIFT, voxel] = diseased, shift
@@ -158,7 +158,9 @@ def _restore_hidden_pairs(parts: NDArray, priors: NDArray, guide: Guide) -> None
         parts += [as_fluid, -moved, moved - as_fluid]
 
 
-def split_voxels(values: NDArray, chances: Chances, drifts: tuple[NDArray, NDArray], guide: Guide) -> NDArray:
+def split_voxels(
+    values: NDArray, posteriors: Posteriors, drifts: tuple[NDArray, NDArray], guide: Guide
+) -> NDArray:
     """The (3, voxels) parts of CSF, GM and WM, from corrected `values` and their gray and white drifts."""
     unit = np.float32(1 / guide.levels.max())
     csf, gm, wm = guide.levels * unit
@@ -173,8 +175,8 @@ def split_voxels(values: NDArray, chances: Chances, drifts: tuple[NDArray, NDArr
     )
     fitted = np.array([csf, gm, wm, _WALL * (gm - csf), *variances, *strays, *doubts], np.float32)
     rows, parts = np.empty((_MEMBRANES + 1, len(values)), np.float32), np.empty((3, len(values)), np.int16)
-    _gather_priors(chances.numbers, chances.chances, guide.shifts * unit, rows)
-    rows[_MEMBRANES] = chances.membranes / np.float32(CERTAIN)
+    _gather_priors(posteriors.numbers, posteriors.probabilities, guide.shifts * unit, rows)
+    rows[_MEMBRANES] = posteriors.membranes / np.float32(CERTAIN)
     _cluster(values * unit, (drifts[0] * unit, drifts[1] * unit), rows, fitted, parts[0], parts[2])
     parts[1] = PARTS - parts[0] - parts[2]
     _restore_hidden_pairs(parts, rows, guide)

@@ -1,4 +1,4 @@
-"""The intensity model of one brain: its noise, contrast, bias field and pure-tissue levels."""
+"""The intensity model of one brain: its noise, contrast, bias field and class means."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -27,7 +27,7 @@ class Smoothed(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class IntensityModel:
     contrast: str
-    levels: NDArray  # pure CSF, GM and WM, after correction
+    means: NDArray  # pure CSF, GM and WM, after correction
     noise: float
     gain: NDArray  # the bias field at every voxel
     gain_range: tuple[float, float]  # its 1st and 99th percentile in the brain
@@ -37,16 +37,16 @@ class IntensityModel:
     def white_point(self) -> float:
         """What a picture shows as white. A T2's fluid may pass it, or its tissues would be too dark."""
         if self.contrast == "flair":  # room for its lesions
-            return 1.9 * float(self.levels[2])
-        return float(min(1.15 * self.levels.max(), 2 * self.levels[1:].max()))
+            return 1.9 * float(self.means[2])
+        return float(min(1.15 * self.means.max(), 2 * self.means[1:].max()))
 
     @classmethod
-    def of(cls, smoothed: Smoothed, bias: BiasField, contrast: str, levels: NDArray) -> "IntensityModel":
+    def of(cls, smoothed: Smoothed, bias: BiasField, contrast: str, means: NDArray) -> "IntensityModel":
         """Corrects `smoothed.data` in place."""
         smooth, gain = smoothed.data, bias.on_grid(smoothed.data.shape)
         low, high = np.quantile(bias.at_sample, [0.01, 0.99]).tolist()
         by_slabs(np.divide, smooth, gain, smooth)
-        return cls(contrast, levels, smoothed.noise, gain, (low, high), smooth)
+        return cls(contrast, means, smoothed.noise, gain, (low, high), smooth)
 
 
 def smooth_brain(scan: Scan, mask: NDArray) -> Smoothed:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.chances import Chances, plane_voxels
-from softvox.anatomy.result import Anatomy
+from softvox.anatomy.posteriors import Posteriors, plane_voxels
 from softvox.jit import kernel
+from softvox.segment.brain.subject import Brain
 from softvox.segment.tissue.fractions import ORDER, split_voxels
-from softvox.segment.tissue.guided import Fit
+from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.regions import (
     Regions,
     divide_voxels,
@@ -20,11 +20,11 @@ from softvox.space.scan import Scan
 from softvox.threads import thread_count, thread_limit, thread_map
 
 
-def read_planes(anatomy: Anatomy, mask: Scan) -> list[Chances]:
+def read_planes(brain: Brain, mask: NDArray) -> list[Posteriors]:
     """The networks' word on each plane's voxels. It leaves one thread to the fit, which runs beside it."""
-    read = anatomy.reader(mask.affine)
+    read = brain.anatomy.reader(brain.scan.affine)
     with thread_limit(max(thread_count() - 1, 1)):
-        return thread_map(lambda j: read(plane_voxels(mask.data, j)), range(mask.data.shape[1]))
+        return thread_map(lambda j: read(plane_voxels(mask, j)), range(mask.shape[1]))
 
 
 @kernel(_nrt=False)
@@ -35,23 +35,23 @@ def _put(values: NDArray, voxels: NDArray, images: NDArray) -> None:
 
 
 def split_planes(
-    fit: Fit, planes: list[Chances], mask: Scan, lesions: NDArray | None
+    fit: GuidedFit, planes: list[Posteriors], mask: Scan, lesions: NDArray | None
 ) -> tuple[NDArray, Regions]:
     """The parts of CSF, GM and WM, and the regions."""
     shape, guide = mask.data.shape, fit.guide
     parts, labels = np.zeros((len(ORDER), *shape), np.int16), np.zeros((2, *shape), np.uint8)
 
     def split_plane(j: int) -> NDArray:
-        inside, voxels, chances = mask.data[:, j], plane_voxels(mask.data, j), planes[j]
+        inside, voxels, posteriors = mask.data[:, j], plane_voxels(mask.data, j), planes[j]
         if lesions is not None:
-            chances = with_lesions(chances, lesions[:, j][inside])
+            posteriors = with_lesions(posteriors, lesions[:, j][inside])
         gray, white = (
             resample_points(each, voxels, mask.affine) for each in (guide.gray_drift, guide.white_drift)
         )
-        found = split_voxels(fit.model.smooth[:, j][inside], chances, (gray, white), guide)
+        found = split_voxels(fit.model.smooth[:, j][inside], posteriors, (gray, white), guide)
         if lesions is not None:
-            chances = without_other_lesions(chances, lesions[:, j][inside])
-        regions, lobes, totals = divide_voxels(chances, found)
+            posteriors = without_other_lesions(posteriors, lesions[:, j][inside])
+        regions, lobes, totals = divide_voxels(posteriors, found)
         _put(found, voxels, parts)
         _put(np.stack([regions, lobes]), voxels, labels)
         return totals

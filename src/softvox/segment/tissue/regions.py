@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.chances import RANKS, Chances, lobes_of
 from softvox.anatomy.labels import (
     LOBE_COUNT,
     LOBES,
@@ -17,6 +16,7 @@ from softvox.anatomy.labels import (
     numbers_of,
     structure_of,
 )
+from softvox.anatomy.posteriors import RANKS, Posteriors, lobes_of
 from softvox.jit import kernel
 from softvox.segment.tissue.fractions import NUCLEI, ORDER, PARTS
 
@@ -64,14 +64,14 @@ class Regions:
 
 @kernel(fastmath=True, _nrt=False)
 def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> None:
-    numbers, chances, lobes = found
+    numbers, posteriors, lobes = found
     for voxel in range(len(labels)):
         csf, gm, wm = np.float32(parts[0, voxel]), np.float32(parts[1, voxel]), np.float32(parts[2, voxel])
         of_csf, of_gm, of_wm, of_nuclei = _BESIDE_CHANCE, _BESIDE_CHANCE, _BESIDE_CHANCE, np.float32(1e-9)
         for rank in range(RANKS):
-            takes, chance = _TAKES[numbers[voxel, rank]], chances[voxel, rank]
-            of_csf, of_gm = of_csf + chance * takes[0], of_gm + chance * takes[1]
-            of_wm, of_nuclei = of_wm + chance * takes[2], of_nuclei + chance * takes[3]
+            takes, probability = _TAKES[numbers[voxel, rank]], posteriors[voxel, rank]
+            of_csf, of_gm = of_csf + probability * takes[0], of_gm + probability * takes[1]
+            of_wm, of_nuclei = of_wm + probability * takes[2], of_nuclei + probability * takes[3]
         # A nucleus fades into white matter, so the networks say where it ends, whatever its tissue.
         fringed = gm * of_nuclei / (of_gm + of_nuclei)
         nuclei = min(np.float32(PARTS) * of_nuclei, fringed + wm)
@@ -83,12 +83,14 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
             if rank < RANKS:
                 number = numbers[voxel, rank]
                 takes = _TAKES[number]
-                chance = chances[voxel, rank]
-                share = chance * (csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3])
+                probability = posteriors[voxel, rank]
+                share = probability * (csf * takes[0] + gm * takes[1] + wm * takes[2] + nuclei * takes[3])
                 # What takes both tissues also takes the vessels beside it, so its label needs the networks.
-                claim = share * (min(2 * chance, np.float32(1)) if takes[1] * takes[2] else np.float32(1))
+                claim = share * (
+                    min(2 * probability, np.float32(1)) if takes[1] * takes[2] else np.float32(1)
+                )
                 is_drawn = (number == _OUTER) & beside_cortex | (takes[3] > 0)
-                claim *= _FILM - 1 if is_drawn & (chance > 0.5) else 1
+                claim *= _FILM - 1 if is_drawn & (probability > 0.5) else 1
             else:
                 number = _BESIDE_NUMBERS[numbers[voxel, 0], side, rank - RANKS]
                 claim = share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
@@ -97,25 +99,28 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
         labels[voxel] = best
 
 
-def divide_voxels(chances: Chances, parts: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def divide_voxels(posteriors: Posteriors, parts: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Each voxel's region and lobe, and the voxels that each pair of those holds in all."""
     labels = np.empty(parts.shape[1], np.uint8)
     totals = np.zeros((_CANDIDATES, _NUMBERS, len(LOBES) + 1), np.float32)
-    _divide((chances.numbers, chances.chances, chances.lobes), parts, labels, totals)
-    return labels, lobes_of(labels, chances.lobes), totals.sum(axis=0, dtype=float) / PARTS
+    _divide((posteriors.numbers, posteriors.probabilities, posteriors.lobes), parts, labels, totals)
+    return labels, lobes_of(labels, posteriors.lobes), totals.sum(axis=0, dtype=float) / PARTS
 
 
-def with_lesions(chances: Chances, is_lesion: NDArray) -> Chances:
+def with_lesions(posteriors: Posteriors, is_lesion: NDArray) -> Posteriors:
     """Those voxels as surely lesions."""
-    chances.numbers[is_lesion], chances.chances[is_lesion] = WHITE_MATTER_LESION.number, np.eye(RANKS)[0]
-    return chances
+    posteriors.numbers[is_lesion], posteriors.probabilities[is_lesion] = (
+        WHITE_MATTER_LESION.number,
+        np.eye(RANKS)[0],
+    )
+    return posteriors
 
 
-def without_other_lesions(chances: Chances, is_lesion: NDArray) -> Chances:
+def without_other_lesions(posteriors: Posteriors, is_lesion: NDArray) -> Posteriors:
     """Where a FLAIR has drawn the lesions, the networks' other ones are plain white matter."""
-    voxels, ranks = np.nonzero((chances.numbers == WHITE_MATTER_LESION.number) & ~is_lesion[:, None])
-    chances.numbers[voxels, ranks] = np.where(chances.lobes[voxels] > LOBE_COUNT, _WHITE[1], _WHITE[0])
-    return chances
+    voxels, ranks = np.nonzero((posteriors.numbers == WHITE_MATTER_LESION.number) & ~is_lesion[:, None])
+    posteriors.numbers[voxels, ranks] = np.where(posteriors.lobes[voxels] > LOBE_COUNT, _WHITE[1], _WHITE[0])
+    return posteriors
 
 
 def without_sides(by_name: Mapping[str, float], join: Callable[[list[float]], float]) -> dict[str, float]:

@@ -97,7 +97,7 @@ def _with_plausible_csf(levels: NDArray, contrast: str) -> NDArray:
 
 def fit_unguided(
     smoothed: Smoothed, mask: NDArray, spacing: NDArray, stated: str | None, method: str, correct_bias: bool
-) -> IntensityModel:
+) -> tuple[IntensityModel, list[NDArray]]:
     local, depths = smoothed.local, _sample_depths(mask, smoothed.sample, spacing)
     bias = BiasField(smoothed.sample.positions)
     if correct_bias:
@@ -115,12 +115,14 @@ def fit_unguided(
     if stated and is_t1 != (stated == "t1"):
         raise contradiction(stated, "t1" if is_t1 else "t2")
     contrast = stated or ("t1" if is_t1 else "t2" if levels[0] > _T2_FLUID * levels[2] else "pd")
-    return IntensityModel.of(smoothed, bias, contrast, _with_plausible_csf(levels, contrast))
+    model = IntensityModel.of(smoothed, bias, contrast, _with_plausible_csf(levels, contrast))
+    csf, wm = split_unguided(model, mask)
+    return model, [csf, mask * np.int16(PARTS) - csf - wm, wm]
 
 
 def _parts_toward(model: IntensityModel, end: float, mask: NDArray) -> NDArray:
     """How far each value lies from gray matter to `end`. One within the noise of either is pure."""
-    start = float(model.levels[1])
+    start = float(model.means[1])
     margin = float(np.copysign(min(_NOISE_LEFT * model.noise, abs(end - start) / 4), end - start))
     scaled = (model.smooth - (start + margin)) * (PARTS / (end - start - 2 * margin)) + 0.5
     return np.clip(scaled, 0, PARTS, out=scaled).astype(np.int16) * mask
@@ -128,7 +130,7 @@ def _parts_toward(model: IntensityModel, end: float, mask: NDArray) -> NDArray:
 
 def split_unguided(model: IntensityModel, mask: NDArray) -> tuple[NDArray, NDArray]:
     """The parts of CSF and of white matter: a mixed voxel's intensity is linear in its fractions."""
-    csf_level, gm_level, wm_level = model.levels.tolist()
+    csf_level, gm_level, wm_level = model.means.tolist()
     csf, wm = _parts_toward(model, csf_level, mask), _parts_toward(model, wm_level, mask)
     if model.contrast != "t1":  # bone, dura and flowing blood count as CSF, as they do in a T1
         voids = mask & (model.smooth < min(_BONE * wm_level, 2 * wm_level - gm_level))

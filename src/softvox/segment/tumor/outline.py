@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Brain, Subject
 from softvox.segment.lesions.draw import draw_lesions
-from softvox.segment.tissue.guided import Fit, fit_flair
+from softvox.segment.tissue.guided import GuidedFit, fit_flair
 from softvox.segment.tumor.edge import draw_edge
 from softvox.segment.tumor.extent import grow_focus
 from softvox.segment.tumor.survey import Survey, check_thickness, survey_brain
@@ -20,7 +20,7 @@ _NOTABLE_LESIONS_ML = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Tumor:
-    brain: Brain
+    brain: Subject
     soft: NDArray  # membership from 0 to 1, in `brain.window`
     evidence: float  # the strongest in the brain, in spreads of healthy tissue
     has_t2: bool
@@ -54,15 +54,18 @@ def outline_tumor(survey: Survey, method: str = "dmga") -> Tumor:
     return Tumor(brain, soft.data, survey.evidence, len(channels) > 1, method)
 
 
-def find_tumor(brain: Brain, t2: Scan | None, method: str) -> tuple[Tumor, Fit | None]:
-    """The tumor; and the FLAIR's tissues, which prove it a FLAIR, if it has human anatomy."""
+def find_tumor(brain: Brain, t2: Scan | None, method: str) -> tuple[Tumor, GuidedFit]:
+    """The tumor; and the FLAIR's tissues, which prove it a FLAIR."""
     check_thickness(brain)
-    anatomy = brain.anatomy
-    fit, survey = side_by_side(
-        lambda: fit_flair(brain, anatomy) if anatomy else None, lambda: survey_brain(brain, t2)
-    )
+    fit, survey = side_by_side(lambda: fit_flair(brain), lambda: survey_brain(brain, brain.anatomy, t2))
     tumor = outline_tumor(survey, method)
-    if anatomy and fit and not tumor.mask.any():
-        lesions = draw_lesions(brain, anatomy, fit)
-        tumor = replace(tumor, lesion_ml=int(np.count_nonzero(lesions)) * brain.scan.voxel_ml)
+    if not tumor.mask.any():
+        tumor = replace(
+            tumor, lesion_ml=int(np.count_nonzero(draw_lesions(brain, fit))) * brain.scan.voxel_ml
+        )
     return tumor, fit
+
+
+def find_tumor_unguided(subject: Subject, t2: Scan | None, method: str) -> Tumor:
+    check_thickness(subject)
+    return outline_tumor(survey_brain(subject, None, t2), method)

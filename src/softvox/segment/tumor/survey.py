@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError
-from softvox.segment.brain.find import Brain
+from softvox.segment.brain.subject import Subject
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.channel import Channel
 from softvox.segment.tumor.foci import MASS_CHANCE, Focus, find_foci, suspect_region, tumor_evidence
@@ -25,7 +26,7 @@ _THINNEST_MM = 40
 class Survey:
     """All that is known of a brain before clustering. Masks lie on the symmetric grid."""
 
-    brain: Brain
+    brain: Subject
     inside: NDArray
     channels: list[Channel]  # the FLAIR, then any T2
     models: list[Healthy]
@@ -33,7 +34,7 @@ class Survey:
     evidence: float
 
 
-def check_thickness(brain: Brain) -> None:
+def check_thickness(brain: Subject) -> None:
     thickness = float((brain.scan.spacing * brain.mask.shape).min())
     if thickness < _THINNEST_MM:
         raise InputError(
@@ -43,18 +44,18 @@ def check_thickness(brain: Brain) -> None:
         )
 
 
-def _stripped(brain: Brain) -> Scan:
+def _stripped(brain: Subject) -> Scan:
     data = np.maximum(brain.scan.data, 1e-3 * spread_values(brain.scan.data, brain.mask).mean()) * brain.mask
     return Scan(data, brain.scan.affine)
 
 
-def survey_brain(brain: Brain, t2: Scan | None = None) -> Survey:
+def survey_brain(brain: Subject, anatomy: Anatomy | None, t2: Scan | None = None) -> Survey:
     stripped = _stripped(brain)
-    shape, affine = symmetric_grid(stripped, brain.anatomy)
+    shape, affine = symmetric_grid(stripped, anatomy)
     channels = [Channel.of(stripped, shape, affine)]
     inside = np.isfinite(channels[0].coarse.data)
     flair = Scan(np.nan_to_num(channels[0].coarse.data), affine)
-    witness = ask_networks(brain.anatomy, inside, affine)
+    witness = ask_networks(anatomy, inside, affine)
     sample, inner = Sample(inside, flair.spacing), erode(inside, 1.5) & erode(witness.brain, 1)
 
     # The first fit takes in some of the tumor, but shows well enough what the second should leave out.

@@ -19,7 +19,7 @@ _SULCI = 3  # voxels: the half width of the gaps that still count as brain
 
 
 class Witness(NamedTuple):
-    """Chances, and last a mask."""
+    """Posteriors, and last a mask."""
 
     mass: NDArray
     lesion: NDArray
@@ -31,8 +31,8 @@ def ask_networks(anatomy: Anatomy | None, inside: NDArray, affine: NDArray) -> W
     maps = np.zeros((len(_KINDS), *inside.shape), np.float32)
     if anatomy is None:
         return Witness(maps[0], maps[1], maps[2], inside)
-    chances = anatomy.reader(affine)(np.array(np.nonzero(inside)))
-    maps[:, inside] = [chances.of(numbers) for numbers in _KINDS]
+    posteriors = anatomy.reader(affine)(np.array(np.nonzero(inside)))
+    maps[:, inside] = [posteriors.of(numbers) for numbers in _KINDS]
     tissue = np.pad(inside & (maps[3] < 0.5), _SULCI)
     closed = erode(dilate(tissue, _SULCI), _SULCI - 1)[(slice(_SULCI, -_SULCI),) * 3]
     return Witness(maps[0], maps[1], maps[2], closed & inside)

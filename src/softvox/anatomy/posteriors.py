@@ -7,44 +7,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labeller import CERTAIN, KEPT, Votes
-from softvox.anatomy.labels import LOBE_COUNT, numbers_of
+from softvox.anatomy.labels import CORTEX, LOBE_COUNT
 from softvox.jit import kernel
 
 RANKS = 4
+_SURE = 0.87
 _BLOCK = 208  # voxels whose corners stay in the first cache
-_NONE = 1  # no region has this number; it fills spare ranks, with no chance
+_NONE = 1  # no region has this number; it fills spare ranks, with no probability
 _READ_EVERY = 1.5  # of the labeller's voxels, within a larger voxel
 _MOST_READS = 5  # along one axis
 _LOBE_TABLE = np.zeros((256, 2 * LOBE_COUNT + 1), np.uint8)
-_LOBE_TABLE[list(numbers_of("Cerebral-Cortex")), 1:] = np.tile(
-    np.arange(2 * LOBE_COUNT).reshape(2, -1) + 1, 2
-)
+_LOBE_TABLE[list(CORTEX), 1:] = np.tile(np.arange(2 * LOBE_COUNT).reshape(2, -1) + 1, 2)
 
 
 @kernel(fastmath=True, _nrt=False)
-def _sum_of(numbers: NDArray, chances: NDArray, wanted: NDArray, sums: NDArray) -> None:
+def _sum_of(numbers: NDArray, probabilities: NDArray, wanted: NDArray, sums: NDArray) -> None:
     for voxel in range(len(numbers)):
         for rank in range(RANKS):
-            sums[voxel] += chances[voxel, rank] * wanted[numbers[voxel, rank]]
+            sums[voxel] += probabilities[voxel, rank] * wanted[numbers[voxel, rank]]
 
 
-class Chances(NamedTuple):
+class Posteriors(NamedTuple):
     """The likeliest regions of some voxels. Region 0 is outside the skull."""
 
     numbers: NDArray  # (voxels, RANKS)
-    chances: NDArray  # the same shape; they sum to 1
+    probabilities: NDArray  # the same shape; they sum to 1
     lobes: NDArray  # from 1 to 12, should the voxel be cortex
     membranes: NDArray  # the share that is dura, sinus or vessel, out of CERTAIN
 
     @property
     def best(self) -> NDArray:
-        return np.take_along_axis(self.numbers, self.chances.argmax(axis=1)[:, None], 1)[:, 0]
+        return np.take_along_axis(self.numbers, self.probabilities.argmax(axis=1)[:, None], 1)[:, 0]
 
     def of(self, numbers: tuple[int, ...]) -> NDArray:
-        """Each voxel's chance of lying in any of these regions."""
+        """Each voxel's probability of lying in any of these regions."""
         sums = np.zeros(len(self.numbers), np.float32)
-        _sum_of(self.numbers, self.chances, np.bincount(numbers, minlength=256).astype(np.float32), sums)
+        _sum_of(
+            self.numbers, self.probabilities, np.bincount(numbers, minlength=256).astype(np.float32), sums
+        )
         return sums
+
+    def surely(self, numbers: tuple[int, ...]) -> NDArray:
+        """Which voxels the networks leave little doubt about."""
+        return self.of(numbers) > _SURE
 
 
 @kernel(_nrt=False)
@@ -75,7 +80,7 @@ def lobes_of(regions: NDArray, lobes: NDArray) -> NDArray:
 @kernel(fastmath=True, _nrt=False)
 def _gather(votes: tuple, voxels: NDArray, m: NDArray, corners: NDArray, within: NDArray) -> None:
     """For each voxel, the packed votes at the eight corners around it and at the nearest; and its place."""
-    numbers, chances, shares, (rows, columns, line) = votes
+    numbers, probabilities, shares, (rows, columns, line) = votes
     plane = columns * line
     for voxel in range(voxels.shape[1]):
         i, j, k = np.float32(voxels[0, voxel]), np.float32(voxels[1, voxel]), np.float32(voxels[2, voxel])
@@ -88,7 +93,7 @@ def _gather(votes: tuple, voxels: NDArray, m: NDArray, corners: NDArray, within:
         first, u, v, w = a * plane + b * line + c, x - np.float32(a), y - np.float32(b), z - np.float32(c)
         for n in range(8):
             at = np.uint32(first + (n >> 2) * plane + (n >> 1 & 1) * line + (n & 1))
-            corners[n, voxel], corners[8 + n, voxel] = numbers[at], chances[at]
+            corners[n, voxel], corners[8 + n, voxel] = numbers[at], probabilities[at]
         nearest = np.uint32(first + (u > 0.5) * plane + (v > 0.5) * line + (w > 0.5))
         corners[16, voxel], corners[17, voxel] = numbers[nearest], shares[nearest]
         within[0, voxel], within[1, voxel], within[2, voxel] = u, v, w
@@ -102,7 +107,7 @@ def _byte(packed: np.int32, place: int) -> np.int32:
 
 @kernel(fastmath=True, _nrt=False)
 def _weigh(corners: NDArray, within: NDArray, count: int, found: NDArray, sums: NDArray) -> None:
-    """Interpolate the chances of the nearest corner's regions, and of one more that leads at another."""
+    """Interpolate the probabilities of the nearest corner's regions, and of one that leads at another."""
     one, zero = np.float32(1), np.float32(0)
     for voxel in range(count):
         nearest = corners[16, voxel]
@@ -120,8 +125,8 @@ def _weigh(corners: NDArray, within: NDArray, count: int, found: NDArray, sums: 
             u, v, w = within[0, voxel], within[1, voxel], within[2, voxel]
             weight = (u if n & 4 else one - u) * (v if n & 2 else one - v) * (w if n & 1 else one - w)
             a, b, c = _byte(corners[n, voxel], 0), _byte(corners[n, voxel], 1), _byte(corners[n, voxel], 2)
-            chances = corners[8 + n, voxel]
-            second, third = np.float32(_byte(chances, 1)), np.float32(_byte(chances, 2))
+            probabilities = corners[8 + n, voxel]
+            second, third = np.float32(_byte(probabilities, 1)), np.float32(_byte(probabilities, 2))
             first = np.float32(CERTAIN) - second - third  # so that an unlabelled corner is surely outside
             for rank in range(RANKS):
                 own = found[rank, voxel]
@@ -130,8 +135,8 @@ def _weigh(corners: NDArray, within: NDArray, count: int, found: NDArray, sums: 
 
 
 @kernel(fastmath=True, _nrt=False)
-def _read(votes: tuple, voxels: NDArray, m: NDArray, scratch: tuple, chances: tuple) -> None:
-    (corners, within, found, sums), (numbers, shares, lobes, membranes) = scratch, chances
+def _read(votes: tuple, voxels: NDArray, m: NDArray, scratch: tuple, probabilities: tuple) -> None:
+    (corners, within, found, sums), (numbers, shares, lobes, membranes) = scratch, probabilities
     for start in range(0, len(lobes), _BLOCK):
         count = min(_BLOCK, len(lobes) - start)
         _gather(votes, voxels[:, start : start + count], m, corners, within)
@@ -146,13 +151,13 @@ def _read(votes: tuple, voxels: NDArray, m: NDArray, scratch: tuple, chances: tu
 
 
 @kernel(fastmath=True)
-def _pool(numbers: NDArray, chances: NDArray, pooled: tuple) -> None:
+def _pool(numbers: NDArray, probabilities: NDArray, pooled: tuple) -> None:
     """The likeliest regions over several readings of each voxel."""
     tally, (best, shares) = np.zeros(256, np.float32), pooled
     for voxel in range(len(best)):
         for read in range(len(numbers)):
             for rank in range(RANKS):
-                tally[numbers[read, voxel, rank]] += chances[read, voxel, rank]
+                tally[numbers[read, voxel, rank]] += probabilities[read, voxel, rank]
         # Each region's tally above its number, so that comparing two sorts both.
         p = q = r = s = np.int32(_NONE)
         for read in range(len(numbers)):
@@ -169,10 +174,10 @@ def _pool(numbers: NDArray, chances: NDArray, pooled: tuple) -> None:
 
 
 class Reader:
-    """Gives the chances of a grid's voxels. A thick one is read in several places, to give shares."""
+    """Gives the probabilities of a grid's voxels. A thick one is read in several places, to give shares."""
 
     def __init__(self, votes: Votes, to_votes: NDArray) -> None:
-        packed = (each.reshape(-1).view("<i4") for each in (votes.numbers, votes.chances))
+        packed = (each.reshape(-1).view("<i4") for each in (votes.numbers, votes.probabilities))
         self._votes = (*packed, votes.membranes.reshape(-1), votes.membranes.shape)
         reads = np.clip(np.ceil(np.linalg.norm(to_votes[:3, :3], axis=0) / _READ_EVERY - 0.5), 1, _MOST_READS)
         places = sorted(
@@ -182,17 +187,17 @@ class Reader:
             [np.c_[to_votes[:3, :3], to_votes[:3] @ [*each, 1]] for each in places], np.float32
         )
 
-    def __call__(self, voxels: NDArray) -> Chances:
+    def __call__(self, voxels: NDArray) -> Posteriors:
         """`voxels` holds (3, n) indices."""
         shape = (len(self._matrices), voxels.shape[1], RANKS)
-        numbers, chances = np.empty(shape, np.uint8), np.empty(shape, np.float32)
+        numbers, probabilities = np.empty(shape, np.uint8), np.empty(shape, np.float32)
         lobes, membranes = np.empty((2, *shape[:2]), np.uint8)
         scratch = tuple(
             np.empty((rows, _BLOCK), kind) for rows, kind in zip((18, 4, RANKS, RANKS), "ifif", strict=True)
         )
-        for matrix, *found in zip(self._matrices, numbers, chances, lobes, membranes, strict=True):
+        for matrix, *found in zip(self._matrices, numbers, probabilities, lobes, membranes, strict=True):
             _read(self._votes, np.ascontiguousarray(voxels), matrix, scratch, tuple(found))
         if len(numbers) > 1:
-            _pool(numbers, chances, (numbers[0], chances[0]))
+            _pool(numbers, probabilities, (numbers[0], probabilities[0]))
             membranes[0] = membranes.mean(axis=0)
-        return Chances(numbers[0], chances[0], lobes[0], membranes[0])
+        return Posteriors(numbers[0], probabilities[0], lobes[0], membranes[0])

@@ -9,10 +9,11 @@ from softvox.anatomy.labels import REGIONS
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
 from softvox.segment.brain.align import align_brains
-from softvox.segment.brain.find import Brain, find_brain
+from softvox.segment.brain.find import find_subject
+from softvox.segment.brain.subject import Brain, Subject
 from softvox.segment.lesions.draw import draw_lesions
 from softvox.segment.lesions.mass import large_mass
-from softvox.segment.tissue.guided import Fit, fit_flair
+from softvox.segment.tissue.guided import GuidedFit, fit_flair
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 
@@ -22,9 +23,9 @@ _TISSUES = [tuple(region.number for region in REGIONS if region.tissue == name) 
 
 
 @dataclass(frozen=True, eq=False)
-class Companion:
+class AlignedFlair:
     brain: Brain  # the FLAIR's, where its own header puts it
-    fit: Fit
+    fit: GuidedFit
     affine: NDArray  # places that brain's window on the other scan
     lesions: NDArray  # these two in the other scan's window
     mass: NDArray | None
@@ -37,7 +38,7 @@ class Companion:
         return Scan(self.brain.scan.data, self.affine)
 
 
-def _mismatch(own: Anatomy, other: Anatomy, fit: Fit, affines: tuple[NDArray, NDArray]) -> float:
+def _mismatch(own: Anatomy, other: Anatomy, fit: GuidedFit, affines: tuple[NDArray, NDArray]) -> float:
     here, there = (
         anatomy.reader(affine)(fit.probe.sample.voxels)
         for anatomy, affine in zip((own, other), affines, strict=True)
@@ -46,16 +47,9 @@ def _mismatch(own: Anatomy, other: Anatomy, fit: Fit, affines: tuple[NDArray, ND
     return float(np.mean([share.mean() if len(share) else 1 for share in shares]))
 
 
-def _flair_brain(scan: Scan) -> Brain:
-    try:
-        return find_brain(scan)
-    except InputError as error:
-        raise error.advising("give a whole FLAIR of the same head").about(Option("flair")) from error
-
-
-def join_flair(scan: Scan, brain: Brain) -> Companion:
-    flair = _flair_brain(scan)
-    if not (flair.anatomy and brain.anatomy):
+def with_anatomy(subject: Subject) -> Brain:
+    """Either of the two scans."""
+    if not isinstance(subject, Brain):
         raise InputError(
             (
                 "expected a human brain in both scans for ",
@@ -65,13 +59,22 @@ def join_flair(scan: Scan, brain: Brain) -> Companion:
             "give two whole scans of one head",
             parameter="flair",
         )
-    fit = fit_flair(flair, flair.anatomy)
+    return subject
+
+
+def join_flair(scan: Scan, brain: Brain) -> AlignedFlair:
+    try:
+        found = find_subject(scan)
+    except InputError as error:
+        raise error.advising("give a whole FLAIR of the same head").about(Option("flair")) from error
+    flair = with_anatomy(found)
+    fit = fit_flair(flair)
     to_scan = align_brains(flair, brain)
     affine, shape = to_scan @ flair.scan.affine, brain.mask.shape
-    lesions = draw_lesions(flair, flair.anatomy, fit, [brain.anatomy.reader(affine)])
+    lesions = draw_lesions(flair, fit, [brain.anatomy.reader(affine)])
     # Where a slab hides the ventricles, confluent lesions look like edema. The other scan then decides.
-    mass = large_mass(flair.anatomy) if flair.coverage.brain > _SHOWS_MASS else None
-    return Companion(
+    mass = large_mass(flair.anatomy) if flair.coverage.tissue > _SHOWS_MASS else None
+    return AlignedFlair(
         flair,
         fit,
         affine,

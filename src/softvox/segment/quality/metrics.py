@@ -3,17 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import LOBES, numbers_of
-from softvox.segment.brain.find import Brain
+from softvox.anatomy.labels import CEREBELLAR_WHITE, CORTEX, LOBES, WHITE_MATTER
+from softvox.segment.brain.subject import Brain, Subject
 from softvox.segment.lesions.mass import mass_ml
-from softvox.segment.tissue.contrast import doubt_of
-from softvox.segment.tissue.guided import Fit, Probe
+from softvox.segment.tissue.contrast import probability_of_another
+from softvox.segment.tissue.guided import GuidedFit, Probe
 from softvox.segment.tissue.intensity_model import IntensityModel
 from softvox.space.foreground import spread_values
 
-_WHITE = numbers_of("Cerebral-White-Matter")
-_CORTEX, _ARBOR = numbers_of("Cerebral-Cortex"), numbers_of("Cerebellum-White-Matter")
-_SURE = 0.87
 _MIDDLE, _NEXT = (
     13,
     np.array([22, 16, 14]),
@@ -30,40 +27,34 @@ _CEILING = 0.999  # of the brightest voxel
 _LEAST_NOISE = 1e-4  # of white matter's level
 
 
-def brain_figures(brain: Brain) -> dict[str, float]:
-    """What can be said before any tissue is known."""
-    values = spread_values(brain.scan.data, brain.mask)
-    figures = {
-        "slice_mm": float(brain.scan.spacing.max()),
+def subject_metrics(subject: Subject) -> dict[str, float]:
+    """What can be said of any subject, before any tissue is known."""
+    values = spread_values(subject.scan.data, subject.mask)
+    return {
+        "slice_mm": float(subject.scan.spacing.max()),
         "clipped_percent": 100 * float(np.mean(values >= _CEILING * values.max())),
         "blank_percent": 100 * float(np.mean(values <= 0)),
+        **({"not_structural_percent": 100 * subject.not_structural} if subject.not_structural else {}),
     }
-    if brain.anatomy:
-        pose, appearance = brain.anatomy.pose, brain.anatomy.appearance
-        figures |= {
-            "coverage_percent": 100 * brain.coverage.brain,
-            "confidence_percent": 100 * brain.anatomy.confidence,
-            "mass_ml": mass_ml(brain.anatomy),
-            "infant_percent": 100 * appearance.infant,
-            "not_structural_percent": 100 * appearance.not_structural,
-        }
-        if brain.is_oriented:
-            figures["turn_degrees"] = pose.turn_degrees
-        if brain.coverage.brain > _SHOWS_SHAPE:
-            figures |= {"size_percent": 100 * pose.size, "stretch_percent": 100 * (pose.stretch - 1)}
-    if brain.anatomy and not brain.is_oriented:
-        figures["no_orientation"] = 1
-    if brain.not_structural:
-        figures["not_structural_percent"] = 100 * brain.not_structural
-    if brain.mask_fit:
-        figures["mask_missed_percent"] = 100 * brain.mask_fit.missed
-        figures["mask_beyond_percent"] = 100 * brain.mask_fit.beyond
-        figures["mask_displaced_percent"] = 100 * brain.mask_fit.displaced
-    return figures
 
 
-def model_figures(model: IntensityModel) -> dict[str, float]:
-    _, gray, white = model.levels.tolist()
+def anatomy_metrics(brain: Brain) -> dict[str, float]:
+    anatomy, pose = brain.anatomy, brain.anatomy.pose
+    metrics = {
+        "coverage_percent": 100 * brain.coverage.tissue,
+        "confidence_percent": 100 * anatomy.confidence,
+        "mass_ml": mass_ml(anatomy),
+        "infant_percent": 100 * anatomy.appearance.infant,
+        "not_structural_percent": 100 * anatomy.appearance.not_structural,
+    }
+    metrics |= {"turn_degrees": pose.turn_degrees} if brain.window.is_oriented else {"no_orientation": 1}
+    if brain.coverage.tissue > _SHOWS_SHAPE:
+        metrics |= {"size_percent": 100 * pose.size, "stretch_percent": 100 * (pose.stretch - 1)}
+    return {**metrics, **brain.mask_metrics}
+
+
+def model_metrics(model: IntensityModel) -> dict[str, float]:
+    _, gray, white = model.means.tolist()
     low, high = model.gain_range
     return {
         "noise_percent": 100 * model.noise / white,
@@ -75,19 +66,20 @@ def model_figures(model: IntensityModel) -> dict[str, float]:
 
 def _ripple(brain: Brain, probe: Probe, smooth: NDArray) -> float:
     """The spread of second differences within white matter, along the worst axis: ghosts lie along one."""
-    assert brain.anatomy
-    read, voxels = brain.anatomy.reader(brain.scan.affine), probe.sample.voxels[:, probe.white]
+    voxels = probe.sample.voxels[:, probe.white]
     voxels, spreads = voxels[:, :: voxels.shape[1] // _RIPPLE_POINTS + 1], [0.0]
     for step in np.diag(np.rint(_RIPPLE_MM / brain.scan.spacing).astype(int)):
         ends = [np.clip(voxels.T + each, 0, np.array(smooth.shape) - 1).T for each in (step, -step)]
-        within = np.all([(read(end).of(_WHITE) > _SURE) & (smooth[tuple(end)] != 0) for end in ends], axis=0)
+        within = np.all(
+            [brain.posteriors(end).surely(WHITE_MATTER) & (smooth[tuple(end)] != 0) for end in ends], axis=0
+        )
         if np.count_nonzero(within) >= _FEWEST_POINTS:
             bends = smooth[tuple(ends[0])] + smooth[tuple(ends[1])] - 2 * smooth[tuple(voxels)]
             spreads.append(float(np.quantile(np.abs(bends[within]), _ONE_SIGMA)) / np.sqrt(6))
     return max(spreads)
 
 
-def _upsampling(around: NDArray, fit: Fit) -> float:
+def _upsampling(around: NDArray, fit: GuidedFit) -> float:
     """How many times finer the voxels are than those acquired. `around` holds the sample's neighbors."""
     white, nexts = around[:, fit.probe.white], _NEXT[fit.probe.sample.has_neighbors]
     bends = np.abs(white[nexts] + white[2 * _MIDDLE - nexts] - 2 * white[_MIDDLE])
@@ -97,7 +89,10 @@ def _upsampling(around: NDArray, fit: Fit) -> float:
 
 def _plateau(around: NDArray, probe: Probe) -> float:
     """The share of the cerebrum's tissue that equals its next voxel, along the axis where least does."""
-    tissue, nexts = around[:, probe.chances.of(_CORTEX + _WHITE) > _SURE], _NEXT[probe.sample.has_neighbors]
+    tissue, nexts = (
+        around[:, probe.posteriors.surely(CORTEX + WHITE_MATTER)],
+        _NEXT[probe.sample.has_neighbors],
+    )
     return float((tissue[nexts] == tissue[_MIDDLE]).mean(axis=1).min()) if tissue.size else 0.0
 
 
@@ -106,39 +101,38 @@ def _air_level(brain: Brain) -> float:
     return float(np.median(brain.scan.data[-1][np.ix_(*[[0, 1, -2, -1]] * 2)]))
 
 
-def darkest_lobe(brain: Brain, fit: Fit) -> tuple[float, str]:
+def darkest_lobe(brain: Brain, fit: GuidedFit) -> tuple[float, str]:
     """How far its darkest white matter lies below the other lobes', and its name.
 
     The bias field is only half taken out: it can follow a dropout, but cannot bring its detail back.
     """
-    (sample, chances, *_), lows = fit.probe, {}
+    (sample, posteriors, *_), lows = fit.probe, {}
     values = sample.values(brain.scan.data) / np.sqrt(sample.values(fit.model.gain))
-    white, names = chances.of(_WHITE) > _SURE, (lobe.name.lower().replace("-", " ") for lobe in LOBES)
-    parts = {f"{name} lobe": white & (chances.lobes == number) for number, name in enumerate(names, 1)}
-    for name, members in (parts | {"cerebellum": chances.of(_ARBOR) > _SURE}).items():
+    white, names = posteriors.surely(WHITE_MATTER), (lobe.name.lower().replace("-", " ") for lobe in LOBES)
+    parts = {f"{name} lobe": white & (posteriors.lobes == number) for number, name in enumerate(names, 1)}
+    for name, members in (parts | {"cerebellum": posteriors.surely(CEREBELLAR_WHITE)}).items():
         if np.count_nonzero(members) >= _FEWEST_IN_LOBE:
             lows[name] = np.quantile(values[members], _DARKEST_SHARE)
     name = min(lows, key=lows.__getitem__, default="")
     return float(1 - lows[name] / max(np.median(list(lows.values())), 1e-30)) if lows else 0.0, name
 
 
-def fit_figures(brain: Brain, fit: Fit) -> dict[str, float]:
+def fit_metrics(brain: Brain, fit: GuidedFit) -> dict[str, float]:
     """Those of the model, and what the networks' tissues add to them."""
-    assert brain.anatomy
-    levels, figures = fit.model.levels, model_figures(fit.model)
-    contrast_range = max(np.ptp(levels), levels[2] / 2)  # a PD has hardly any
+    means, metrics = fit.model.means, model_metrics(fit.model)
+    contrast_range = max(np.ptp(means), means[2] / 2)  # a PD has hardly any
     # Larger voxels hold more anatomy and are smoothed less, so a sound scan ripples more.
     around = fit.probe.sample.neighbors(brain.scan.data)
     voxel_mm3 = 1000 * brain.scan.voxel_ml
     coarseness = max(voxel_mm3, min(voxel_mm3 * _upsampling(around, fit) ** 3, _COARSEST_SOURCE), 1) ** (
         1 / 4
     )
-    return figures | {
-        "contrast_percent": max(figures["contrast_percent"], 100 * abs(fit.probe.limbic / levels[2] - 1)),
+    return metrics | {
+        "contrast_percent": max(metrics["contrast_percent"], 100 * abs(fit.probe.limbic / means[2] - 1)),
         "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / contrast_range / coarseness,
-        "air_percent": 100 * _air_level(brain) / levels[2],
+        "air_percent": 100 * _air_level(brain) / means[2],
         "plateau_percent": 100 * _plateau(around, fit.probe) * max(brain.scan.spacing.min(), 1) ** _TIES_FALL,
-        "other_contrast_percent": 100 * doubt_of(brain.anatomy.appearance, fit.model.contrast),
+        "other_contrast_percent": 100 * probability_of_another(brain.anatomy.appearance, fit.model.contrast),
         "blank_ventricles_percent": 100 * fit.probe.blank_ventricles,
         "disagreement_percent": 100 * fit.guide.confusion,
     }

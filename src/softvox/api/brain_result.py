@@ -1,0 +1,119 @@
+"""What a human brain's anatomy adds to its tissues, and the files that this is saved as."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from numpy.typing import NDArray
+
+from softvox.anatomy.labels import LOBES, REGIONS
+from softvox.api.tissue_result import TissueResult
+from softvox.io.atomic import Content
+from softvox.io.delimited import colors_table, lesions_table, regions_table
+from softvox.io.names import template_endings
+from softvox.io.nifti import Grid, encode_field
+from softvox.segment.stages import Segmentation
+
+if TYPE_CHECKING:
+    from softvox.segment.normalize import Normalization
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BrainResult(TissueResult):
+    segmentation: Segmentation = field(repr=False)
+    normalization: "Normalization | None" = field(default=None, repr=False)  # if the template was asked for
+
+    @cached_property
+    def regions(self) -> NDArray:
+        """FreeSurfer's numbers."""
+        return self.on_grid(self.segmentation.regions.labels)
+
+    @cached_property
+    def lobes(self) -> NDArray:
+        """The cortex's lobes: 1 to 6 on the left, and 7 to 12 on the right."""
+        return self.on_grid(self.segmentation.regions.lobes)
+
+    @cached_property
+    def lesions(self) -> NDArray:
+        """The mask of white-matter lesions."""
+        return self.on_grid(self.segmentation.lesions.mask)
+
+    @property
+    def lesion_volumes(self) -> dict[str, float]:
+        """Milliliters: the "total", and its "periventricular", "deep" and "infratentorial" parts."""
+        return self.segmentation.lesions.volumes
+
+    @property
+    def lesion_count(self) -> int | None:
+        """None unless a FLAIR drew them."""
+        return self.segmentation.lesions.count
+
+    @property
+    def volumes(self) -> dict[str, float]:
+        return self.segmentation.volumes
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """Which of the volumes are only an "estimate" or a "lower bound"."""
+        return self.segmentation.notes
+
+    @property
+    def region_volumes(self) -> dict[str, float]:
+        """Milliliters of each region and lobe, by its name.
+
+        If the file states no orientation, each side's is NaN, and "Hippocampus" and the like hold both.
+        """
+        return self.segmentation.region_volumes
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        """The share of each region and lobe that the scan shows."""
+        return self.segmentation.region_coverage
+
+    @cached_property
+    def normalized(self) -> NDArray | None:
+        """With `template=True`, the corrected scan on the grid that `template_affine` places."""
+        return self.normalization.corrected() if self.normalization else None
+
+    @cached_property
+    def modulated(self) -> dict[str, NDArray]:
+        """With `template=True`, "GM" and "WM" on that grid, scaled so that each keeps its volume."""
+        return {name: self.normalization.modulated(name) for name in ("GM", "WM") if self.normalization}
+
+    @property
+    def template_affine(self) -> NDArray | None:
+        return self.normalization.template.grid[1] if self.normalization else None
+
+    def report(self) -> bytes:
+        from softvox.report.tissue import segmentation_report  # imported here, while other threads compress
+
+        return segmentation_report(self.segmentation, self.stem, self.judgement, self.normalization)
+
+    def contents(self, output: Path) -> dict[str, Content]:
+        regions = self.segmentation.regions
+        return {
+            **super().contents(output),
+            "desc-regions_dseg.nii.gz": self._label_image(regions.labels),
+            "desc-regions_dseg.tsv": colors_table(REGIONS),
+            "desc-lobes_dseg.nii.gz": self._label_image(regions.lobes),
+            "desc-lobes_dseg.tsv": colors_table(LOBES),
+            "label-WMH_mask.nii.gz": self._label_image(self.segmentation.lesions.mask),
+            "lesions.tsv": lesions_table(self.lesion_volumes, self.lesion_count),
+            "regions.tsv": regions_table(self.region_volumes, self.volumes.get("ICV"), self.coverage),
+            **(_template_files(self.normalization, self.contrast) if self.normalization else {}),
+        }
+
+
+def _template_files(normalization: "Normalization", contrast: str) -> dict[str, Content]:
+    grid = Grid.placed(*normalization.template.grid, "mni")
+    to_scan, to_template = normalization.to_scan, normalization.to_template
+    contents: list[Content] = [
+        lambda: grid.encode(normalization.corrected()),
+        b'{"SkullStripped": true}\n',
+        lambda: grid.encode(normalization.modulated("GM")),
+        lambda: grid.encode(normalization.modulated("WM")),
+        lambda: encode_field(to_scan.moves, to_scan.affine, "mni"),
+        lambda: encode_field(to_template.moves, to_template.affine, "scanner"),
+    ]
+    return dict(zip(template_endings(contrast), contents, strict=True))
