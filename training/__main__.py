@@ -30,7 +30,7 @@ from training.layout import KINDS, LAYOUT
 from training.naming import draw_descriptions, fit_namer
 from training.networks import Finder, Labeller
 from training.real import prepare_real_heads
-from training.score import merit, score_on_real, score_on_synthetic
+from training.score import can_score, merit, score_on_real, score_on_synthetic
 from training.synthesis.heads import prepare_heads, read_plaques
 from training.synthesis.scans import Synthesizer
 from training.trainer import Trainer
@@ -53,13 +53,13 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--rate", type=float, default=0.0035, help="the labeller's highest; the finder's is twice it"
     )
-    parser.add_argument("--batch", type=int, default=2, help="scans a step, each on its own thread")
+    parser.add_argument("--batch", type=int, default=2, help="scans a step; 8 suit a card")
     parser.add_argument("--seed", type=int, default=2, help="the shipped weights saw seeds 0 and 1")
     parser.add_argument(
         "--fresh", action="store_true", help="start from random weights, not the shipped ones"
     )
     parser.add_argument("--device", default="auto", choices=("auto", "cpu", "cuda"))
-    parser.add_argument("--scored", type=int, default=12, help="synthetic scans, if there are no real ones")
+    parser.add_argument("--scored", type=int, default=12, help="synthetic scans, if no real ones can score")
     return parser.parse_args(arguments)
 
 
@@ -118,7 +118,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             shutil.copy(namer, folder)
             figures = (
                 score_on_real(folder, options.scans)
-                if options.scans
+                if options.scans and can_score(options.scans)
                 else score_on_synthetic(folder, synthesizer, options.scored)
             )
             (folder / "scores.json").write_text(json.dumps(figures))

@@ -8,10 +8,10 @@ from numpy.random import Generator
 from sklearn.cluster import KMeans
 
 from training.layout import KINDS
-from training.losses import answer, at_asked, finder_loss, labeller_loss
+from training.losses import Exercise, answer, as_exercise, finder_loss, labeller_loss
 from training.networks import Labeller
 from training.real import RealHead
-from training.synthesis.scans import Frame, Overview, Patch, Synthesizer
+from training.synthesis.scans import Frame, Overview, Synthesizer
 from training.trainer import Course
 from training.twins import draw_twin
 
@@ -28,13 +28,13 @@ def draw_frame(random: Generator) -> Frame:
 def labeller_course(
     synthesizer: Synthesizer, real: Sequence[RealHead], steps: int, rate: float, batch: int, seed: int
 ) -> Course:
-    def draw(step: int, random: Generator) -> Patch:
+    def draw(step: int, random: Generator) -> Exercise:
         # Small patches teach the most for the time. A few wide ones teach the context that a whole head has.
         frame = Frame.draw(WIDE, True, random) if step % 14 == 13 else draw_frame(random)
         # A step's scans are all real or all synthetic, so that they take equally long.
         if real and step >= _FIRST_TWIN_STEP and np.random.default_rng(step).uniform() < _TWIN_SHARE:
-            return draw_twin(real, frame, random)
-        return synthesizer.patch(frame, random)
+            return as_exercise(draw_twin(real, frame, random))
+        return as_exercise(synthesizer.patch(frame, random))
 
     return Course(draw, labeller_loss, steps, rate, batch, seed)
 
@@ -53,9 +53,9 @@ def seed_centers(
     """Set the centers of the kinds with these numbers, by K-means on their voxels' features."""
     random, points, kinds = np.random.default_rng(0), [], []
     for _ in range(patches):
-        patch = synthesizer.patch(draw_frame(random), random)
-        points.append(answer(network, patch).points.T.cpu())
-        kinds.append(at_asked(patch.kinds, patch, points[-1]))
+        exercise = as_exercise(synthesizer.patch(draw_frame(random), random))
+        points.append(answer(network, exercise).points.T.cpu())
+        kinds.append(torch.from_numpy(exercise.kinds))
     everywhere, truth, centers = torch.cat(points), torch.cat(kinds), network.last.centers
     for kind in map(KINDS.index, numbers):
         own = everywhere[truth == kind]

@@ -97,6 +97,11 @@ class _Examiner:
         yield "contrasts", float(np.mean(self.named))
 
 
+def can_score(folder: Path) -> bool:
+    """A folder may hold only the scans to learn from."""
+    return (folder / "tissue" / _TRACED[0]).is_dir()
+
+
 def score_on_real(weights: Path, folder: Path) -> dict[str, float]:
     exam = _Examiner(weights, folder)
     parts = exam.tracers, exam.twins, exam.elderly, exam.tumors, exam.contrasts

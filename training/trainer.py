@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -11,11 +11,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 from numpy.random import Generator
-from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from softvox.recognize.muon import Muon
-from softvox.threads import available_cores, thread_limit
+from softvox.threads import thread_limit
+from training.gradients import on_card, on_cores
 
 _Network = TypeVar("_Network", bound=nn.Module)
 _WARMUP = 100
@@ -63,10 +63,10 @@ class Trainer(Generic[_Network]):
         partial.replace(self.checkpoint)
 
     @torch.no_grad()
-    def _update(self, gradients: list[tuple[Tensor, ...]], rate: float) -> None:
-        for weight, parts in zip(self.weights, zip(*gradients, strict=True), strict=True):
-            weight.grad = sum(parts[1:], parts[0])
-        nn.utils.clip_grad_norm_(self.weights, len(gradients), error_if_nonfinite=True)
+    def _update(self, gradients: list[Tensor], scans: int, rate: float) -> None:
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight.grad = gradient
+        nn.utils.clip_grad_norm_(self.weights, scans, error_if_nonfinite=True)
         for optimizer, share in ((self.muon, 1), (self.adam, 0.2)):
             optimizer.param_groups[0]["lr"] = share * rate
             optimizer.step()
@@ -83,25 +83,15 @@ class Trainer(Generic[_Network]):
                 return course.draw(step, np.random.default_rng([course.seed, step, member]))
 
         def learn(scan: Any) -> tuple[tuple[Tensor, ...], Tensor]:
-            loss, tally = course.loss(self.network, self.average, scan.result())
+            loss, tally = course.loss(self.network, self.average, scan)
             return torch.autograd.grad(loss, self.weights), tally
 
-        # A thread to a scan keeps the cores busier than all of them on each small layer in turn.
-        threads, before = min(available_cores(), course.batch), torch.get_num_threads()
-        inner = (max(available_cores() // threads, 1),)
-        with (
-            threadpool_limits(1, "blas"),
-            ThreadPoolExecutor(threads, "learn", torch.set_num_threads, inner) as pool,
-        ):
-            torch.set_num_threads(*inner)
-            scans = [pool.submit(draw, self.step, member) for member in range(course.batch)]
-            tallies: list[Tensor] = []
-            saved = time.monotonic()
-            while self.step < until:
-                lessons = [pool.submit(learn, scan) for scan in scans]
-                scans = [pool.submit(draw, self.step + 1, member) for member in range(course.batch)]
-                gradients, counts = zip(*(lesson.result() for lesson in lessons), strict=True)
-                self._update(list(gradients), course.rate_at(self.step))
+        work = on_card if self.weights[0].is_cuda else on_cores
+        tallies: list[Tensor] = []
+        saved = time.monotonic()
+        with closing(work(draw, learn, range(self.step, until), course.batch)) as steps:
+            for gradients, counts in steps:
+                self._update(gradients, course.batch, course.rate_at(self.step))
                 tallies += counts
                 if time.monotonic() - saved > _CHECKPOINT_SECONDS or self.step == until:
                     self.save()
@@ -111,5 +101,4 @@ class Trainer(Generic[_Network]):
                         f"{self.checkpoint.stem}, step {self.step} of {course.steps}: {figures}", flush=True
                     )
                     tallies, saved = [], time.monotonic()
-        torch.set_num_threads(before)
         return self.average

@@ -17,7 +17,7 @@ from softvox.recognize.device import choose_device
 from training.courses import draw_frame, labeller_course
 from training.export import from_integers
 from training.layout import KINDS
-from training.losses import answer, at_asked, labeller_loss
+from training.losses import answer, as_exercise, labeller_loss
 from training.networks import EMBEDDED, Labeller
 from training.synthesis.heads import prepare_heads, read_plaques
 from training.synthesis.scans import Synthesizer
@@ -33,7 +33,7 @@ def fitted_linear_layer(network, patches):
     """Logistic regression on the labeller's features, so that the linear layer starts at its best."""
     with torch.no_grad():
         points = torch.cat([answer(network, each).points[:, ::16] for each in patches], 1)
-    kinds = torch.cat([at_asked(each.kinds, each, points)[::16].long() for each in patches])
+    kinds = torch.cat([torch.from_numpy(each.kinds[::16]).long() for each in patches])
     layer = LinearLayer(EMBEDDED, len(KINDS))
     optimizer = torch.optim.LBFGS(layer.parameters(), max_iter=300, line_search_fn="strong_wolfe")
 
@@ -57,7 +57,8 @@ def main():
         prepare_heads(arguments.data, arguments.run / "heads"), read_plaques(arguments.data)
     )
     patches = [
-        synthesizer.patch(draw_frame(random), random) for random in map(np.random.default_rng, range(90))
+        as_exercise(synthesizer.patch(draw_frame(random), random))
+        for random in map(np.random.default_rng, range(90))
     ]
     course = labeller_course(synthesizer, [], arguments.steps, 0.001, 2, 1)
     for name in ("clustering", "linear"):

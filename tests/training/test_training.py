@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import replace
 from functools import partial
 
@@ -19,8 +20,9 @@ from softvox.space.scan import Scan
 from training.__main__ import main
 from training.courses import MEDIAL, seed_centers
 from training.export import from_integers, measure_peaks, to_integers
+from training.gradients import drawn_ahead, on_card, on_cores
 from training.layout import FLUID, KINDS, LAYOUT, MASS
-from training.losses import at_asked, finder_loss, labeller_loss
+from training.losses import as_exercise, at_asked, finder_loss, labeller_loss
 from training.networks import Finder, Labeller
 from training.real import Advice, RealHead, View
 from training.synthesis.contrasts import draw_contrast
@@ -63,7 +65,11 @@ def nudged(kind):
 def test_a_few_steps_lower_the_loss(synthesizer, tmp_path, kind, loss, steps):
     torch.manual_seed(0)
     random, network = np.random.default_rng(1), kind()
-    scan = synthesizer.overview(SMALL, random) if kind is Finder else patch_of(synthesizer, (64, 48, 48))
+    scan = (
+        synthesizer.overview(SMALL, random)
+        if kind is Finder
+        else as_exercise(patch_of(synthesizer, (64, 48, 48)))
+    )
     before = loss(network, network, scan)[0].item()
     Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=steps, rate=0.08))
     assert loss(network, network, scan)[0].item() < 0.7 * before
@@ -88,7 +94,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(synthesizer, tmp_path, mo
 
 @torch.no_grad()
 def test_k_means_gives_the_clustering_layer_useful_centers(synthesizer):
-    network, patch = shipped(Labeller), patch_of(synthesizer, MEDIAL)
+    network, patch = shipped(Labeller), as_exercise(patch_of(synthesizer, MEDIAL))
     torch.manual_seed(0)
     torch.nn.init.normal_(network.last.centers)
     before = labeller_loss(network, network, patch)[0].item()
@@ -136,7 +142,7 @@ def test_the_exported_labeller_agrees_with_torch(synthesizer):
     answers = network(*(torch.from_numpy(fold(each)) for each in inputs), patch.turn)
 
     def asked(voxels):
-        return at_asked(voxels, patch, answers.points).numpy()
+        return at_asked(voxels, patch)
 
     scores = network.last(answers.points)
     three, on_right = (
@@ -209,10 +215,37 @@ def test_a_twin_is_judged_by_the_teachers_reading_of_the_original(twins):
     network = shipped(Labeller)
     twin = min(twins, key=lambda each: np.mean(each.advice == Advice.TOLD))
     alike, unlike = (
-        labeller_loss(network, network, replace(twin, original=each))[0]
+        labeller_loss(network, network, as_exercise(replace(twin, original=each)))[0]
         for each in (twin.image, np.roll(twin.image, 5, 2))
     )
     assert alike < 0.8 * unlike
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+def test_a_card_finds_the_gradients_that_the_cores_do(synthesizer, twins):
+    """Each form of scan comes twice, so a graph is replayed on other data than it was recorded on."""
+    patches = [replace(patch_of(synthesizer, (64, 48, 48), seed), turn=3) for seed in range(2)]
+    scans = [[as_exercise(patches[step]), as_exercise(replace(twins[step], turn=5))] for step in range(2)]
+
+    def gradients(work, device):
+        network = Trainer(shipped(Labeller), SHIPPED / "no checkpoint", torch.device(device)).network
+
+        def learn(scan):
+            loss, tally = labeller_loss(network, network, scan)
+            return torch.autograd.grad(loss, list(network.parameters())), tally
+
+        steps = work(lambda step, member: scans[step][member], learn, range(2), 2)
+        return [torch.cat([each.flatten().cpu() for each in sums]) for sums, _ in steps]
+
+    for found, expected in zip(gradients(on_card, "cuda"), gradients(on_cores, "cpu"), strict=True):
+        assert (found - expected).norm() < 0.1 * expected.norm()  # bfloat16 has 8 bits
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_scans_that_are_drawn_ahead_come_in_order():
+    scans = drawn_ahead(lambda step, member: (step, member), range(3, 60), 2)
+    assert list(scans) == [(step, member) for step in range(3, 60) for member in range(2)]
 
 
 @torch.no_grad()

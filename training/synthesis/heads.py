@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from softvox.io.scans import read_mask
 from softvox.space.resample import resample
+from softvox.threads import thread_map
 from training.atlas import Atlas, carry
 from training.layout import LAYOUT, LEFT, RIGHT
 from training.synthesis.fields import smooth_noise
@@ -253,16 +254,20 @@ def read_map(path: Path) -> NDArray:
 def prepare_heads(data: Path, cache: Path) -> list[Head]:
     """The heads of DATA/heads, which are made once and kept in the cache."""
     cache.mkdir(parents=True, exist_ok=True)
-    heads, atlas = [], None
-    for seed, path in enumerate(sorted((data / "heads").glob("*.nii.gz"))):
-        kept = cache / path.name.replace(".nii.gz", ".npz")
-        if not kept.exists():
-            print(f"preparing head {kept.stem}", flush=True)
-            atlas, numbers = atlas or Atlas.read(data), read_map(path)
-            sculpt(numbers, *carry(atlas, numbers), seed).save(cache / "partial.npz")
-            (cache / "partial.npz").replace(kept)
-        heads.append(Head.load(kept))
-    return heads
+    maps = sorted((data / "heads").glob("*.nii.gz"))
+    kept = [cache / path.name.replace(".nii.gz", ".npz") for path in maps]
+
+    def prepare(seed: int) -> None:
+        print(f"preparing head {kept[seed].stem}", flush=True)
+        numbers, partial = read_map(maps[seed]), kept[seed].with_suffix(".partial.npz")
+        lobes, to_mni = carry(atlas, numbers)
+        sculpt(numbers, lobes, to_mni, seed).save(partial)
+        partial.replace(kept[seed])
+
+    if missing := [seed for seed, path in enumerate(kept) if not path.exists()]:
+        atlas = Atlas.read(data)
+        thread_map(prepare, missing)
+    return [Head.load(path) for path in kept]
 
 
 def read_plaques(data: Path) -> list[NDArray]:

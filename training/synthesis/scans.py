@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -65,8 +65,7 @@ class Patch:
     turn: int  # 0 to 7; varies which voxel of each cell is learned from
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(NamedTuple):
     """A whole field of view, with its truth for each 2×2×2 cell."""
 
     image: NDArray
