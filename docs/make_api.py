@@ -9,8 +9,7 @@ PAGE = Path(__file__).with_name("api.md")
 PUBLIC = {
     "softvox": "segment_tissue measure_change segment_tumor InputError",
     "softvox.anatomy": "find_anatomy",
-    "softvox.api.study": "segment_study",
-    "softvox.api.study_group": "summarize_study",
+    "softvox.study": "segment_study summarize_study",
     "softvox.api.fast": "fast",
     "softvox.api.cluster": "cluster_table",
     "softvox.api.compress": "compress_file decompress_file",

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 from hypothesis import settings
+from study_datasets import jobs_run_here
 
 from softvox.cli.main import main
 from softvox.io.outputs import fingerprint
@@ -91,17 +92,6 @@ def watch(monkeypatch):
 
 
 @pytest.fixture
-def runs(monkeypatch):
-    """Runs jobs in this process, which spares each test the workers' start, and lists the scans sent."""
-    from softvox.api.study import job as study_job
-    from softvox.api.study import local as study_local
-
-    sent = []
-
-    def run_here(jobs, cores):
-        for job in jobs:
-            sent.append(job.inputs["scan"].name)
-            yield job, *study_job.run_job(job)
-
-    monkeypatch.setattr(study_local, "run_locally", run_here)
-    return sent
+def runs():
+    with jobs_run_here() as sent:
+        yield sent

@@ -3,7 +3,12 @@
 import csv
 import io
 import json
+import pickle
+from collections import Counter
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
 
 import nibabel as nib
 import numpy as np
@@ -12,11 +17,28 @@ from PIL import Image
 
 from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.io.bids.dataset import BidsScan, suffix_of
-from softvox.io.bids.derivatives import THUMBNAIL, Record, ScanResults, begin_derivatives, dataset_identity
+from softvox.io.bids.derivatives import THUMBNAIL, ScanResults, begin_derivatives, dataset_identity
+from softvox.io.bids.record import Measurements, Provenance, Record
 from softvox.io.bids.stamps import stamp
 from softvox.io.outputs import digest
 
 CONTRASTS = {"T1w": "t1", "T2w": "t2", "PDw": "pd", "FLAIR": "flair"}
+
+
+@contextmanager
+def jobs_run_here():
+    """Spares a test the workers' start, and lists the participants that were sent."""
+    from softvox.study.work import run_job
+
+    sent = []
+
+    def run_here(jobs, cores):
+        for job in jobs:
+            sent.append(job.timeline.subject)
+            yield job, run_job(pickle.loads(pickle.dumps(job)))
+
+    with patch("softvox.study.local.run_locally", run_here):
+        yield sent
 
 
 def small_phantom(contrast="t1", **options):
@@ -39,8 +61,12 @@ def add_scan(dataset, name, **options):
 
 
 def make_dataset(dataset, names):
-    for seed, name in enumerate(names):
-        add_scan(dataset, name, seed=seed)
+    """Two seeds a contrast take turns, so that the tests share few phantoms."""
+    counts = Counter()
+    for name in names:
+        suffix = suffix_of(Path(name))
+        add_scan(dataset, name, seed=counts[suffix] % 2)
+        counts[suffix] += 1
     (dataset / "dataset_description.json").write_text(
         json.dumps({"Name": "Phantoms", "BIDSVersion": "1.10.0"})
     )
@@ -58,9 +84,9 @@ def leftovers(folder):
     return list(folder.rglob("*.part"))
 
 
-def made_up_study(folder, rows, seed=0):
-    """A dataset of empty scans with made-up results. Each row has a `name` and participants.tsv's cells,
-    and may change its `record`'s fields."""
+def synthetic_study(folder, rows, seed=0):
+    """A dataset of empty scans with synthetic results. Each row has a `name` and participants.tsv's cells,
+    and may change the fields of its `record` and of what was `measured`."""
     dataset, output, rng = folder / "raw", folder / "out", np.random.default_rng(seed)
     dataset.mkdir(parents=True)
     begin_derivatives(output)
@@ -68,6 +94,7 @@ def made_up_study(folder, rows, seed=0):
     Image.fromarray(rng.integers(0, 255, (136, 360), np.uint8)).save(picture, "jpeg", quality=15)
     for row in map(dict, rows):
         path, changes = scan_path(dataset, row.pop("name")), row.pop("record", {})
+        measured = row.pop("measured", {})
         path.touch()
         contrast = CONTRASTS[suffix_of(path)]
         scan = BidsScan(path.relative_to(dataset).as_posix(), contrast)
@@ -78,12 +105,13 @@ def made_up_study(folder, rows, seed=0):
             "CSF": 1500 - 1200 * shrink,
             "brain": 1200 * shrink,
         }
-        record = Record(
-            "done",
+        provenance = Provenance(
             options={"method": "fcm", "version": "1", "weights": "w"},
             stamps={"scan": stamp(path)},
             digests={"scan": digest(path)},
             dataset=identity,
+        )
+        measurements = Measurements(
             volumes=volumes | {"mask": 1500.0, "ICV": 1500.0, "WMH": 1.0},
             regions={label.name: shrink * rng.normal(4, 0.1) for label in (*REGIONS, *LOBES)},
             quality={
@@ -92,7 +120,9 @@ def made_up_study(folder, rows, seed=0):
                 "bias_range_percent": 20.0,
             },
             voxel=[1, 1, 1],
-            verdict="pass",
+        )
+        record = Record(
+            "done", "", "pass", provenance=provenance, measurements=replace(measurements, **measured)
         )
         results = ScanResults(output, scan)
         results.write_record(replace(record, **changes))

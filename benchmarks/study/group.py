@@ -1,4 +1,4 @@
-"""How `group` and its page grow, on made-up results. Needs playwright and Chromium."""
+"""How `group` and its page grow, on synthetic results. Needs playwright and Chromium."""
 
 import shutil
 import sys
@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from softvox.api.study_group import summarize_study
+from softvox.study import summarize_study
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-from study_datasets import made_up_study
+from study_datasets import synthetic_study
 
 for count in (1_000, 10_000):
     ages = np.random.default_rng(0).uniform(18, 90, count).round(1)
     rows = [{"name": f"sub-{n}_T1w.nii", "age": age, "site": f"site {n % 7}"} for n, age in enumerate(ages)]
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        study, start = made_up_study(Path(scratch), rows), time.perf_counter()
+        study, start = synthetic_study(Path(scratch), rows), time.perf_counter()
         report, seconds = summarize_study(*study).report, time.perf_counter() - start
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         start = time.perf_counter()

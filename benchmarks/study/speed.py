@@ -15,7 +15,7 @@ import nibabel as nib
 import numpy as np
 import psutil
 
-from softvox.api.study.local import granted_cores
+from softvox.study.local import granted_cores
 
 SOFTVOX = [sys.executable, "-m", "softvox"]
 

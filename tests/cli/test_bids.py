@@ -11,11 +11,18 @@ from urllib.parse import unquote
 import nibabel as nib
 import numpy as np
 import pytest
-from study_datasets import add_scan, contents, leftovers, make_dataset, scan_path, small_phantom
+from study_datasets import (
+    add_scan,
+    contents,
+    jobs_run_here,
+    leftovers,
+    make_dataset,
+    scan_path,
+    small_phantom,
+)
 
 from softvox import InputError, segment_tissue
-from softvox.api.study import segment_study
-from softvox.api.study_group import summarize_study
+from softvox.study import segment_study, summarize_study
 
 NAMES = [
     "sub-01_T1w.nii.gz",
@@ -30,14 +37,15 @@ NAMES = [
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    """A study run by real processes, with one noisy scan and one cut off."""
+    """A study with one noisy scan and one cut off."""
     dataset = make_dataset(tmp_path_factory.mktemp("study") / "raw <i>data", NAMES)
     add_scan(dataset, "sub-04_T1w.nii.gz", noise=0.09)
     broken = add_scan(dataset, "sub-05_T1w.nii.gz")
     broken.write_bytes(broken.read_bytes()[:5000])
     output = dataset / "derivatives/softvox"
-    segment_study(dataset, output, participants=["03"], template=True)
-    study = segment_study(dataset, output, nprocs=2)
+    with jobs_run_here():
+        segment_study(dataset, output, participants=["03"], template=True)
+        study = segment_study(dataset, output)
     summarize_study(dataset, output)
     return dataset, output, study
 
@@ -157,8 +165,8 @@ def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     assert (redone(), redone(force=True)) == ([], ["sub-01"])
     assert redone(method="kmeans", participants=["01"]) == ["sub-01"]
     assert "mix methods" in summarize_study(dataset, output).warnings[0]
-    for module in ("study.participant", "study.job"):
-        monkeypatch.setattr(f"softvox.api.{module}.__version__", "99")
+    for module in ("participant_level", "work"):
+        monkeypatch.setattr(f"softvox.study.{module}.__version__", "99")
     assert redone() == ["sub-01", "sub-02"]
 
 
@@ -168,7 +176,7 @@ def test_a_passing_fault_is_tried_again_and_costs_no_earlier_file(pair, runs, mo
     labels = (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes()
     add_scan(dataset, "sub-01_T1w.nii.gz", seed=9)
     with monkeypatch.context() as patch:
-        patch.setattr("softvox.api.study.work.thumbnail", lambda tissues: 1 / 0)
+        patch.setattr("softvox.study.compute.thumbnail", lambda tissues: 1 / 0)
         assert all("ZeroDivisionError" in cause for cause in segment_study(dataset, output).failed.values())
     assert (output / "sub-01/anat/sub-01_dseg.nii.gz").read_bytes() == labels and not leftovers(output)
     assert summarize_study(dataset, output).measured == []
@@ -290,11 +298,12 @@ def test_the_first_releases_results_are_brought_up_to_date_and_no_edit_is_lost(d
     for record in output.rglob(".softvox-*"):
         record.unlink()
     for path in output.rglob("*_status.json"):
-        status = json.loads(path.read_text())
-        kept = "status cause stamps digests sizes volumes quality mask_source is_partial warnings"
-        status["record"] = {name: status["record"][name] for name in kept.split()}
-        status["record"]["options"] = {"method": "fcm", "version": "0.1.0"}
-        path.write_text(json.dumps(status))
+        record = json.loads(path.read_text())["record"]
+        record |= record["provenance"] | record["measurements"]
+        kept = "status cause stamps digests sizes volumes quality mask_source is_partial"
+        record = {name: record[name] for name in kept.split()}
+        record |= {"warnings": [], "options": {"method": "fcm", "version": "0.1.0"}}
+        path.write_text(json.dumps({"format": 1, "record": record}))
         os.utime(path, ns=(time.time_ns(),) * 2)
     volumes, mask = (
         output / "sub-01/anat/sub-01_volumes.tsv",
@@ -418,7 +427,7 @@ def test_no_cause_gives_away_where_the_study_lies(tmp_path, runs):
     assert len(segment_study(dataset, home / "out", masks=home / "other").failed) == 4
     summarize_study(dataset, home / "out")
     notes = [row["notes"] for row in table(home / "out").values()]
-    starts = [" sub-01_T1w", " sub-02/anat/", " other/sub-03/anat/", " other/sub-04/anat/"]
+    starts = [" sub-01/anat/", " sub-02/anat/", " other/sub-03/anat/", " other/sub-04/anat/"]
     assert all(start in note for start, note in zip(starts, notes, strict=True))
     written = b"".join(contents(home / "out").values())
     assert b"Doe" not in written and tmp_path.name.encode() not in written

@@ -3,9 +3,10 @@ from study_datasets import scan_path
 
 from softvox.errors import InputError
 from softvox.io.atomic import Drafts
-from softvox.io.bids.dataset import BidsScan, find_scans
-from softvox.io.bids.derivatives import Record, ScanResults, begin_derivatives
+from softvox.io.bids.dataset import BidsScan, choose_scans, find_scans
+from softvox.io.bids.derivatives import ScanResults, begin_derivatives
 from softvox.io.bids.masks import find_mask
+from softvox.io.bids.record import Record
 
 
 def touch(dataset, *names):
@@ -30,7 +31,9 @@ def test_finds_magnitude_scans_of_three_contrasts(tmp_path):
     touch(tmp_path / "derivatives/other", "sub-01_desc-preproc_T1w.nii.gz")
     assert [scan.name.rpartition("/")[2] for scan in find_scans(tmp_path).scans] == wanted
     assert [scan.session for scan in find_scans(tmp_path, ["sub-02", "02"]).scans] == ["ses-a", "ses-b"]
-    assert [scan.stem for scan in find_scans(tmp_path, contrast="t2").scans] == ["sub-01_acq-T2w"]
+    assert [scan.stem for scan in choose_scans(tmp_path, find_scans(tmp_path), (), "t2")] == [
+        "sub-01_acq-T2w"
+    ]
 
 
 def test_other_anatomical_suffixes_get_names_of_their_own(tmp_path):
@@ -77,7 +80,7 @@ def test_every_other_image_is_named_with_its_reason(tmp_path):
     ] and unused.keys() == UNUSED.keys()
     assert all(words in unused[name] for name, words in UNUSED.items())
     with pytest.raises(InputError, match=r"found none.*sub-02/sub-02_T1w.nii.gz: it is not in"):
-        find_scans(tmp_path, ["02"])
+        choose_scans(tmp_path, find_scans(tmp_path), ["02"], None)
 
 
 @pytest.mark.parametrize("label", ["1", "0*", "", "01/anat"])
@@ -143,7 +146,7 @@ def test_sweeping_spares_the_draft_of_the_scan_next_door(tmp_path):
         raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("content", ["", "[]", '{"format": 2, "record": {"status": "done"}}'])
+@pytest.mark.parametrize("content", ["", "[]", '{"format": 3, "record": {"status": "done"}}'])
 def test_a_damaged_or_foreign_record_counts_as_none(tmp_path, content):
     results = ScanResults(tmp_path, BidsScan("sub-01/anat/sub-01_T1w.nii", "t1"))
     results.write_record(Record("failed", "why"))

@@ -1,29 +1,29 @@
-"""The group level, on made-up results."""
+"""The group level, on synthetic results."""
 
 import json
 import re
 
 import pandas as pd
 import pytest
-from study_datasets import made_up_study, read_tsv, scan_path
+from study_datasets import read_tsv, scan_path, synthetic_study
 
 from softvox import InputError
-from softvox.api.study_group import summarize_study
 from softvox.io.bids.dataset import find_scans
 from softvox.io.bids.marks import read_marks
+from softvox.study import summarize_study
 
 SCRIPT = '</script><img src="x" onerror="console.log(1)">'
 NOISY = {"noise_percent": 9.0, "contrast_to_noise": 4.0, "bias_range_percent": 20.0}
 
 
-def cohort(prefix, ages, **record):
+def cohort(prefix, ages, **measured):
     return [
         {
             "name": f"sub-{prefix}{number}_T1w.nii",
             "age": age,
             "site": prefix,
             "notes": "=1+1",
-            "record": record,
+            "measured": measured,
         }
         for number, age in enumerate(ages)
     ]
@@ -34,13 +34,13 @@ def study(tmp_path):
     rows = cohort("young", range(20, 40)) + cohort("old", [84, 85, 86, 88, 90, 91]) + cohort("lone", [70])
     rows += cohort("thick", range(20, 26), voxel=[1, 1, 3], quality=NOISY, has_skull=True)
     rows += [
-        {"name": "sub-two_run-1_T1w.nii", "record": {"verdict": "check", "warnings": ["It ripples."]}},
-        {"name": "sub-two_run-2_T1w.nii", "record": {"error": 2.0}},
+        {"name": "sub-two_run-1_T1w.nii", "record": {"verdict": "check", "reasons": ["It ripples."]}},
+        {"name": "sub-two_run-2_T1w.nii", "measured": {"error": 2.0}},
         {"name": "sub-two_run-3_ce-gad_T1w.nii", "age": 30, "site": SCRIPT},
-        {"name": "sub-noisy_T1w.nii", "age": 30, "record": {"quality": NOISY}},
-        {"name": "sub-cut_T1w.nii", "age": 30, "record": {"coverage": {"Left-Hippocampus": 0.5}}},
+        {"name": "sub-noisy_T1w.nii", "age": 30, "measured": {"quality": NOISY}},
+        {"name": "sub-cut_T1w.nii", "age": 30, "measured": {"coverage": {"Left-Hippocampus": 0.5}}},
     ]
-    return made_up_study(tmp_path, rows)
+    return synthetic_study(tmp_path, rows)
 
 
 def test_suspects_are_those_unlike_their_age_and_protocol(study, tmp_path):
@@ -86,7 +86,7 @@ def test_the_tables_load_as_they_are_and_every_column_is_described(study):
     ],
 )
 def test_participants_as_people_save_them(tmp_path, content, warning):
-    dataset, output = made_up_study(tmp_path, cohort("a", [25]))
+    dataset, output = synthetic_study(tmp_path, cohort("a", [25]))
     (dataset / "participants.tsv").write_bytes(content)
     summary = summarize_study(dataset, output)
     assert ("age 25" in summary.report.read_text()) == (warning is None)
@@ -104,7 +104,7 @@ def test_participants_as_people_save_them(tmp_path, content, warning):
     ],
 )
 def test_sessions_follow_each_other_in_time(tmp_path, labels, table):
-    dataset, output = made_up_study(tmp_path, [{"name": f"sub-1_ses-{label}_T1w.nii"} for label in labels])
+    dataset, output = synthetic_study(tmp_path, [{"name": f"sub-1_ses-{label}_T1w.nii"} for label in labels])
     if table:
         (dataset / "sub-1/sub-1_sessions.tsv").write_text(table)
     [row] = read_tsv(summarize_study(dataset, output).changes)
@@ -152,7 +152,7 @@ def test_the_page_plots_links_and_marks_offline(study, browse):
 
 
 def visits(folder, *names):
-    return made_up_study(folder, [{"name": f"sub-1_ses-{name}.nii", "age": 70} for name in names])
+    return synthetic_study(folder, [{"name": f"sub-1_ses-{name}.nii", "age": 70} for name in names])
 
 
 def test_each_visit_is_tabled_and_plotted_at_its_own_age(tmp_path):
@@ -203,6 +203,24 @@ def test_a_mark_lapses_when_its_scan_is_replaced(tmp_path, has_checksum):
     (output / scan.result("status.json")).write_text('{"format": 1, "record": {"status": "failed"}}')
     summary = summarize_study(dataset, output)
     assert read_tsv(summary.table)[0]["mark"] == "n/a" and scan.name in summary.warnings[0]
+
+
+@pytest.mark.parametrize("content", ["", "\n", "scan\tmark\tchecksum\n"])
+def test_a_file_with_no_marks_marks_nothing(tmp_path, content):
+    dataset, output = visits(tmp_path, "1_T1w")
+    (output / "group_marks.tsv").write_text(content)
+    assert read_tsv(summarize_study(dataset, output).table)[0]["mark"] == "n/a"
+
+
+def test_a_scan_with_no_orientation_has_its_sums_but_no_sides(tmp_path):
+    regions = {"Hippocampus": 8.0, "Lateral-Ventricle": 20.0, "Inf-Lat-Vent": 1.0, "3rd-Ventricle": 1.0}
+    rows = cohort("a", [25], regions=regions | {"4th-Ventricle": 2.0})
+    [row] = read_tsv(summarize_study(*synthetic_study(tmp_path, rows)).table)
+    assert [row[f"{name}_ml"] for name in ("hippocampus", "ventricles", "Left-Hippocampus")] == [
+        "8.000",
+        "24.000",
+        "n/a",
+    ]
 
 
 def test_a_scan_marked_both_ways_is_refused(tmp_path):

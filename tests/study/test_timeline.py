@@ -1,12 +1,13 @@
 """The order of visits, the years between them and the age at each, from tables as people type them."""
 
 import json
+from functools import partial
 
 import pytest
 
-from softvox.api.study.timeline import timelines_of
 from softvox.io.bids.covariates import read_covariates
 from softvox.io.bids.dataset import BidsScan
+from softvox.study.timeline import timelines_of
 
 SESSIONS = "sub-1/sub-1_sessions.tsv"
 
@@ -16,7 +17,10 @@ def timeline(dataset, labels, files=()):
         (dataset / name).parent.mkdir(parents=True, exist_ok=True)
         (dataset / name).write_text(text.replace("|", "\t"))
     scans = [BidsScan(f"sub-1/ses-{label}/anat/sub-1_ses-{label}_T1w.nii", "t1") for label in labels.split()]
-    return timelines_of(read_covariates(dataset, scans), scans)["sub-1"]
+    covariates = read_covariates(dataset, scans)
+    found = timelines_of(covariates, scans)["sub-1"]
+    found.cells = partial(found.cells, covariates)
+    return found
 
 
 def sessions(column, b, a):

@@ -10,11 +10,9 @@ import nibabel as nib
 import pytest
 from study_datasets import add_scan, make_dataset, read_tsv, scan_path, small_phantom
 
-from softvox.api import change as change_api
 from softvox.api.compress import compress_file
-from softvox.api.study import segment_study
-from softvox.api.study.opening import Study
-from softvox.api.study_group import summarize_study
+from softvox.study import segment_study, segmenter, summarize_study
+from softvox.study.opening import Study
 
 
 def test_flairs_are_paired_sessions_compared_and_both_kept_current(tmp_path, runs, monkeypatch):
@@ -46,15 +44,13 @@ def test_flairs_are_paired_sessions_compared_and_both_kept_current(tmp_path, run
         "FLAIR has changed" in summarize_study(dataset, output, contrast="t1").missing[change["later_scan"]]
     )
     summary = run()
-    assert runs == [names[2]] * 2 and read_tsv(summary.changes)[0]["new_lesions"] == "n/a"
+    assert runs == ["sub-1"] and read_tsv(summary.changes)[0]["new_lesions"] == "n/a"
     assert "FLAIR was not used" in summary.suspect[change["later_scan"]][0]
     assert str(tmp_path) not in summary.table.read_text()
 
-    monkeypatch.setattr("softvox.api.study.participant.weights_stamp", lambda: "other")
-    assert all(
-        "weights other" in cause for cause in segment_study(dataset, output, contrast="t1").failed.values()
-    )
-    assert len(runs) == 4
+    monkeypatch.setattr("softvox.study.participant_level.weights_stamp", lambda: "other")
+    causes = segment_study(dataset, output, contrast="t1").failed.values()
+    assert ["weights other" in cause for cause in causes] == [True, True]
 
 
 def changes(output):
@@ -113,7 +109,7 @@ def test_a_change_uses_the_masks_even_from_another_drive(tmp_path, runs, watch, 
     masks = [scan_path(tmp_path / "other", f"sub-1_ses-{visit}_desc-brain_mask.nii") for visit in (1, 2)]
     for path in masks:
         nib.save(phantom.image(phantom.mask.astype("u1")), path)
-    calls, relpath = watch(change_api, "segment_tissue"), os.path.relpath
+    calls, relpath = watch(segmenter, "segment_tissue"), os.path.relpath
 
     def as_on_windows(path, start=None):
         if path == tmp_path / "other":
@@ -133,7 +129,7 @@ def test_a_change_uses_the_masks_even_from_another_drive(tmp_path, runs, watch, 
     ["C:\\Users\\Jo O'Doe\\", "C:\\\\Users\\\\Doe\\\\", "C:/Users/Doe/", "\\\\server\\Doe\\"],
 )
 def test_no_cause_keeps_a_windows_folder(tmp_path, folder):
-    cause = Study(tmp_path, tmp_path, [], {}).without_places(f"cannot read '{folder}a.nii'; see sub-1/anat")
+    cause = Study(tmp_path, tmp_path, "").without_places(f"cannot read '{folder}a.nii'; see sub-1/anat")
     assert cause == "cannot read 'a.nii'; see sub-1/anat"
 
 

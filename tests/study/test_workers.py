@@ -13,20 +13,21 @@ from pathlib import Path
 import pytest
 from study_datasets import contents, leftovers, make_dataset
 
-from softvox.api.study import segment_study
-from softvox.api.study.local import granted_cores
+from softvox.study import segment_study
+from softvox.study.local import granted_cores
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
-NAMES = [f"sub-0{number}_T1w.nii.gz" for number in range(1, 5)]
+NAMES = [f"sub-0{number}_T1w.nii.gz" for number in range(1, 4)]
 
-# Loaded by every process of a test: the first to draft sub-03's results stops there, and says who it is.
+# Loaded by every process of a test: the first to draft sub-02's results stops there, and says who it is.
 STALL = """
-import itertools, os, sys, time
+import itertools, os, signal, sys, time
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
 drafts = itertools.count(1)
 
 def stall(event, arguments):
-    if event == "open" and "/.sub-03-" in str(arguments[0]) and next(drafts) == 5:
+    if event == "open" and "/.sub-02-" in str(arguments[0]) and next(drafts) == 5:
         try:
             os.symlink(str(os.getpid()), os.environ["STALLED"])
         except FileExistsError:
@@ -88,22 +89,23 @@ def study(tmp_path_factory):
     return dataset, contents(folder / "out")
 
 
-def test_a_killed_process_costs_one_scan(study, processes, tmp_path):
+def test_a_killed_process_costs_one_scan(study, processes, tmp_path, runs):
     (dataset, expected), output = study, tmp_path / "out"
+    segment_study(dataset, output, participants=["01"])
     run = processes.start("softvox", "bids", dataset, output, "participant", "--nprocs", 1)
     writer = processes.stalled_writer()
     assert leftovers(output)
     os.kill(writer, signal.SIGKILL)
     out, err = run.communicate(timeout=240)
-    assert (run.returncode, out) == (1, "3 segmented, 0 up to date, 1 failed\n")
-    assert "sub-03_T1w.nii.gz: its process was killed" in err and "[4/4" in err
-    assert list(contents(output / "sub-03/anat")) == ["sub-03_status.json"]
-    assert segment_study(dataset, output).segmented == ["sub-03/anat/sub-03_T1w.nii.gz"]
+    assert (run.returncode, out) == (1, "1 segmented, 1 up to date, 1 failed\n")
+    assert "sub-02_T1w.nii.gz: its process was killed" in err and "[2/2" in err
+    assert list(contents(output / "sub-02/anat")) == ["sub-02_status.json"]
+    assert segment_study(dataset, output).segmented == ["sub-02/anat/sub-02_T1w.nii.gz"]
     assert contents(output) == expected
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_study_goes_on_where_it_was(study, processes, tmp_path, stop):
+def test_a_stopped_study_goes_on_where_it_was(study, processes, tmp_path, runs, stop):
     (dataset, expected), output = study, tmp_path / "out"
     run = processes.start("softvox", "bids", dataset, output, "participant", "--nprocs", 1)
     processes.stalled_writer()
@@ -146,9 +148,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, processes,
 
 def test_a_lost_scheduler_ends_the_run_with_advice(study, processes, tmp_path):
     address, scheduler, _ = start_cluster(processes, tmp_path, 1)
-    run = processes.start(
-        "softvox", "bids", study[0], tmp_path / "out", "participant", "--scheduler", address
-    )
+    options = ["--scheduler", address, "--participant-label", "02"]
+    run = processes.start("softvox", "bids", study[0], tmp_path / "out", "participant", *options)
     processes.stalled_writer()
     scheduler.kill()
     err = run.communicate(timeout=240)[1]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from softvox.api.brain_result import BrainResult
 from softvox.api.judged import QUALITY, REPORT, Judged
 from softvox.api.tissue import segment_tissue
+from softvox.api.tissue_result import TissueResult
 from softvox.change.compare import Comparison, compare
 from softvox.change.lesions import KINDS, Lesion
 from softvox.change.verdict import judge_change
@@ -88,6 +89,25 @@ class ChangeResult(Judged):
         return output / f"{self.later.stem}_{change_ending(ending)}"
 
 
+def change_between(results: Sequence[TissueResult], scans: Sequence[Scan]) -> ChangeResult:
+    """From the earlier and the later segmentation, and the whole scans that they are of."""
+    earlier, later = results
+    if not (isinstance(earlier, BrainResult) and isinstance(later, BrainResult)):
+        raise InputError(
+            "expected a human brain in both scans, but one shows too little of it",
+            "give two whole scans of one head",
+        )
+    comparison = compare([earlier.segmentation, later.segmentation], scans)
+    return ChangeResult(
+        earlier,
+        later,
+        comparison,
+        inputs=earlier.inputs + later.inputs,
+        source=fingerprint(earlier.source, later.source),
+        judgement=judge_change(comparison, [earlier.judgement, later.judgement]),
+    )
+
+
 def _two(given: Sequence[Item] | None, parameter: str) -> Sequence[Item | None]:
     if given is not None and not (isinstance(given, tuple | list) and len(given) == 2 and None not in given):
         raise InputError(
@@ -130,7 +150,7 @@ def measure_change(
     flairs, numbers = _two(flair, "flair"), _two(series, "series")
     flair_numbers, masks = _two(flair_series, "flair_series"), _two(mask, "mask")
 
-    def segment(visit: int) -> tuple[BrainResult, Scan]:
+    def segment(visit: int) -> tuple[TissueResult, Scan]:
         try:
             file = read_scan((earlier, later)[visit], numbers[visit])
             result = segment_tissue(
@@ -143,24 +163,10 @@ def measure_change(
         except InputError as error:
             cause = error.advising("check the file") if error.parameter == "mask" and not mask else error
             raise cause.about(("the earlier scan", "the later scan")[visit]) from error
-        if not isinstance(result, BrainResult):
-            raise InputError(
-                "expected a human brain in both scans, but one shows too little of it",
-                "give two whole scans of one head",
-            )
         return result, file.scan
 
     with thread_limit(threads):
         visits = side_by_side(lambda: segment(0), lambda: segment(1))
-        results, scans = [result for result, _ in visits], [scan for _, scan in visits]
-        comparison = compare([each.segmentation for each in results], scans)
-        result = ChangeResult(
-            results[0],
-            results[1],
-            comparison,
-            inputs=results[0].inputs + results[1].inputs,
-            source=fingerprint(*(each.source for each in results)),
-            judgement=judge_change(comparison, [each.judgement for each in results]),
-        )
+        result = change_between([result for result, _ in visits], [scan for _, scan in visits])
     result.raise_if_failed(keep_failed)
     return result

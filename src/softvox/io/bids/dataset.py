@@ -135,7 +135,7 @@ def _subjects(dataset: Path, labels: Sequence[str]) -> list[Path]:
     return [dataset / name for name in names]
 
 
-def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None = None) -> Listing:
+def find_scans(dataset: Path, labels: Sequence[str] = ()) -> Listing:
     """The anatomical magnitude images of the participants with these `labels`, or of all."""
     if not dataset.is_dir():
         raise InputError(
@@ -145,14 +145,27 @@ def find_scans(dataset: Path, labels: Sequence[str] = (), contrast: str | None =
     for path in (path for entry in _subjects(dataset, labels) for path in _images(dataset, entry)):
         if objection := _objection(dataset, path):
             unused[path.as_posix()] = objection
-        elif contrast in (None, found := _CONTRASTS[suffix_of(path)]):
-            scans.append(BidsScan(path.as_posix(), found))
+        else:
+            scans.append(BidsScan(path.as_posix(), _CONTRASTS[suffix_of(path)]))
+    return Listing(scans, unused)
+
+
+def choose_scans(
+    dataset: Path, listing: Listing, labels: Sequence[str], contrast: str | None
+) -> list[BidsScan]:
+    """Those of these participants, or of all, and of one contrast, or of any. There must be some."""
+    subjects = {folder.name for folder in _subjects(dataset, labels)} if labels else None
+
+    def is_wanted(name: str) -> bool:
+        return subjects is None or name.partition("/")[0] in subjects
+
+    scans = [scan for scan in listing.scans if is_wanted(scan.name) and contrast in (None, scan.contrast)]
     if not scans:
         suffixes = ", ".join(suffix for suffix, kind in _CONTRASTS.items() if contrast in (None, kind))
-        example = next((f" ({name}: {reason})" for name, reason in unused.items()), "")
+        example = next((f" ({name}: {why})" for name, why in listing.unused.items() if is_wanted(name)), "")
         raise InputError(
             f"expected scans ({suffixes}) in the sub-*/anat or sub-*/ses-*/anat folders of {dataset}, "
             f"but found none{' for these participants' if labels else ''}{example}",
             "give a dataset's top folder, with its scans named as BIDS says",
         )
-    return Listing(scans, unused)
+    return scans

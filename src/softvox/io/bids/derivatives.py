@@ -1,10 +1,10 @@
-"""A study's output folder: its description, and a record of how each scan fared."""
+"""A study's output folder: its description, and the files of each scan and change."""
 
 import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,11 @@ from softvox import __version__
 from softvox.errors import InputError
 from softvox.io.atomic import publish, sweep
 from softvox.io.bids.dataset import DESCRIPTION, BidsScan
-from softvox.io.bids.stamps import is_dropped, stamp
+from softvox.io.bids.record import Record, read_record
+from softvox.io.bids.stamps import is_dropped
 from softvox.io.json_files import json_bytes, read_json
 from softvox.io.names import change_ending
-from softvox.io.outputs import Outputs, digest, file_fingerprint, fingerprint
+from softvox.io.outputs import Outputs, file_fingerprint, fingerprint
 
 RECORD = "status.json"
 KEPT = "sourcedata/replaced"
@@ -35,7 +36,6 @@ _IGNORED = (
     f"*_{THUMBNAIL}",
 )
 _LEAD = "report.html"  # the first file of every run, by which its hidden record is found
-_RECORD_FORMAT = 1
 _LONGEST_WRITE_SECONDS = 60
 
 
@@ -94,69 +94,11 @@ def dataset_identity(dataset: Path) -> str:
     return fingerprint(str(dataset), ascii(name))
 
 
-@dataclass(frozen=True)
-class Record:
-    """`status` is "done", "refused" (the same input would be again) or "failed" (worth another try).
-
-    It is "blocked" where earlier results can be neither used nor replaced. Their record then stays.
-    """
-
-    status: str
-    cause: str = ""
-    options: dict[str, str] = field(default_factory=dict)
-    stamps: dict[str, list[int]] = field(default_factory=dict)  # of each input, by its role
-    digests: dict[str, str] = field(default_factory=dict)
-    dataset: str = ""  # its `dataset_identity`
-    masks: str = ""  # the folder that the mask came from, relative to the output if it can be
-    partners: dict[str, str] = field(default_factory=dict)  # the dataset's other inputs, by their roles
-    template: bool = False
-    sizes: dict[str, int] = field(default_factory=dict)  # of the results as written, by their endings
-    edited: list[str] = field(default_factory=list)  # the endings of those that have changed since
-    volumes: dict[str, float] = field(default_factory=dict)
-    regions: dict[str, float] = field(default_factory=dict)
-    coverage: dict[str, float] = field(default_factory=dict)  # of the regions that are not wholly in view
-    lesions: dict[str, int] = field(default_factory=dict)  # counts, where a FLAIR gives them
-    changes: dict[str, list[float]] = field(default_factory=dict)  # the rows of a change's table
-    error: float = 0.0  # expected in gray matter
-    voxel: list[float] = field(default_factory=list)
-    has_skull: bool = False
-    quality: dict[str, float] = field(default_factory=dict)
-    mask_source: str = ""
-    is_partial: bool = False
-    verdict: str = ""
-    warnings: list[str] = field(default_factory=list)
-    flair_role: str = "flair"  # of the partner that drew its lesions, if one did
-
-    @property
-    def flair(self) -> str | None:
-        """The FLAIR that a T1 was segmented with."""
-        return self.partners.get(self.flair_role) if self.lesions else None
-
-    def looks_unchanged(self, role: str, path: Path) -> bool:
-        """Whether that input is as it was, so far as can be seen without reading it."""
-        with suppress(OSError, KeyError):
-            return is_dropped(path, self.stamps[role][0]) or stamp(path) == self.stamps[role]
-        return False
-
-    def is_unchanged(self, role: str, path: Path) -> bool:
-        with suppress(OSError, KeyError):
-            return self.looks_unchanged(role, path) or digest(path) == self.digests[role]
-        return False
-
-
-def _read_record(path: Path) -> Record | None:
-    try:
-        content = json.loads(path.read_bytes())
-        return Record(**content["record"]) if content["format"] == _RECORD_FORMAT else None
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-
-
 def other_results(output: Path, scans: Iterable[BidsScan]) -> dict[str, Record]:
     """The finished results that belong to none of `scans`, by the start of their names."""
     known = {output / scan.result(RECORD) for scan in scans}
     paths = sorted(set(output.glob(f"sub-*/**/*_{RECORD}")) - known)
-    records = {path: _read_record(path) for path in paths if not path.name.endswith(change_ending(RECORD))}
+    records = {path: read_record(path) for path in paths if not path.name.endswith(change_ending(RECORD))}
     return {
         path.name.removesuffix(f"_{RECORD}"): record
         for path, record in records.items()
@@ -175,11 +117,10 @@ class ScanResults:
         return self.output / self.scan.result(ending)
 
     def read_record(self) -> Record | None:
-        return _read_record(self.path(RECORD))
+        return read_record(self.path(RECORD))
 
     def write_record(self, record: Record) -> None:
-        content = json_bytes({"format": _RECORD_FORMAT, "record": asdict(record)})
-        publish({self.path(RECORD): content}, self.scan.stem)
+        publish({self.path(RECORD): record.to_bytes()}, self.scan.stem)
 
     def outputs(self, endings: Iterable[str], inputs: Sequence[Path] = (), force: bool = False) -> Outputs:
         """Their source is the study, so a changed scan replaces its own results.

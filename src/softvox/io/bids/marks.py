@@ -8,11 +8,13 @@ from pathlib import Path
 from softvox.errors import InputError
 from softvox.io.atomic import publish
 from softvox.io.bids.dataset import BidsScan
-from softvox.io.bids.derivatives import Record, ScanResults
-from softvox.io.bids.rows import Cells, plain, read_rows, some_of
+from softvox.io.bids.derivatives import ScanResults
+from softvox.io.bids.record import Record
+from softvox.io.bids.rows import Cells, read_rows, some_of
 from softvox.io.bids.stamps import placeholder
 from softvox.io.json_files import json_bytes, read_json
 from softvox.io.outputs import digest
+from softvox.io.table.limits import NoRowsError
 
 MARKS = "group_marks.tsv"
 GOOD, BAD = "good", "bad"
@@ -22,7 +24,8 @@ _DIGITS = 16
 
 def checksum_of(record: Record | None) -> str:
     """Of the scan that was run. The word in front keeps a spreadsheet from taking it for a number."""
-    return _checksum(record.digests["scan"]) if record and "scan" in record.digests else ""
+    digits = record.provenance.digests.get("scan") if record else None
+    return _checksum(digits) if digits else ""
 
 
 def _checksum(digits: str) -> str:
@@ -43,20 +46,13 @@ class Marks:
         return [f"{said}: {some_of(self.lapsed)}."] if self.lapsed else []
 
 
-def _is_unmarked(path: Path) -> bool:
-    """Whether the file is blank, or only a header."""
-    from softvox.io.table.read import read_table
-
-    if not path.is_file() or not path.read_bytes().strip():
-        return True
-    rows = read_table(path, header=False).rows
-    return len(rows) == 1 and set(map(plain, rows[0])) >= {"scan", "mark"}
-
-
 def _marked_rows(path: Path) -> dict[str, Cells]:
-    if _is_unmarked(path):
+    if not path.is_file():
         return {}
-    rows, found = read_rows(path, _COLUMNS), dict[str, Cells]()
+    try:
+        rows, found = read_rows(path, _COLUMNS), dict[str, Cells]()
+    except NoRowsError:  # the page saves only a header where nothing is marked
+        return {}
     if not rows[0].keys() >= {"scan", "mark"}:
         raise InputError(
             f"expected the columns scan and mark in {path}, but it has {', '.join(rows[0])}",
@@ -73,7 +69,7 @@ def _marked_rows(path: Path) -> dict[str, Cells]:
 
 def _present_checksum(path: Path, record: Record | None) -> str:
     """Nothing, where the content is not at hand."""
-    if record and record.looks_unchanged("scan", path):
+    if record and record.provenance.looks_unchanged("scan", path):
         return checksum_of(record)
     with suppress(OSError):
         return "" if placeholder(path) else _checksum(digest(path))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from softvox.io.bids.dataset import BidsScan, entities_of, suffix_of
-from softvox.io.bids.derivatives import Record
+from softvox.io.bids.record import Measurements
 from softvox.io.json_files import read_json
 
 _NO_AGENT = ("", "no", "none", "n/a", "pre", "false")
@@ -25,8 +25,13 @@ class Protocol(NamedTuple):
 
 class Protocols:
     def __init__(self, dataset: Path) -> None:
+        self._dataset = dataset
         self._listing = cache(lambda folder: sorted((dataset / folder).glob("[!.]*.json")))
         self._fields = cache(self._inherited)
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """A worker is sent it without what it has read."""
+        return Protocols, (self._dataset,)
 
     def _inherited(self, scan: BidsScan) -> dict[str, Any]:
         """By BIDS's inheritance principle: every sidecar above it whose name fits, and the nearest last."""
@@ -47,7 +52,7 @@ class Protocols:
         agents.append(entities_of(Path(scan.name).name).get("ce"))
         return any(str(agent or "").lower() not in _NO_AGENT for agent in agents)
 
-    def of(self, scan: BidsScan, record: Record) -> Protocol:
+    def of(self, scan: BidsScan, found: Measurements) -> Protocol:
         fields = self._fields(scan)
         field = fields.get("MagneticFieldStrength")
         scanner = (
@@ -56,8 +61,8 @@ class Protocols:
         )
         return Protocol(
             scan.suffix,
-            "×".join(f"{round(side, 1):g}" for side in sorted(record.voxel)) + " mm" * bool(record.voxel),
+            "×".join(f"{round(side, 1):g}" for side in sorted(found.voxel)) + " mm" * bool(found.voxel),
             " ".join(map(str, filter(None, scanner))),
-            record.has_skull,
+            found.has_skull,
             self.is_enhanced(scan),
         )

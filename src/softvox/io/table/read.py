@@ -14,7 +14,7 @@ import charset_normalizer
 
 from softvox.errors import InputError
 from softvox.io.table import workbook
-from softvox.io.table.limits import MAX_BYTES, MAX_CELLS, check_size
+from softvox.io.table.limits import MAX_BYTES, MAX_CELLS, NoRowsError, check_size
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d([eE][+-]?\d+)?\s*")
@@ -64,7 +64,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
             rows.append(cells)
     start = _count_title_rows(rows)
     if len(rows) <= start + header:
-        raise InputError(f"expected a header and rows of data in {path}, found no data")
+        raise NoRowsError(f"expected a header and rows of data in {path}, found no data")
     if start:
         notes.append(f"dropped the title above row {numbers[start]}")
     names = rows[start] if header else ("",) * Counter(map(len, rows)).most_common(1)[0][0]

@@ -1,6 +1,6 @@
 """Running a study's jobs in processes on this machine.
 
-Each process holds one job at a time, so one that dies takes a known scan with it and no other.
+Each process holds one job at a time, so one that dies takes a known participant with it and no other.
 The standard pools lose every job in flight instead, or hang.
 """
 
@@ -13,8 +13,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from softvox.api.study.job import Job, failure, run_job
-from softvox.io.bids.derivatives import Record
+from softvox.study.job import Answer, Job
 
 
 def granted_cores() -> int:
@@ -28,6 +27,8 @@ def granted_cores() -> int:
 def _serve(connection: Connection, threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the study stops its workers itself
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+    from softvox.study.work import run_job  # only a worker needs the imaging code
+
     with suppress(EOFError, ConnectionError):  # the study is over, or was killed
         while True:
             connection.send(run_job(connection.recv(), threads))
@@ -48,16 +49,14 @@ class _Worker:
         with suppress(ConnectionError):  # a death shows when the answer is read
             self.connection.send(job)
 
-    def answer(self) -> tuple[Record, bool]:
+    def answer(self) -> Answer:
         try:
             return self.connection.recv()
         except (EOFError, ConnectionError):
             self.process.join()
         if self.process.exitcode == -getattr(signal, "SIGKILL", 9):
-            cause = "its process was killed, most likely for lack of memory; run again with a lower --nprocs"
-        else:
-            cause = f"its process died with status {self.process.exitcode}; run again"
-        return failure(cause), True
+            return "its process was killed, most likely for lack of memory; run again with a lower --nprocs"
+        return f"its process died with status {self.process.exitcode}; run again"
 
     def stop(self) -> None:
         self.process.kill()
@@ -65,7 +64,7 @@ class _Worker:
         self.connection.close()
 
 
-def run_locally(jobs: Sequence[Job], cores: int | None) -> Generator[tuple[Job, Record, bool], None, None]:
+def run_locally(jobs: Sequence[Job], cores: int | None) -> Generator[tuple[Job, Answer], None, None]:
     """Yield each job with what `run_job` gave, as they finish."""
     cores = cores or granted_cores()
     count = min(cores, len(jobs))
@@ -79,7 +78,7 @@ def run_locally(jobs: Sequence[Job], cores: int | None) -> Generator[tuple[Job, 
                 worker.begin(waiting.popleft())
             for connection in wait(list(busy)):
                 worker = busy[connection]
-                finished = (worker.job, *worker.answer())
+                finished = (worker.job, worker.answer())
                 if waiting and worker.process.is_alive():
                     worker.begin(waiting.popleft())
                 else:

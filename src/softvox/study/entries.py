@@ -1,31 +1,22 @@
 """All that the group level knows of each scan, and of each change."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, VENTRICLES, numbers_of, structure_of
-from softvox.api.study.visits import Pair
 from softvox.io.bids.dataset import BidsScan
-from softvox.io.bids.derivatives import Record
 from softvox.io.bids.protocol import Protocol
+from softvox.io.bids.record import Record
 from softvox.segment.brain.coverage import WHOLE_REGION
+from softvox.study.visits import Pair
 
 TISSUES = ("GM", "WM", "CSF", "brain", "mask", "ICV")
 
 
-def _names(numbers: Sequence[int]) -> list[str]:
-    return [region.name for region in REGIONS if region.number in numbers]
-
-
-# Each measure beyond the tissues, with the regions that it sums. One region has a tissue's name.
-PARTS = {"hippocampus": _names(numbers_of("Hippocampus")), "ventricles": _names(VENTRICLES)} | {
-    "Outer-CSF" if label == OUTER_FLUID else label.name: [label.name] for label in (*REGIONS, *LOBES)
-}
-_SIDES_JOINED = {  # as a scan with no orientation has them
-    name: sorted({structure_of(region) for region in REGIONS if region.name in PARTS[name]})
-    for name in ("hippocampus", "ventricles")
-}
+# Each measure beyond the tissues: sums over both sides, and then single regions. One has a tissue's name.
+_SUMS = {"hippocampus": numbers_of("Hippocampus"), "ventricles": VENTRICLES}
+_SINGLES = {"Outer-CSF" if label == OUTER_FLUID else label.name: label.name for label in (*REGIONS, *LOBES)}
+PARTS = (*_SUMS, *_SINGLES)
 
 
 @dataclass(eq=False)
@@ -42,28 +33,30 @@ class Entry:
     @cached_property
     def milliliters(self) -> dict[str, float]:
         """Without the regions that the field of view cuts."""
-        regions = {
-            name: ml
-            for name, ml in self.record.regions.items()
-            if self.record.coverage.get(name, 1) >= WHOLE_REGION
+        found = self.record.measurements
+        whole = {
+            name: ml for name, ml in found.regions.items() if found.coverage.get(name, 1) >= WHOLE_REGION
         }
-        return self.record.volumes | {
-            name: sum(map(regions.__getitem__, parts))
-            for name, parts in (*PARTS.items(), *_SIDES_JOINED.items())
-            if all(map(regions.__contains__, parts))
-        }
+        parts = {part: whole[name] for part, name in _SINGLES.items() if name in whole}
+        for part, numbers in _SUMS.items():
+            # A scan with no orientation has each structure only with its sides joined.
+            labels = [label for label in REGIONS if label.number in numbers]
+            names = {label.name if label.name in found.regions else structure_of(label) for label in labels}
+            if names <= whole.keys():
+                parts[part] = sum(whole[name] for name in sorted(names))
+        return found.volumes | parts
 
     @cached_property
     def percents(self) -> dict[str, float]:
         """Of the ICV."""
-        icv = self.record.volumes.get("ICV")
+        icv = self.record.measurements.volumes.get("ICV")
         return {name: 100 * ml / icv for name, ml in self.milliliters.items()} if icv else {}
 
     @property
     def lesions_from(self) -> str | None:
-        if "WMH" not in self.record.volumes:
+        if "WMH" not in self.record.measurements.volumes:
             return None
-        return "FLAIR" if self.record.lesions else self.scan.suffix
+        return "FLAIR" if self.record.measurements.lesions else self.scan.suffix
 
 
 @dataclass(frozen=True)
@@ -73,10 +66,10 @@ class ChangeEntry:
     later: Entry
 
     def percent(self, name: str) -> float | None:
-        return self.record.changes[name][2] if name in self.record.changes else None
+        return self.record.measurements.changes[name][2] if name in self.record.measurements.changes else None
 
     def uncertainty(self, name: str) -> float | None:
-        return self.record.changes[name][3] if name in self.record.changes else None
+        return self.record.measurements.changes[name][3] if name in self.record.measurements.changes else None
 
     def rate(self, name: str) -> float | None:
         """Percent a year."""

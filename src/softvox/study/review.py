@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
-from softvox.api.study.tables import CHANGED, FIGURES
 from softvox.io.bids.derivatives import THUMBNAIL, ChangeResults
 from softvox.io.bids.marks import GOOD
 from softvox.io.bids.rows import some_of
 from softvox.report.study.page import ChangeRow, Methods, ScanCard
 from softvox.report.study.plot import Measure
-from softvox.segment.suspects import Case, find_suspects
+from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.study.suspects import Case, find_suspects
+from softvox.study.tables import CHANGED, QUALITY_METRICS
 
 _REPORT = "report.html"
 
@@ -19,7 +19,7 @@ _REPORT = "report.html"
 def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Entry]:
     """Gives them their doubts, and returns them with the worst first."""
     judged = [entry for entry in entries if entry.protocol or entry.record.verdict]
-    strangers = {
+    mismatched = {
         change.later: [f"It could not be compared with {change.pair.earlier.session}: {change.record.cause}."]
         for change in changes
         if change.record.status == "failed" and not change.record.verdict
@@ -27,12 +27,12 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> l
     cases = [
         Case(
             entry.milliliters,
-            entry.record.quality,
-            [*entry.record.warnings, *strangers.get(entry, [])],
+            entry.record.measurements.quality,
+            [*entry.record.reasons, *mismatched.get(entry, [])],
             entry.record.verdict,
             entry.protocol,
             entry.age,
-            entry.record.is_partial,
+            entry.record.measurements.is_partial,
         )
         for entry in judged
     ]
@@ -50,12 +50,18 @@ def mixtures(done: Sequence[Entry]) -> list[str]:
     """Visits are compared by their best scans, so most of these look only at those."""
     records, best = [entry.record for entry in done], [entry for entry in done if entry.is_best]
     kinds = {
-        "softvox versions": [record.options["version"] for record in records],
-        "network weights": [record.options["weights"] for record in records if "weights" in record.options],
-        "methods": [record.options["method"] for record in records],
-        "sources of brain masks": ["given" if "mask" in record.digests else "own" for record in records],
+        "softvox versions": [record.provenance.options["version"] for record in records],
+        "network weights": [
+            record.provenance.options["weights"]
+            for record in records
+            if "weights" in record.provenance.options
+        ],
+        "methods": [record.provenance.options["method"] for record in records],
+        "sources of brain masks": [
+            "given" if "mask" in record.provenance.digests else "own" for record in records
+        ],
         "stripped brains and whole heads": [
-            "whole" if entry.record.has_skull else "stripped" for entry in best
+            "whole" if entry.record.measurements.has_skull else "stripped" for entry in best
         ],
         "contrast-enhanced and plain scans": [
             "enhanced" if entry.protocol.is_enhanced else "plain" for entry in done if entry.protocol
@@ -80,7 +86,7 @@ def card(entry: Entry) -> ScanCard:
         scan.subject,
         scan.result(_REPORT),
         scan.result(THUMBNAIL) if entry.protocol else None,
-        entry.record.volumes,
+        entry.record.measurements.volumes,
         entry.doubts,
         entry.age,
         entry.is_best,
@@ -104,8 +110,8 @@ def measures(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[M
             for name in CHANGED
         ]
     found += [
-        Measure(title, "Quality", [entry.record.quality.get(name) for entry in entries])
-        for name, title in FIGURES.items()
+        Measure(title, "Quality", [entry.record.measurements.quality.get(name) for entry in entries])
+        for name, title in QUALITY_METRICS.items()
     ]
     return [measure for measure in found if any(value is not None for value in measure.values)]
 
@@ -116,9 +122,9 @@ def change_row(change: ChangeEntry) -> ChangeRow:
         f"{later.subject}: {earlier.session} to {later.session}",
         ChangeResults(Path(), later).path(_REPORT) if record.verdict else None,
         years,
-        {name: figures[2:] for name, figures in record.changes.items()},
+        {name: figures[2:] for name, figures in record.measurements.changes.items()},
         record.verdict or record.status,
-        " ".join(record.warnings if record.verdict else [record.cause, *record.warnings]),
+        " ".join(record.reasons if record.verdict else [record.cause, *record.reasons]),
     )
 
 
@@ -126,14 +132,16 @@ def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
     records = [entry.record for entry in done]
 
     def used(option: str) -> list[str]:
-        return sorted({record.options[option] for record in records if option in record.options})
+        return sorted(
+            {record.provenance.options[option] for record in records if option in record.provenance.options}
+        )
 
     return Methods(
         used("version"),
         used("weights"),
         used("method"),
-        has_masks=any("mask" in record.digests for record in records),
-        has_flairs=any(record.lesions for record in records),
-        has_template=any(record.template for record in records),
-        has_changes=any(change.record.changes for change in changes),
+        has_masks=any("mask" in record.provenance.digests for record in records),
+        has_flairs=any(record.measurements.lesions for record in records),
+        has_template=any("template" in record.provenance.extras for record in records),
+        has_changes=any(change.record.measurements.changes for change in changes),
     )

@@ -5,15 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from softvox.api.study.job import failure
 from softvox.errors import InputError, Option
 from softvox.io.atomic import check_outputs
-from softvox.io.bids.dataset import DESCRIPTION, BidsScan, find_scans
-from softvox.io.bids.derivatives import Record, ScanResults, dataset_identity
+from softvox.io.bids.dataset import DESCRIPTION, BidsScan, Listing, choose_scans, find_scans
+from softvox.io.bids.derivatives import ScanResults, dataset_identity
+from softvox.io.bids.record import Record
 from softvox.segment.tissue.contrast import check_contrast
+from softvox.study.task import failure
 from softvox.threads import thread_map
 
 Folder = str | os.PathLike[str]
@@ -27,19 +27,14 @@ _ABSOLUTE_FOLDER = re.compile(
 class Study:
     dataset: Path
     output: Path
-    scans: list[BidsScan]
-    unused: dict[str, str]
-
-    @cached_property
-    def identity(self) -> str:
-        return dataset_identity(self.dataset)
+    identity: str  # of the dataset
 
     def results(self, scan: BidsScan) -> ScanResults:
         return ScanResults(self.output, scan)
 
     def is_foreign(self, record: Record) -> bool:
         """Whether it was made for a dataset with another place or name, which may be this one, moved."""
-        return record.dataset not in ("", self.identity)
+        return record.provenance.dataset not in ("", self.identity)
 
     def check_is_own(self, scans: Sequence[BidsScan]) -> None:
         """Refuse an output in which another dataset's results bear the names of these scans."""
@@ -50,7 +45,7 @@ class Study:
                 record is not None
                 and self.is_foreign(record)
                 and os.path.lexists(self.results(scan).path("dseg.nii.gz"))
-                and not record.is_unchanged("scan", self.dataset / scan.name)
+                and not record.provenance.is_unchanged("scan", self.dataset / scan.name)
             )
 
         for scan, taken in zip(scans, thread_map(is_taken, scans), strict=True):
@@ -71,10 +66,20 @@ class Study:
         return _ABSOLUTE_FOLDER.sub("", cause)
 
 
-def open_study(bids_dir: Folder, out_dir: Folder, participants: Sequence[str], contrast: str | None) -> Study:
+def open_study(
+    bids_dir: Folder,
+    out_dir: Folder,
+    participants: Sequence[str],
+    contrast: str | None,
+    *,
+    list_all: bool = False,
+) -> tuple[Study, Listing, list[BidsScan]]:
+    """With the images of those participants, or of all, and the scans among them that were asked for."""
     check_contrast(contrast)
     dataset, output = (Path(folder).expanduser().resolve() for folder in (bids_dir, out_dir))
-    listing = find_scans(dataset, [participants] if isinstance(participants, str) else participants, contrast)
+    labels = [participants] if isinstance(participants, str) else participants
+    listing = find_scans(dataset, () if list_all else labels)
+    chosen = choose_scans(dataset, listing, labels, contrast)
     if output == dataset or (
         output.is_relative_to(dataset) and output.relative_to(dataset).parts[0].startswith("sub-")
     ):
@@ -84,7 +89,7 @@ def open_study(bids_dir: Folder, out_dir: Folder, participants: Sequence[str], c
             parameter="out_dir",
         )
     check_outputs([output / DESCRIPTION])
-    return Study(dataset, output, *listing)
+    return Study(dataset, output, dataset_identity(dataset)), listing, chosen
 
 
 def name_clashes(scans: Sequence[BidsScan]) -> dict[BidsScan, Record]:

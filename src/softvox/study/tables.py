@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from softvox.api.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 from softvox.io.delimited import delimited_bytes
 from softvox.io.json_files import json_bytes
+from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 
 _MEANINGS = {
     "GM": "Gray matter",
@@ -19,7 +19,7 @@ _MEANINGS = {
     "ventricles": "All four ventricles",
     "Outer-CSF": "Fluid around the brain",
 }
-FIGURES = {
+QUALITY_METRICS = {
     "noise_percent": "Noise, in percent of white matter's level",
     "contrast_to_noise": "Gray against white matter, over the noise",
     "bias_range_percent": "The bias field's range, in percent",
@@ -69,7 +69,7 @@ _STATUS = Column("status", "done, failed, not run or out of date", lambda entry:
 _COVERAGE = Column(
     "coverage",
     "whole, or partial if the field of view cuts the brain",
-    _if_done(lambda entry: "partial" if entry.record.is_partial else "whole"),
+    _if_done(lambda entry: "partial" if entry.record.measurements.is_partial else "whole"),
 )
 _SUSPECT = Column(
     "suspect",
@@ -78,7 +78,7 @@ _SUSPECT = Column(
 )
 _VERDICT = (
     Column("verdict", "pass, check or fail", lambda entry: entry.record.verdict),
-    Column("reasons", "Why the verdict is no pass", lambda entry: " ".join(entry.record.warnings)),
+    Column("reasons", "Why the verdict is no pass", lambda entry: " ".join(entry.record.reasons)),
 )
 _SETTING = (
     Column("mark", "A reviewer's: good or bad", lambda entry: entry.mark),
@@ -99,11 +99,13 @@ VOLUMES = (
     _STATUS,
     *_in_ml(*TISSUES),
     *(
-        Column(name, meaning, _item(lambda entry: entry.record.quality, name))
-        for name, meaning in FIGURES.items()
+        Column(name, meaning, _item(lambda entry: entry.record.measurements.quality, name))
+        for name, meaning in QUALITY_METRICS.items()
     ),
     _COVERAGE,
-    Column("mask_source", "stripped, given or extracted", lambda entry: entry.record.mask_source),
+    Column(
+        "mask_source", "stripped, given or extracted", lambda entry: entry.record.measurements.mask_source
+    ),
     _SUSPECT,
     Column(
         "notes",
@@ -117,7 +119,11 @@ VOLUMES = (
         _if_done(lambda entry: "yes" if entry.is_best else "no"),
     ),
     *_SETTING,
-    Column("WMH_count", "How many lesions the FLAIR shows", lambda entry: entry.record.lesions.get("count")),
+    Column(
+        "WMH_count",
+        "How many lesions the FLAIR shows",
+        lambda entry: entry.record.measurements.lesions.get("count"),
+    ),
     *_in_ml("WMH", *PARTS),
 )
 VISITS = (
@@ -159,9 +165,13 @@ CHANGES = (
     *_VERDICT,
     Column("notes", "Why it has no results", lambda row: row.record.cause),
     *(column for name in CHANGED for column in _of_change(name)),
-    Column("new_lesions", "How many the later FLAIR adds", lambda row: row.record.lesions.get("new")),
     Column(
-        "enlarged_lesions", "How many old ones have grown", lambda row: row.record.lesions.get("enlarged")
+        "new_lesions", "How many the later FLAIR adds", lambda row: row.record.measurements.lesions.get("new")
+    ),
+    Column(
+        "enlarged_lesions",
+        "How many old ones have grown",
+        lambda row: row.record.measurements.lesions.get("enlarged"),
     ),
 )
 _OURS = {column.name for column in (*VOLUMES, *VISITS, *CHANGES)}

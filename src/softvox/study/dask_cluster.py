@@ -6,9 +6,9 @@ from collections.abc import Generator, Sequence
 from distributed import Client, KilledWorker, as_completed
 from distributed.utils import silence_logging_cmgr
 
-from softvox.api.study.job import Job, failure, run_job
 from softvox.errors import InputError
-from softvox.io.bids.derivatives import Record
+from softvox.study.job import Answer, Job
+from softvox.study.work import run_job
 
 
 def connect(address: str) -> Client:
@@ -24,7 +24,7 @@ def connect(address: str) -> Client:
         ) from error
 
 
-def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Record, bool], None, None]:
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Answer], None, None]:
     """Yield each job with what `run_job` gave, as they finish. Dask reruns the jobs of a lost worker."""
     # Dask logs tracebacks for the very faults that are put into one line below.
     with silence_logging_cmgr(logging.CRITICAL), connect(address) as client:
@@ -35,17 +35,14 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Re
         for future in as_completed(list(pending), loop=client.loop):
             job = pending.pop(future)
             try:
-                record, is_new = future.result()
+                answer = future.result()
             except KilledWorker:
-                record, is_new = (
-                    failure("every worker that tried it died; give the workers more memory"),
-                    True,
-                )
+                answer = "every worker that tried it died; give the workers more memory"
             except Exception as error:
                 if future.cancelled() or client.status != "running":
                     raise ConnectionError(
                         f"lost the Dask scheduler at {address}; finished scans are kept: run again to go on"
                     ) from error
-                record, is_new = failure(f"{type(error).__name__} on the worker: {error}"), True
+                answer = f"{type(error).__name__} on the worker: {error}"
             future.release()
-            yield job, record, is_new
+            yield job, answer

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import permutations
 
-from softvox.api.study.session_labels import is_before, likely_order
 from softvox.io.bids.covariates import Covariates, Stated, sessions_of
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.rows import Cells
 from softvox.io.bids.times import DAY, Span
+from softvox.study.session_labels import is_before, likely_order
 
 Clock = dict[str, Stated]  # one kind of cell, by session
 _ONE_DAY = 0.99 * DAY  # less rounding
@@ -46,7 +46,8 @@ class Timeline:
     """Dates count before ages, and ages before labels. What none of them states is unknown."""
 
     def __init__(self, covariates: Covariates, subject: str, sessions: Sequence[str]) -> None:
-        self._covariates, self._subject, self._sessions = covariates, subject, sessions
+        self.subject, self._sessions = subject, sessions
+        self._first_age = covariates.ages.get((subject, ""))
         # A session with no anatomical scan may be the first, whose age participants.tsv gives.
         known = dict.fromkeys([*sessions, *covariates.listed.get(subject, ())])
         self._clocks = [
@@ -105,7 +106,7 @@ class Timeline:
         return (
             f"That {earlier} came before {later} is only a guess, so a loss may read as growth: "
             f"{'; '.join(faults) or 'no date, age or label tells their order'}. Give each its acq_time, as "
-            f"YYYY-MM-DD, in {self._subject}/{self._subject}_sessions.tsv."
+            f"YYYY-MM-DD, in {self.subject}/{self.subject}_sessions.tsv."
         )
 
     @cached_property
@@ -124,7 +125,7 @@ class Timeline:
         own = self._ages.get(session)
         if (own and own.cell) or session != self._first:
             return own
-        return self._covariates.ages.get((self._subject, ""))
+        return self._first_age
 
     def age(self, session: str) -> Span | None:
         """Its own, or another visit's with the time between their dates."""
@@ -136,15 +137,15 @@ class Timeline:
                 return stated.span.plus(elapsed)
         return None
 
-    def cells(self, session: str) -> Cells:
+    def cells(self, covariates: Covariates, session: str) -> Cells:
         """The dataset's columns, with the age at this visit in its column's unit."""
         cells, own, age = (
-            self._covariates.of(self._subject, session),
+            covariates.of(self.subject, session),
             self._stated_age(session),
             self.age(session),
         )
-        for column in self._covariates.age_columns:
-            unit = self._covariates.unit(column)
+        for column in covariates.age_columns:
+            unit = covariates.unit(column)
             if own and own.cell and own.unit == unit and (own.span or not age):
                 cells[column] = own.cell
             else:

@@ -42,7 +42,7 @@ def _ratio(name: str, other: str | None, factor: float = 100) -> Callable[[Case]
     return read
 
 
-def _figure(name: str) -> Callable[[Case], float]:
+def _metric(name: str) -> Callable[[Case], float]:
     return lambda case: case.quality.get(name, np.nan)
 
 
@@ -55,11 +55,11 @@ MEASURES = (
     Measure(
         "Left hippocampus, % of the right", _ratio("Left-Hippocampus", "Right-Hippocampus"), _EITHER, 0.09
     ),
-    Measure("Noise, % of WM", _figure("noise_percent"), ("high",), 0.2),
-    Measure("Ripple in WM, %", _figure("ripple_percent"), ("high",), 0.15),
-    Measure("GM–WM contrast, %", _figure("contrast_percent"), _EITHER, 0.04),
-    Measure("Contrast-to-noise", _figure("contrast_to_noise"), ("low",), 0.2),
-    Measure("Bias range, %", _figure("bias_range_percent"), ("high",), 0.35),
+    Measure("Noise, % of WM", _metric("noise_percent"), ("high",), 0.2),
+    Measure("Ripple in WM, %", _metric("ripple_percent"), ("high",), 0.15),
+    Measure("GM–WM contrast, %", _metric("contrast_percent"), _EITHER, 0.04),
+    Measure("Contrast-to-noise", _metric("contrast_to_noise"), ("low",), 0.2),
+    Measure("Bias range, %", _metric("bias_range_percent"), ("high",), 0.35),
 )
 
 
@@ -94,8 +94,8 @@ def _outliers(kind: Measure, cases: Sequence[Case]) -> Iterator[tuple[int, float
             sigmas = (logs - middle) / max(robust_spread(logs[peers]), kind.least_sigma)
             for at in np.flatnonzero(own & (np.abs(sigmas) > _OUTLIER_SIGMAS)):
                 if (side := "high" if sigmas[at] > 0 else "low") in kind.bad_sides:
-                    figures = f"{values[at]:.4g}, where like scans have {np.exp(middle):.4g}"
-                    yield int(indices[at]), abs(sigmas[at]), f"{kind.title}: {side} at {figures}."
+                    values_said = f"{values[at]:.4g}, where like scans have {np.exp(middle):.4g}"
+                    yield int(indices[at]), abs(sigmas[at]), f"{kind.title}: {side} at {values_said}."
 
 
 def find_suspects(cases: Sequence[Case]) -> dict[int, list[str]]:

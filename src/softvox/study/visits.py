@@ -1,19 +1,19 @@
 """The one place that picks scans: a T1's FLAIR, the best of each visit, and the two of a change."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from softvox.api.study.session_labels import in_counting_order
-from softvox.api.study.timeline import Timeline
 from softvox.io.bids.dataset import BidsScan, entities_of
-from softvox.io.bids.derivatives import Record
 from softvox.io.bids.marks import BAD, GOOD
 from softvox.io.bids.protocol import Protocols
+from softvox.io.bids.record import Record
+from softvox.study.session_labels import in_counting_order
+from softvox.study.timeline import Timeline
 
 _CONTRAST_ORDER = ("t1", "t2", "flair", "pd")
 
@@ -42,6 +42,9 @@ class Visits:
             visits[scan.subject, scan.session].append(scan)
         return visits
 
+    def of_visit(self, scan: BidsScan) -> list[BidsScan]:
+        return self._by_visit[scan.subject, scan.session]
+
     def flairs(self, t1: BidsScan) -> list[BidsScan]:
         """Its session's, in the order to try them: only with the T1 does it show whether one fits."""
 
@@ -49,7 +52,7 @@ class Visits:
             own, other = (entities_of(Path(each.name).name).items() for each in (t1, flair))
             return self.marks.get(flair.name) == GOOD, len(own & other), in_counting_order(flair.name)
 
-        visit = self._by_visit[t1.subject, t1.session] if t1.contrast == "t1" else []
+        visit = self.of_visit(t1) if t1.contrast == "t1" else []
         flairs = (scan for scan in visit if scan.contrast == "flair" and self.marks.get(scan.name) != BAD)
         return sorted(flairs, key=fit, reverse=True)
 
@@ -72,10 +75,10 @@ class Visits:
         is_sound = record.verdict == "pass" or self.marks.get(scan.name) == GOOD
         return (
             _CONTRAST_ORDER.index(scan.contrast),
-            record.is_partial,
+            record.measurements.is_partial,
             not is_sound,
             self.protocols.is_enhanced(scan),
-            record.error,
+            record.measurements.error,
         )
 
     def best(self) -> list[BidsScan]:
@@ -83,7 +86,7 @@ class Visits:
 
     def _cost(self, scans: tuple[BidsScan, BidsScan]) -> tuple[float, ...]:
         contrast, *flaws = (a + b for a, b in zip(*map(self._flaws, scans), strict=True))
-        protocols = {self.protocols.of(scan, self.records[scan]) for scan in scans}
+        protocols = {self.protocols.of(scan, self.records[scan].measurements) for scan in scans}
         return contrast, *flaws[:2], len(protocols), *flaws[2:]
 
     def _uncompared(self, subject: str, earlier: str, later: str) -> tuple[BidsScan, BidsScan, str]:
@@ -104,17 +107,36 @@ class Visits:
         )
         return one, other, "; ".join(causes)
 
-    def pairs(self, timelines: Mapping[str, Timeline]) -> Iterator[Pair]:
-        """Each session but the first, with the last one before it that has a usable scan of its kind."""
-        for subject, timeline in timelines.items():
-            sessions = [session for session in timeline.order if self._asked(subject, session)]
-            for place, later in enumerate(sessions[1:], 1):
-                for earlier in reversed(sessions[:place]):
-                    scans = product(self._usable(subject, earlier), self._usable(subject, later))
-                    if alike := [(a, b) for a, b in scans if a.suffix == b.suffix]:
-                        (one, other), cause = min(alike, key=self._cost), ""
-                        break
-                else:
-                    earlier = sessions[place - 1]
-                    one, other, cause = self._uncompared(subject, earlier, later)
-                yield Pair(one, other, timeline.years(earlier, later), timeline.doubt(earlier, later), cause)
+    def _before(self, timeline: Timeline, session: str) -> list[str]:
+        """The earlier sessions that were asked for, the latest first."""
+        earlier = timeline.order[: timeline.order.index(session)]
+        return [each for each in reversed(earlier) if self._asked(timeline.subject, each)]
+
+    def comparable(self, timeline: Timeline, session: str) -> list[BidsScan]:
+        """The scans that a pair of this session, or of a later one, can take from the sessions so far."""
+        latest: dict[str, str | None] = {}
+        before = [
+            scan for each in self._before(timeline, session) for scan in self._usable(timeline.subject, each)
+        ]
+        before = [scan for scan in before if latest.setdefault(scan.suffix, scan.session) == scan.session]
+        return before + self._usable(timeline.subject, session)
+
+    def pair(self, timeline: Timeline, later: str) -> Pair | None:
+        """That session, unless it is the first, with the last one that has a usable scan of its kind."""
+        subject, before = timeline.subject, self._before(timeline, later)
+        if not (before and self._asked(subject, later)):
+            return None
+        for earlier in before:
+            scans = product(self._usable(subject, earlier), self._usable(subject, later))
+            if alike := [(a, b) for a, b in scans if a.suffix == b.suffix]:
+                (one, other), cause = min(alike, key=self._cost), ""
+                break
+        else:
+            earlier = before[0]
+            one, other, cause = self._uncompared(subject, earlier, later)
+        return Pair(one, other, timeline.years(earlier, later), timeline.doubt(earlier, later), cause)
+
+    def pairs(self, timelines: Iterable[Timeline]) -> Iterator[Pair]:
+        return filter(
+            None, (self.pair(timeline, later) for timeline in timelines for later in timeline.order)
+        )

@@ -7,28 +7,28 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from softvox.api.study import review
-from softvox.api.study.entries import ChangeEntry, Entry
-from softvox.api.study.opening import Folder, Study, name_clashes, open_study
-from softvox.api.study.standing import current_change, current_record
-from softvox.api.study.tables import CHANGES, VISITS, VOLUMES, table_files
-from softvox.api.study.timeline import timelines_of
-from softvox.api.study.visits import Visits
 from softvox.errors import InputError
 from softvox.io.bids.covariates import Covariates, read_covariates
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import (
     KEPT,
-    Record,
     keep_copy,
     other_results,
     read_description,
 )
 from softvox.io.bids.marks import MARKS, Marks, checksum_of, read_marks
 from softvox.io.bids.protocol import Protocols
+from softvox.io.bids.record import Record
 from softvox.io.bids.rows import some_of
 from softvox.io.outputs import Outputs
 from softvox.report.study.page import StudyPage
+from softvox.study import review
+from softvox.study.entries import ChangeEntry, Entry
+from softvox.study.opening import Folder, Study, name_clashes, open_study
+from softvox.study.standing import current_change, current_record
+from softvox.study.tables import CHANGES, VISITS, VOLUMES, table_files
+from softvox.study.timeline import timelines_of
+from softvox.study.visits import Visits
 
 _TABLES = [f"group_{name}.{kind}" for name in ("volumes", "visits", "changes") for kind in ("tsv", "json")]
 
@@ -63,10 +63,14 @@ def _thumbnail(output: Path, path: Path) -> bytes:
 
 
 def _entries(
-    study: Study, records: dict[BidsScan, Record], covariates: Covariates, marks: dict[str, str]
+    study: Study,
+    scans: list[BidsScan],
+    records: dict[BidsScan, Record],
+    covariates: Covariates,
+    marks: dict[str, str],
 ) -> tuple[list[Entry], list[ChangeEntry]]:
-    protocols, timelines = Protocols(study.dataset), timelines_of(covariates, study.scans)
-    visits = Visits(study.scans, marks, protocols, records)
+    protocols, timelines = Protocols(study.dataset), timelines_of(covariates, scans)
+    visits = Visits(scans, marks, protocols, records)
     best, entries = set(visits.best()), {}
     for scan, record in records.items():
         timeline, session = timelines[scan.subject], scan.session or ""
@@ -74,15 +78,15 @@ def _entries(
         entries[scan] = Entry(
             scan,
             record,
-            timeline.cells(session),
+            timeline.cells(covariates, session),
             age.middle if age else None,
-            protocols.of(scan, record) if record.status == "done" else None,
+            protocols.of(scan, record.measurements) if record.status == "done" else None,
             marks.get(scan.name, ""),
             is_best=scan in best,
         )
     changes = [
         ChangeEntry(pair, current_change(study, pair, marks), entries[pair.later])
-        for pair in visits.pairs(timelines)
+        for pair in visits.pairs(timelines.values())
     ]
     return list(entries.values()), changes
 
@@ -134,24 +138,23 @@ def summarize_study(
 
     Examples
     --------
-    >>> from softvox.api.study import segment_study
+    >>> from softvox.study import segment_study
     >>> study = segment_study("study", "derivatives")
     >>> summarize_study("study", "derivatives").table.name
     'group_volumes.tsv'
     """
-    chosen = open_study(bids_dir, out_dir, participants, contrast)
-    study = open_study(bids_dir, out_dir, (), None) if participants or contrast else chosen
+    study, listing, chosen = open_study(bids_dir, out_dir, participants, contrast, list_all=True)
     output = study.output
     tables, report = [output / name for name in _TABLES], output / "group_report.html"
-    wanted = _listed(tables[0]) | {scan.name for scan in chosen.scans}
-    scans = [scan for scan in study.scans if scan.name in wanted or study.results(scan).read_record()]
-    strays = other_results(output, study.scans)
+    wanted = _listed(tables[0]) | {scan.name for scan in chosen}
+    scans = [scan for scan in listing.scans if scan.name in wanted or study.results(scan).read_record()]
+    orphans = other_results(output, listing.scans)
     # Where no other dataset has left results, the table is this one's, though it may have moved since.
-    is_sole = not any(map(study.is_foreign, strays.values()))
+    is_sole = not any(map(study.is_foreign, orphans.values()))
     outputs = Outputs([*tables, report], study.identity, force=force, any_source=is_sole)
     if not force:
         study.check_is_own(scans)
-    clashes, marks = name_clashes(scans), read_marks(study.dataset, output, study.scans)
+    clashes, marks = name_clashes(scans), read_marks(study.dataset, output, listing.scans)
     records = {
         scan: clashes.get(scan) or current_record(study, study.results(scan), marks.standing)
         for scan in scans
@@ -159,12 +162,12 @@ def summarize_study(
     if read_description(output) is None or all(record.status == "not run" for record in records.values()):
         raise InputError(f"expected results in {output}, but found none", "run the participant level first")
 
-    covariates = read_covariates(study.dataset, study.scans)
-    entries, changes = _entries(study, records, covariates, marks.standing)
+    covariates = read_covariates(study.dataset, listing.scans)
+    entries, changes = _entries(study, listing.scans, records, covariates, marks.standing)
     suspects, done = review.rank_suspects(entries, changes), [entry for entry in entries if entry.protocol]
     missing = {entry.scan.name: entry.record.cause for entry in entries if not entry.protocol}
     warnings = review.mixtures(done) + _gaps(entries, changes, covariates, marks)
-    warnings += _naming("Results with no scan in this dataset are left out", list(strays))
+    warnings += _naming("Results with no scan in this dataset are left out", list(orphans))
     shown = list(dict.fromkeys([*suspects, *done]))
     page = StudyPage(
         study.dataset.name,
@@ -174,7 +177,7 @@ def summarize_study(
         marks.standing,
         marks.checksums | {entry.scan.name: checksum_of(entry.record) for entry in shown},
         missing,
-        study.unused,
+        listing.unused,
         warnings,
         review.methods(done, changes),
     )
@@ -199,5 +202,5 @@ def summarize_study(
         {entry.scan.name: entry.doubts for entry in suspects},
     )
     return StudySummary(
-        tables[0], report, measured, suspect, missing, warnings, study.unused, tables[2], tables[4]
+        tables[0], report, measured, suspect, missing, warnings, listing.unused, tables[2], tables[4]
     )

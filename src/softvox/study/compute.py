@@ -1,0 +1,121 @@
+"""What a task computes: a scan's segmentation, or its change since the visit before."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from softvox.api.judged import Judged
+from softvox.api.tissue_result import TissueResult
+from softvox.errors import InputError, Option, as_flag
+from softvox.io.atomic import Content
+from softvox.io.bids.derivatives import THUMBNAIL
+from softvox.io.bids.record import Measurements
+from softvox.io.names import CHANGE_FILES, segment_endings
+from softvox.report.study.thumbnail import thumbnail
+from softvox.segment.brain.subject import Brain
+from softvox.study.plan import Plan
+from softvox.study.segmenter import Inputs, Segmenter
+from softvox.study.task import Task
+
+_Result = TypeVar("_Result", bound=Judged)
+
+
+class Computed(NamedTuple):
+    result: Judged
+    contents: dict[str, Content]
+    measurements: Measurements
+
+
+def endings(task: Task) -> list[str]:
+    if task.is_change:
+        return list(CHANGE_FILES)
+    has_template = "template" in task.provenance.extras
+    return [*segment_endings(task.results.scan.contrast, template=has_template), THUMBNAIL]
+
+
+def _with_cautions(result: _Result, cautions: Sequence[str]) -> _Result:
+    return replace(result, judgement=replace(result.judgement, cautions=list(cautions)))
+
+
+def _quality(result: Judged) -> dict[str, float]:
+    return {name: float(metric) for name, metric in result.quality.items()}
+
+
+def _naming(flair: Path, option: Option) -> str:
+    """A study has no option for the FLAIR, so its file stands in."""
+    return flair.name if option.name == "flair" else as_flag(option)
+
+
+def _with_any_flair(task: Task, segmenter: Segmenter, plan: Plan) -> tuple[TissueResult, str]:
+    """With the first FLAIR that serves, and its role. A bad FLAIR must not cost its T1."""
+
+    def segment(flair: Path | None) -> TissueResult:
+        inputs = Inputs(task.inputs["scan"], flair, task.inputs.get("mask"))
+        return segmenter.segment(inputs, task.results.scan.contrast, task.provenance.extras)
+
+    unused = []
+    for role, flair in ((role, path) for role, path in task.inputs.items() if role.startswith("flair")):
+        try:
+            if (result := segment(flair)).verdict != "fail":
+                return result, role
+            unused.append(f"Its FLAIR was not used, as the two fail. {' '.join(result.judgement.faults)}")
+        except InputError as error:
+            cause = plan.study.without_places(error.worded(partial(_naming, flair)), plan.masks)
+            unused.append(f"Its FLAIR was not used: {cause}.")
+    result = segment(None)
+    return result if result.verdict == "fail" else _with_cautions(
+        result, [*result.judgement.cautions, *unused]
+    ), ""
+
+
+def _segment(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
+    result, flair_role = _with_any_flair(task, segmenter, plan)
+    result = replace(result, stem=task.results.scan.stem)
+    brain = result.tissues.subject
+    measurements = Measurements(
+        volumes={name: float(volume) for name, volume in result.volumes.items()},
+        regions={name: round(ml, 4) for name, ml in result.region_volumes.items() if not math.isnan(ml)},
+        coverage={name: round(share, 2) for name, share in result.coverage.items() if share < 0.995},
+        lesions={} if result.lesion_count is None else {"count": result.lesion_count},
+        flair_role=flair_role,
+        quality=_quality(result),
+        error=result.expected_errors.get("GM", 0.0),
+        voxel=[round(side, 3) for side in sorted(brain.scan.spacing.tolist())],
+        has_skull=isinstance(brain, Brain) and brain.has_skull,
+        mask_source=brain.mask_source,
+        is_partial=bool(result.is_partial),
+    )
+    contents = {**result.contents(task.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
+    return Computed(result, contents, measurements)
+
+
+def _compare(task: Task, segmenter: Segmenter) -> Computed:
+    from softvox.api.change import change_between  # with kernels that a study of single visits never needs
+
+    visits = [
+        Inputs(task.inputs[scan], task.inputs.get(flair), task.inputs.get(mask))
+        for scan, flair, mask in (("earlier", "earlier_flair", "earlier_mask"), ("scan", "flair", "mask"))
+    ]
+    result = change_between(
+        [segmenter.segment(inputs, task.results.scan.contrast) for inputs in visits],
+        [segmenter.read(inputs.scan).scan for inputs in visits],
+    )
+    if doubt := task.provenance.options.get("doubt"):
+        result = _with_cautions(result, [doubt, *result.judgement.cautions])
+    lesions = result.comparison.lesions
+    measurements = Measurements(
+        changes={
+            name: [*pair, result.percent[name], result.uncertainty[name]]
+            for name, pair in result.volumes.items()
+        },
+        lesions=lesions.counts if lesions else {},
+        quality=_quality(result),
+    )
+    return Computed(result, result.contents(task.results.output), measurements)
+
+
+def compute(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
+    return _compare(task, segmenter) if task.is_change else _segment(task, segmenter, plan)
