@@ -8,7 +8,7 @@ from label_maps import AFFINE, label_map
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from training.atlas import Atlas, carry
+from training.atlas import STAGES, Atlas, carry
 from training.layout import CORTEX, FLUID, KINDS, LAYOUT, LESION, MASS, VENTRICLE, WHITE, kinds_of
 from training.synthesis import artifacts, cuts, lesions, masses
 from training.synthesis.contrasts import SHARES, draw_contrast
@@ -151,7 +151,9 @@ def test_fields_against_plain_numpy():
     assert smooth_noise(random, (60, 60, 60), 3).std() == pytest.approx(1, abs=0.05)
 
 
-def test_the_atlas_is_carried_onto_a_turned_and_shrunk_head(training_data):
+def test_the_atlas_is_carried_onto_a_turned_and_shrunk_head(training_data, monkeypatch):
+    short = [(*stage[:3], 5) for stage in STAGES[1:]]  # the warps have little to do here
+    monkeypatch.setattr("training.atlas.STAGES", [STAGES[0], *short])
     numbers, lobes, _ = label_map()
     turn = np.deg2rad(12)
     matrix = 1.1 * np.array([[1, 0, 0], [0, np.cos(turn), -np.sin(turn)], [0, np.sin(turn), np.cos(turn)]])

@@ -25,6 +25,7 @@ from training.layout import FLUID, KINDS, LAYOUT, MASS
 from training.losses import as_exercise, at_asked, finder_loss, labeller_loss
 from training.networks import Finder, Labeller
 from training.real import Advice, RealHead, View
+from training.score import score_on_synthetic
 from training.synthesis.contrasts import draw_contrast
 from training.synthesis.heads import DISTANCE_STEP as MARK_STEP
 from training.synthesis.paint import Shrink, paint
@@ -71,7 +72,7 @@ def test_a_few_steps_lower_the_loss(synthesizer, tmp_path, kind, loss, steps):
         else as_exercise(patch_of(synthesizer, (64, 48, 48)))
     )
     before = loss(network, network, scan)[0].item()
-    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps=steps, rate=0.08))
+    Trainer(network, tmp_path / "run.pt", CPU).train(Course(lambda *_: scan, loss, steps, rate=0.08, batch=1))
     assert loss(network, network, scan)[0].item() < 0.7 * before
 
 
@@ -153,8 +154,11 @@ def test_the_exported_labeller_agrees_with_torch(synthesizer):
     decided = ((three[0] - three[1] > 0.1) & (answers.sides.abs() > 0.1)).numpy()
     assert decided.mean() > 0.9 and np.mean((asked(found.numbers[..., 0]) != expected)[decided]) < 1e-3
     assert np.mean(asked(found.numbers[..., 3]) != 1 + answers.lobes.argmax(1).numpy()) < 0.01
-    assert np.abs(asked(found.chances[..., 0]) / CERTAIN - three.softmax(0)[0].numpy()).mean() < 0.005
-    assert np.abs(asked(found.chances[..., 3]) * DISTANCE_STEP - (-2 * three[0]).sqrt().numpy()).mean() < 0.05
+    assert np.abs(asked(found.probabilities[..., 0]) / CERTAIN - three.softmax(0)[0].numpy()).mean() < 0.005
+    assert (
+        np.abs(asked(found.probabilities[..., 3]) * DISTANCE_STEP - (-2 * three[0]).sqrt().numpy()).mean()
+        < 0.05
+    )
     assert np.abs(asked(found.membranes) / CERTAIN - answers.membranes.sigmoid().numpy()).mean() < 0.005
 
 
@@ -168,7 +172,7 @@ def test_a_mirrored_image_gets_exactly_the_mirrored_labels(synthesizer):
     )
     other_side = np.zeros(256, np.uint8)
     other_side[[*LAYOUT.left, *LAYOUT.right]] = [*LAYOUT.right, *LAYOUT.left]
-    assert np.array_equal(plain.chances, mirrored.chances[::-1])
+    assert np.array_equal(plain.probabilities, mirrored.probabilities[::-1])
     assert np.array_equal(plain.numbers[..., :3], other_side[mirrored.numbers[::-1, ..., :3]])
 
 
@@ -272,6 +276,8 @@ def test_one_command_trains_scores_each_checkpoint_and_keeps_the_best(
     training_data, synthesizer, tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setattr("training.__main__.measure_peaks", partial(measure_peaks, count=1))
+    scorers = iter([score_on_synthetic, lambda *_: {"synthetic": 0.0}])  # the later checkpoint is worse
+    monkeypatch.setattr("training.__main__.score_on_synthetic", lambda *given: next(scorers)(*given))
     (tmp_path / "heads").mkdir()
     synthesizer.heads[0].save(tmp_path / "heads/01.npz")
     steps = [
@@ -291,10 +297,9 @@ def test_one_command_trains_scores_each_checkpoint_and_keeps_the_best(
         step: json.loads((tmp_path / f"checkpoints/{step}/scores.json").read_text())["synthetic"]
         for step in "12"
     }
-    best = max(scores, key=scores.get)
-    assert scores[best] > 0.03 and capsys.readouterr().out.endswith(f"kept step {best}\n")
+    assert scores["1"] > 0.03 > scores["2"] and capsys.readouterr().out.endswith("kept step 1\n")
     kept, made = (
-        load_file(tmp_path / each / "labeller.safetensors") for each in ("weights", f"checkpoints/{best}")
+        load_file(tmp_path / each / "labeller.safetensors") for each in ("weights", "checkpoints/1")
     )
     assert all(np.array_equal(kept[name], made[name]) for name in made)
     assert 1 < read_layout(tmp_path / "weights/labeller.safetensors").greatest_strangeness < 5
