@@ -10,9 +10,10 @@ import zlib
 from bisect import bisect_right
 from fractions import Fraction
 from itertools import accumulate, product
-from operator import add, mul
+from operator import add
 from types import SimpleNamespace
 
+from numpy import array
 from numpy import float32 as f
 
 R = Fraction(17, 16)
@@ -93,7 +94,7 @@ def read_model(fields, grid, width, version):
     m.level, m.taps, m.predictor = fields.table(width), fields.signed(4), fields.signed(64)
     m.choice = dict(zip(places(grid[:2]), inflate(fields.blob(), 1), strict=True))
     m.version, hidden = version, (64, 32) if version == 1 else fields.numbers(2)
-    m.layers = [(fields.number(), list(zip(*fields.signed(units), strict=True))) for units in (*hidden, 3)]
+    m.layers = [(fields.number(), array(fields.signed(units), "i8")) for units in (*hidden, 3)]
     return m
 
 
@@ -153,10 +154,10 @@ def read_rank(coder, m, w, r, e, place, shape):
         part(y, 1024, shape[2]) - 512,
         part(x, 1024, shape[3]) - 512,
     ]
-    for (shift, units), floor in zip(m.layers, (0, 0, -32767), strict=True):
-        sums = (256 * unit[-1] + (2**shift >> 1) + sum(map(mul, v, unit)) for unit in units)
-        v = [clip(wrap(total) >> shift, floor, 32767) for total in sums]
-    spike, below = (first_curve if is_first else curve)(m, v, p, scale)
+    for (shift, rows), floor in zip(m.layers, (0, 0, -32767), strict=True):
+        sums = 256 * rows[-1] + (2**shift >> 1) + v @ rows[:-1]
+        v = (wrap(sums) >> shift).clip(floor, 32767)
+    spike, below = (first_curve if is_first else curve)(m, v.tolist(), p, scale)
 
     def start(k):
         return (2**24 if k else 0) if k in (0, m.L) else below(k) + k + spike * (k > m.background)
@@ -168,7 +169,8 @@ def read_rank(coder, m, w, r, e, place, shape):
 
 def taps_of(voxels, m, place):
     """Their ranks, their errors, and whether the voxel is quiet."""
-    r, e = zip(*(voxels.get(tuple(map(add, place, tap)), (None, 0)) for tap in m.taps), strict=True)
+    t, z, y, x = place
+    r, e = zip(*[voxels.get((t + a, z + b, y + c, x + d), (None, 0)) for a, b, c, d in m.taps], strict=True)
     return r, e, set(r[:16]) <= {None, m.background}
 
 

@@ -1,31 +1,16 @@
-"""From the network's outputs to the odds of each rank: a logistic curve, plus a spike on the background.
+"""From the network's outputs to the odds of each rank: a logistic curve, plus a spike on the background."""
 
-The tables are ratios of whole numbers, rounded down, so no machine's `exp` has a say in them.
-"""
-
-from math import log
 from typing import NamedTuple
 
 import numpy as np
 
+from softvox.codec.logistic import logistic, powers
 from softvox.codec.predictive.context import Context, inner
 from softvox.codec.predictive.range_coder import BITS, TOTAL
 from softvox.codec.predictive.version1.features import log2
 
-STEP = log(17 / 16)  # between table entries, in the exponent
-_REACH = 256
 SHARPNESS_REACH = 96
-
-
-def _power(exponent: int) -> tuple[int, int]:
-    """(17/16) ** exponent, as numerator and denominator."""
-    return (17**exponent, 16**exponent) if exponent >= 0 else (16**-exponent, 17**-exponent)
-
-
-_LOGISTIC = np.array([TOTAL * a // (a + b) for a, b in map(_power, range(-_REACH, _REACH + 1))], np.int32)
-_GROWTH = np.array(
-    [TOTAL * a // b for a, b in map(_power, range(-SHARPNESS_REACH, SHARPNESS_REACH + 1))], np.int64
-)
+_GROWTH = np.array([TOTAL * a // b for a, b in powers(SHARPNESS_REACH)], np.int64)
 
 
 class Distribution(NamedTuple):
@@ -33,14 +18,6 @@ class Distribution(NamedTuple):
     sharpness: int
     spread: int  # the part of TOTAL that the logistic shares out
     spike: int  # the part that goes to the background
-
-
-@inner
-def logistic(position: int) -> int:
-    """TOTAL / (1 + exp(-STEP * position / 256)), interpolated. It never falls as `position` rises."""
-    position = min(max(position + (_REACH << 8), 0), (2 * _REACH << 8) - 1)
-    below, above = _LOGISTIC[np.uint64(position >> 8)], _LOGISTIC[np.uint64((position >> 8) + 1)]
-    return below + ((above - below) * (position & 255) >> 8)
 
 
 @inner
