@@ -110,7 +110,7 @@ def segment_subject(
 def segment_tissue(
     scan: ScanSource | ScanFile,
     *,
-    flair: ScanSource | None = None,
+    flair: ScanSource | ScanFile | None = None,
     mask: ScanSource | None = None,
     exclude: ScanSource | None = None,
     contrast: str | None = None,

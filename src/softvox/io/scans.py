@@ -115,7 +115,9 @@ def read_scan(
     return _from_image(load_image(path), path, is_mask)
 
 
-def read_second_scan(source: ScanSource, series: int | str | None, contrast: str) -> ScanFile[Scan]:
+def read_second_scan(
+    source: ScanSource | ScanFile, series: int | str | None, contrast: str
+) -> ScanFile[Scan]:
     """One that has options of its own, such as `t2` and `t2_series`."""
     try:
         return read_scan(source, series, contrast)
@@ -123,7 +125,9 @@ def read_second_scan(source: ScanSource, series: int | str | None, contrast: str
         raise error.renamed(series=f"{contrast}_series") from error
 
 
-def check_second_series(source: ScanSource | None, series: int | str | None, contrast: str) -> None:
+def check_second_series(
+    source: ScanSource | ScanFile | None, series: int | str | None, contrast: str
+) -> None:
     if source is None and series is not None:
         raise InputError(
             (Option(f"{contrast}_series"), " chooses within the DICOM folder or zip of ", Option(contrast)),

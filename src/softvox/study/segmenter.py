@@ -1,6 +1,7 @@
 """Segmenting one participant's images, so that the networks see each of them once."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from softvox.api.tissue import segment_tissue
 from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError
 from softvox.io.scans import ScanFile, read_scan
+from softvox.segment.brain.reused import ReusedScan
 
 
 class Inputs(NamedTuple):
@@ -26,7 +28,9 @@ class Segmenter:
 
     def read(self, path: Path) -> ScanFile:
         if path not in self._files:
-            self._files[path] = read_scan(path)
+            file = read_scan(path)
+            scan = ReusedScan(file.scan.data, file.scan.affine, file.scan.is_oriented)
+            self._files[path] = replace(file, scan=scan)
         return self._files[path]
 
     def segment(self, inputs: Inputs, contrast: str, extras: Sequence[str] = ()) -> TissueResult:
@@ -35,7 +39,7 @@ class Segmenter:
         try:
             result = segment_tissue(
                 self.read(inputs.scan),
-                flair=self.read(inputs.flair) if inputs.flair else None,  # type: ignore[arg-type]
+                flair=self.read(inputs.flair) if inputs.flair else None,
                 mask=inputs.mask,
                 contrast=contrast,
                 method=self._method,

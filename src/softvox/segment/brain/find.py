@@ -13,6 +13,7 @@ from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError, Option
 from softvox.segment.brain.coverage import ends_flat, measure_coverage
 from softvox.segment.brain.given import fit_of_mask
+from softvox.segment.brain.reused import ReusedScan
 from softvox.segment.brain.screen import check_is_mri, check_size
 from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
 from softvox.segment.brain.subject import Brain, Subject
@@ -125,9 +126,11 @@ def _is_head(subject: Cutout, anatomy: Anatomy) -> bool:
     return bool(np.count_nonzero(subject.mask) * subject.scan.voxel_ml > _WITH_SKULL * inside_ml)
 
 
-def _label(subject: Cutout, excluded: NDArray | None) -> Anatomy:
+def _label(source: Scan, subject: Cutout, excluded: NDArray | None) -> Anatomy:
     """The networks see what is excluded as flat, at its surroundings' level, so that it sways nothing."""
     if excluded is None or not (hidden := subject.window.take(excluded)).any():
+        if isinstance(source, ReusedScan):
+            return source.anatomy(lambda: label_subject(subject.scan))
         return label_subject(subject.scan)
     around = subject.scan.data[dilate(hidden, _AROUND_EXCLUDED) & subject.mask & ~hidden]
     level = np.median(around) if len(around) else np.float32(0)
@@ -144,7 +147,7 @@ def _masked_subject(
     )
     for seen in (subject, masked)[: 1 + (np.count_nonzero(subject.mask) > np.count_nonzero(given.mask))]:
         try:
-            anatomy = _label(seen, excluded)
+            anatomy = _label(scan if seen is subject else seen.scan, seen, excluded)
         except NoBrainError:
             continue
         is_head = _is_head(seen, anatomy)
@@ -177,7 +180,7 @@ def find_subject(
     if mask is not None:
         return _masked_subject(scan, foreground, cutout, mask, excluded)
     try:
-        anatomy = _label(cutout, excluded)
+        anatomy = _label(scan, cutout, excluded)
     except NoBrainError as error:
         if (is_slab(cutout.scan) or any_subject) and _looks_stripped(foreground, cutout):
             return _without_anatomy(cutout, is_given=False)
