@@ -130,7 +130,7 @@ def read_head(folder: Path, source: Source) -> RealHead:
     """The shipped networks place it, and give the rough labels by which it is stripped and diseased."""
     scans = [read_scan(folder / name).scan for name in source.scans]
     brains = [with_anatomy(find_subject(scan)) for scan in scans]
-    moves = [np.eye(4), *(align_brains(brain, brains[0]) for brain in brains[1:])]
+    moves = [np.eye(4), *(align_brains(brain, brains[0]).matrix for brain in brains[1:])]
     scans = [find_foreground(scan.data).cut_out(scan).scan for scan in scans]
     scans = [Scan(scan.data, move @ scan.affine) for scan, move in zip(scans, moves, strict=True)]
     anatomy, shape, affine = brains[0].anatomy, scans[0].data.shape, scans[0].affine

@@ -31,11 +31,18 @@ def head():
     return template_phantom(skull=True)
 
 
+def assert_near_the_truth(result, percent):
+    """The fixed tolerances are less than the phantom's loss, which the uncertainties at 2 mm are not."""
+    for name, tolerance in {"brain": 0.4, "ventricles": 1.5, "hippocampus": 1.0}.items():
+        assert result.percent[name] == pytest.approx(percent, abs=tolerance), name
+
+
 def test_a_head_has_not_changed_though_the_scanners_scale_has():
     result = softvox.measure_change(head().image(), later_visit(head(), scale=1.01))
     assert result.verdict == "pass"
     assert result.quality["scale_difference_percent"] == pytest.approx(1, abs=0.05)
     assert result.uncertainty["brain"] < 0.4  # at 2 mm; a wrong scale would give 3
+    assert_near_the_truth(result, 0)
     assert all(abs(percent) < result.uncertainty[name] for name, percent in result.percent.items())
     assert result.new_lesions is None
 
@@ -43,8 +50,7 @@ def test_a_head_has_not_changed_though_the_scanners_scale_has():
 def test_a_loss_is_found_and_swapping_negates_it():
     scans = head().image(), later_visit(head(), shrink=0.02)
     forth, back = softvox.measure_change(*scans), softvox.measure_change(*scans[::-1], threads=1)
-    assert forth.percent["brain"] == pytest.approx(-2, abs=0.4)
-    assert forth.percent["hippocampus"] == pytest.approx(-2, abs=forth.uncertainty["hippocampus"])
+    assert_near_the_truth(forth, -2)
     assert forth.percent == pytest.approx(
         {name: -percent for name, percent in back.percent.items()}, abs=0.005
     )

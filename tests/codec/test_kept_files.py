@@ -8,8 +8,9 @@ import pytest
 import svx_reference
 from codec_phantoms import blob
 
-from softvox.codec import compress, logistic
+from softvox.codec import compress
 from softvox.codec.content import decode_content
+from softvox.codec.predictive import logistic
 from softvox.codec.predictive.version1 import distribution
 
 KEPT = Path(__file__).parent / "kept"

@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 from sklearn.metrics import mutual_info_score
 
+from softvox.space import symmetric
 from softvox.space.mutual_information import RIGID, Landmarks, Match
 from softvox.space.register import Climb, Stage, best, register
 from softvox.space.resample import coarsen
@@ -52,3 +53,18 @@ def test_a_transform_knows_its_frames():
         first @ second
     with pytest.raises(ValueError, match="got 'c'"):
         first.affine_in("c", affine)
+    assert (first @ second.renamed("c", "a")).source == "b"
+    assert both.volume_ratio == pytest.approx(first.volume_ratio * second.volume_ratio)
+
+
+def test_symmetric_registration_finds_a_known_affine_and_shares_it_out():
+    data = 1 + 20 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(40, 40, 40)), 2.5)
+    grid, truth = np.diag([3.0, 3, 3, 1]), np.diag([1.01, 0.99, 1.02, 1])
+    grid[:3, 3], truth[:3, 3] = -60, [1, -0.5, 0.7]
+    scans = [Scan(data.astype(np.float32), affine) for affine in (grid, truth @ grid)]
+    region = Scan(np.pad(np.ones((24, 24, 24), bool), 8), grid)
+    starts = [Transform.identity("halfway", name) for name in ("one", "two")]
+    (one, two), _ = symmetric.refine(scans, starts, region, [symmetric.Stage(3.0, 5)])
+    found = two @ one.inverse()
+    assert (found.source, found.target) == ("one", "two") and np.allclose(found.matrix, truth, atol=0.005)
+    assert one.volume_ratio * two.volume_ratio == pytest.approx(1)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from nibabel.affines import apply_affine
@@ -8,6 +9,7 @@ from tumor_phantoms import motion
 from softvox.space.blur import blur
 from softvox.space.demons import Flow, Level, find_flow
 from softvox.space.scan import Scan
+from softvox.space.transform import Transform
 from softvox.space.warp import Warp, displace
 from softvox.threads import thread_limit
 
@@ -55,8 +57,16 @@ def test_displacing_is_trilinear(seed):
 
 
 def test_a_warp_between_affines_pulls_and_measures_as_numpy_does():
-    warp, before, after = Warp(smooth_field(0, 4), GRID), motion((3, 2, 1)), np.diag([1.1, 0.9, 1.2, 1])
-    whole, points = warp.between(before, after, SHAPE, GRID), apply_affine(GRID, voxels())
+    warp, before, after = (
+        Warp(smooth_field(0, 4), GRID, "b", "c"),
+        motion((3, 2, 1)),
+        np.diag([1.1, 0.9, 1.2, 1]),
+    )
+    ends = Transform("a", "b", before), Transform("c", "d", after)
+    whole, points = warp.between(*ends, SHAPE, GRID), apply_affine(GRID, voxels())
+    assert (whole.source, whole.target) == ("a", "d")
+    with pytest.raises(ValueError, match="cannot follow"):
+        warp.between(*ends[::-1], SHAPE, GRID)
     ends = apply_affine(after, taken(warp, apply_affine(before, points)))
     np.testing.assert_allclose(points + whole.moves[..., :3], ends, atol=2e-3)
     slopes = np.stack(np.gradient(ends, axis=(0, 1, 2)), -1)
@@ -68,12 +78,12 @@ def test_a_warp_between_affines_pulls_and_measures_as_numpy_does():
 
 @given(seeds, st.floats(0.1, 15))
 def test_a_flow_never_folds(seed, speed):
-    for warp in Flow(smooth_field(seed, speed), GRID).unfolded(1):
+    for warp in Flow(smooth_field(seed, speed), GRID, "a").unfolded(1):
         assert warp.jacobian.data.min() > 0
 
 
 def test_a_flow_backwards_undoes_it():
-    backwards, forwards = Flow(smooth_field(0, 3), GRID).unfolded(1)
+    backwards, forwards = Flow(smooth_field(0, 3), GRID, "a").unfolded(1)
     points = apply_affine(GRID, voxels())[4:-4, 4:-4, 4:-4]
     assert np.abs(taken(forwards, points) - points).max() > 3
     assert np.abs(taken(backwards, taken(forwards, points)) - points).max() < 0.5  # a quarter of a voxel
@@ -84,13 +94,13 @@ def test_registration_finds_a_known_warp_symmetrically_on_any_threads():
     second = blur(np.random.default_rng(0).normal(size=(*shape, 4)), 2)
     moves = ndimage.zoom(smooth_field(2, 2, (20, 22, 18)), (2, 2, 2, 1), order=1)
     first, weights = displace(second, moves, np.empty_like(second)), np.ones(shape)
-    flow = find_flow(first, second, weights, np.eye(4), levels)
+    flow = find_flow(first, second, weights, np.eye(4), "a", levels)
     inner = np.s_[6:-6, 6:-6, 6:-6]
     assert np.std((flow.warp(1).moves - moves)[inner]) < 0.15 * np.std(moves[inner])
     np.testing.assert_allclose(
-        find_flow(second, first, weights, np.eye(4), levels).velocity, -flow.velocity, atol=1e-4
+        find_flow(second, first, weights, np.eye(4), "a", levels).velocity, -flow.velocity, atol=1e-4
     )
     with thread_limit(1):
         np.testing.assert_array_equal(
-            find_flow(first, second, weights, np.eye(4), levels).velocity, flow.velocity
+            find_flow(first, second, weights, np.eye(4), "a", levels).velocity, flow.velocity
         )

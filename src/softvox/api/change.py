@@ -65,7 +65,7 @@ class ChangeResult(Judged):
         if not self.comparison.lesions:
             return None
         halfway, scan = self.comparison.overlay.halfway, self.later.tissues.subject.scan
-        kinds = LabelImage(self.comparison.lesions.kinds, halfway.frames[1] @ halfway.affine)
+        kinds = LabelImage(self.comparison.lesions.kinds, halfway.later_affine)
         return self.later.on_grid(resample(kinds, scan.data.shape, scan.affine))
 
     def report(self) -> bytes:

@@ -13,7 +13,7 @@ from softvox.change.shift import Change, Shift
 from softvox.change.visit import Visit
 from softvox.errors import InputError
 from softvox.segment.stages import Segmentation
-from softvox.space.blur import blur
+from softvox.space.blur import blur_within
 from softvox.space.scan import Scan
 
 _LEAST_LIKENESS = 0.55
@@ -31,8 +31,9 @@ class Comparison:
     def pictures(self) -> list[NDArray]:
         """The two scans on the halfway grid, with one bias, and each brain at its own size."""
         overlay = self.overlay
-        true = replace(overlay.halfway, frames=overlay.halfway.true_frames)
-        images = true.read([Scan(visit.image, visit.affine) for visit in overlay.visits])
+        images = overlay.halfway.at_true_sizes().read(
+            [Scan(visit.image, visit.affine) for visit in overlay.visits]
+        )
         half = np.clip(overlay.difference.gain / 2, -0.5, 0.5)
         return [
             image / (overlay.shade * (1 + sign * half)) for image, sign in zip(images, (-1, 1), strict=True)
@@ -50,8 +51,7 @@ def _likeness(visits: Sequence[Visit], halfway: Halfway) -> float:
     )
     whites = coarse.read([Scan(visit.tissues.parts["WM"], visit.affine) for visit in visits])
     sigma = _FOLDS_MM / coarse.voxel
-    around = np.maximum(blur(both, sigma), 1e-3)
-    first, second = ((white - blur(white * both, sigma) / around)[both].astype(float) for white in whites)
+    first, second = ((white - blur_within(white, both, sigma))[both].astype(float) for white in whites)
     return float(first @ second / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-9))
 
 

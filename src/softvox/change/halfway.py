@@ -1,20 +1,22 @@
 """The space halfway between two visits. Both scans are treated alike, so swapping them mirrors every step."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.layout import centered_grid
-from softvox.change.affine import Stage, refine
 from softvox.change.visit import Visit
 from softvox.errors import InputError
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import Scan, bounding_box
+from softvox.space.symmetric import Stage, refine
+from softvox.space.transform import Transform, nearest_rotation
 from softvox.space.warp import Warp
 
+HALFWAY, EARLIER, LATER = "halfway", "earlier", "later"  # frames
 # Of the scans' voxels, and no whole number, so that interpolation blurs every part of both alike.
 _VOXEL = 1.13
 _SURVEY_MM, _SURVEY_SHAPE = 2.3, (96, 112, 96)
@@ -37,10 +39,10 @@ class NothingSharedError(InputError):
 class Halfway:
     """Its millimeters start at the brain's middle, and run along the template's axes."""
 
-    frames: NDArray  # (2, 4, 4), to each scan's millimeters; they lay the two brains on each other
+    to_scans: Sequence[Transform]  # to each scan's millimeters; they lay the two brains on each other
     sizes: NDArray  # the true volume, at each visit, of a unit volume here
     skull_ratio: float | None  # the skull's later volume over its earlier one, as the headers have it
-    skull_doubt: float  # of that ratio's logarithm
+    skull_uncertainty: float  # of that ratio's logarithm
     shape: tuple[int, ...]
     affine: NDArray
 
@@ -49,60 +51,65 @@ class Halfway:
         return float(self.affine[0, 0])
 
     @property
-    def true_frames(self) -> NDArray:
-        """Those in which a brain that has shrunk looks smaller."""
-        return np.array(
-            [
-                each @ np.diag([size ** (-1 / 3)] * 3 + [1])
-                for each, size in zip(self.frames, self.sizes, strict=True)
-            ]
-        )
+    def later_affine(self) -> NDArray:
+        """Places this grid on the later scan."""
+        return self.to_scans[1].affine_in(LATER, self.affine)
+
+    def at_true_sizes(self) -> "Halfway":
+        """The same grid, on which a brain that has shrunk looks smaller."""
+        shrinks = [Transform(HALFWAY, HALFWAY, np.diag([size ** (-1 / 3)] * 3 + [1])) for size in self.sizes]
+        return replace(self, to_scans=[each @ by for each, by in zip(self.to_scans, shrinks, strict=True)])
 
     def read(self, scans: Sequence[Scan], warps: Sequence[Warp] = (), outside: float = 0) -> list[NDArray]:
         """An image of each visit, on this grid."""
         placed = [
-            Scan(scan.data, np.linalg.solve(frame, scan.affine))
-            for scan, frame in zip(scans, self.frames, strict=True)
+            Scan(scan.data, to_scan.affine_in(HALFWAY, scan.affine))
+            for scan, to_scan in zip(scans, self.to_scans, strict=True)
         ]
         if not warps:
             return [resample(scan, self.shape, self.affine, outside) for scan in placed]
         return [warp.pull(scan, self.shape, self.affine) for warp, scan in zip(warps, placed, strict=True)]
 
 
-def _upright(visit: Visit) -> NDArray:
-    frame = visit.anatomy.pose.to_template.inverse().matrix.copy()
-    frame[:, 3] = frame @ [*visit.anatomy.layout.grid_center, 1]
-    left, _, right = np.linalg.svd(frame[:3, :3])
-    frame[:3, :3] = left @ right
-    return frame
+def _upright(visit: Visit, frame: str) -> Transform:
+    """The rigid part of the networks' pose, about the brain's middle."""
+    to_scan, matrix = visit.anatomy.pose.to_template.inverse(), np.eye(4)
+    matrix[:3] = np.c_[
+        nearest_rotation(to_scan.matrix[:3, :3]), to_scan.apply(np.array(visit.anatomy.layout.grid_center))
+    ]
+    return Transform(HALFWAY, frame, matrix)
+
+
+def _volume_ratios(transforms: Sequence[Transform]) -> NDArray:
+    return np.array([each.volume_ratio for each in transforms])
 
 
 def find_halfway(visits: Sequence[Visit]) -> Halfway:
-    frames, survey = (
-        np.array(list(map(_upright, visits))),
-        centered_grid(_SURVEY_SHAPE, _SURVEY_MM, np.zeros(3)),
-    )
+    to_scans = list(map(_upright, visits, (EARLIER, LATER)))
+    survey = centered_grid(_SURVEY_SHAPE, _SURVEY_MM, np.zeros(3))
 
     def insides() -> list[NDArray]:
         return [
-            resample(visit.anatomy.inside, _SURVEY_SHAPE, frame @ survey) > 0.5
-            for visit, frame in zip(visits, frames, strict=True)
+            resample(visit.anatomy.inside, _SURVEY_SHAPE, to_scan.affine_in(to_scan.target, survey)) > 0.5
+            for visit, to_scan in zip(visits, to_scans, strict=True)
         ]
 
     both = Scan(np.logical_and(*insides()), survey)
     if np.count_nonzero(both.data) * both.voxel_ml < LEAST_SHARED_ML:
         raise NothingSharedError
-    frames, _ = refine([Scan(visit.image, visit.affine) for visit in visits], frames, both, _BRAIN_STAGES)
-    either, sizes, ratio, doubt = np.logical_or(*insides()), np.abs(np.linalg.det(frames)), None, 0.0
+    to_scans, _ = refine([Scan(visit.image, visit.affine) for visit in visits], to_scans, both, _BRAIN_STAGES)
+    either, sizes, ratio, uncertainty = np.logical_or(*insides()), _volume_ratios(to_scans), None, 0.0
     if all(visit.has_skull for visit in visits):
         shell = dilate(either, _SKULL_CELLS[1]) & ~dilate(either, _SKULL_CELLS[0])
         shell[..., : round(_SURVEY_SHAPE[2] / 2 + _ABOVE_MM / _SURVEY_MM)] = False
-        skulls, step = refine([visit.head() for visit in visits], frames, Scan(shell, survey), _SKULL_STAGES)
+        skulls, step = refine(
+            [visit.head() for visit in visits], to_scans, Scan(shell, survey), _SKULL_STAGES
+        )
         if step.seen > _LEAST_SKULL:
-            scales = np.abs(np.linalg.det(skulls))
-            sizes, ratio, doubt = sizes / scales, float(scales[1] / scales[0]), step.doubt
+            scales = _volume_ratios(skulls)
+            sizes, ratio, uncertainty = sizes / scales, float(scales[1] / scales[0]), step.uncertainty
     voxel = _VOXEL * max(1.0, *(float(visit.scan.spacing.min()) for visit in visits))
     box = np.array([(part.start - 2, part.stop + 1) for part in bounding_box(either)])
     low, high = Scan(either, survey).to_world(box.T)
     shape = tuple(int(side) for side in (high - low) / voxel + 1)
-    return Halfway(frames, sizes, ratio, doubt, shape, centered_grid(shape, voxel, (low + high) / 2))
+    return Halfway(to_scans, sizes, ratio, uncertainty, shape, centered_grid(shape, voxel, (low + high) / 2))

@@ -20,7 +20,7 @@ _LEAST_ML = 0.014  # a ball 3 mm wide
 _LEAST_RISE, _SPREADS = 0.1, 3  # of white matter's level, and of the difference within it
 _OF_EXCESS = 0.4  # of a lesion's brightness over white matter, which must have come since
 _BIAS_MM = 10
-_LEAST_DOUBT, _CHANGE_DOUBT = 0.02, 0.2  # of the lesions' volume, and of its change
+_LEAST_ERROR, _CHANGE_ERROR = 0.02, 0.2  # of the lesions' volume, and of its change
 
 
 class Lesion(NamedTuple):
@@ -91,12 +91,16 @@ def compare_lesions(overlay: Overlay) -> LesionChange:
         own = numbers == number
         kind, part = ENLARGED_LESION if touches[own].any() else NEW_LESION, voxels[own]
         kinds[tuple(part.T)] = kind.number
-        place = halfway.frames[1] @ halfway.affine @ [*part.mean(axis=0), 1]
+        place = halfway.later_affine @ [*part.mean(axis=0), 1]
         found.append(Lesion(kind.name, len(part) * voxel_ml, place[:3], part[len(part) // 2].tolist()))
     before, after, gained, lost = (
         int(np.count_nonzero(each)) * voxel_ml for each in (was, now, grown, faded)
     )
     mean, change = (before + after) / 2, gained - lost
-    doubt = float(np.linalg.norm([after - before - change, _CHANGE_DOUBT * change, _LEAST_DOUBT * mean]))
+    uncertainty = float(
+        np.linalg.norm([after - before - change, _CHANGE_ERROR * change, _LEAST_ERROR * mean])
+    )
     found.sort(key=lambda lesion: -lesion.volume_ml)
-    return LesionChange(Change(mean - change / 2, mean + change / 2, doubt), found, kinds, [earlier, later])
+    return LesionChange(
+        Change(mean - change / 2, mean + change / 2, uncertainty), found, kinds, [earlier, later]
+    )

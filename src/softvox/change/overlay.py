@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.change.halfway import LEAST_SHARED_ML, Halfway, NothingSharedError
+from softvox.change.halfway import HALFWAY, LEAST_SHARED_ML, Halfway, NothingSharedError
 from softvox.change.match import Difference, match
 from softvox.change.visit import Visit
 from softvox.space.blur import blur
@@ -71,7 +71,7 @@ def _register(rough: Overlay) -> tuple[Warp, Warp]:
     images = np.zeros((2, *mean.shape, CHANNELS), np.float32)
     images[..., 0] = mean - left / 2, mean + left / 2
     return find_flow(
-        images[0], images[1], weights, rough.halfway.affine @ np.diag([2, 2, 2, 1]), _LEVELS
+        images[0], images[1], weights, rough.halfway.affine @ np.diag([2, 2, 2, 1]), HALFWAY, _LEVELS
     ).unfolded(0.5)
 
 

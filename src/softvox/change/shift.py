@@ -22,10 +22,10 @@ _FAINTEST = 0.01  # of white matter's level, a voxel: a slope that is half trust
 _RIM = 3  # voxels that a stripped scan's brain may reach beyond what is usable
 _SHOWN_MM = 2.0  # the smoothing of the map of shifts
 # The parts of an uncertainty that covers nine errors of ten; see docs/results/change.md.
-_SURFACE_DOUBT = 0.005  # mm at 1 mm slices, in the mean place of a whole brain's surface,
+_SURFACE_ERROR = 0.005  # mm at 1 mm slices, in the mean place of a whole brain's surface,
 _WHOLE_ML = 1200  # and more for a structure that is smaller than this
-_NOISE_DOUBT = 3.0  # times what independent voxels would give
-_CORRECTION_DOUBT, _CHANGE_DOUBT = 0.2, 0.13  # of what contrast and sharpness explained, and of the change
+_NOISE_ERROR = 3.0  # times what independent voxels would give
+_CORRECTION_ERROR, _CHANGE_ERROR = 0.2, 0.13  # of what contrast and sharpness explained, and of the change
 _COARSE_PERCENT = 0.2  # for each millimeter of a slice beyond the first, since blur is then matched less well
 _NO_T1_PERCENT = 0.5  # other contrasts show the brain's outer edge less plainly
 _DRIFT_PERCENT = 0.2  # of a scanner's scale, where no skull measures it
@@ -34,7 +34,7 @@ _DRIFT_PERCENT = 0.2  # of a scanner's scale, where no skull measures it
 class Change(NamedTuple):
     earlier_ml: float
     later_ml: float
-    doubt_ml: float
+    uncertainty_ml: float
 
     def _in_percent(self, milliliters: float) -> float:
         """Of the mean volume, so that swapping the visits only changes the sign."""
@@ -46,7 +46,7 @@ class Change(NamedTuple):
 
     @property
     def uncertainty(self) -> float:
-        return self._in_percent(self.doubt_ml)
+        return self._in_percent(self.uncertainty_ml)
 
 
 class _Edge(NamedTuple):
@@ -86,17 +86,17 @@ class Shift:
         coarsest = max(visit.scan.spacing.max() for visit in self._overlay.visits)
         are_t1 = all(visit.tissues.model.contrast == "t1" for visit in self._overlay.visits)
         smallness = (_WHOLE_ML / max(volume * unit, 1)) ** (1 / 3)
-        doubts = [
-            _SURFACE_DOUBT * max(coarsest, 1) ** 2 / halfway.voxel * smallness * surface,
-            _NOISE_DOUBT * difference.noise * _total(edge.slope, edge.slope) ** 0.5,
-            *(_CORRECTION_DOUBT * each for each in corrections),
+        errors = [
+            _SURFACE_ERROR * max(coarsest, 1) ** 2 / halfway.voxel * smallness * surface,
+            _NOISE_ERROR * difference.noise * _total(edge.slope, edge.slope) ** 0.5,
+            *(_CORRECTION_ERROR * each for each in corrections),
             volume * _COARSE_PERCENT / 100 * max(coarsest - 1, 0),
             0 if are_t1 else volume * _NO_T1_PERCENT / 100,
-            _CHANGE_DOUBT * (later - earlier + left),
-            volume * (2 * halfway.skull_doubt if halfway.skull_ratio else _DRIFT_PERCENT / 100),
+            _CHANGE_ERROR * (later - earlier + left),
+            volume * (2 * halfway.skull_uncertainty if halfway.skull_ratio else _DRIFT_PERCENT / 100),
         ]
         return Change(
-            (earlier - left / 2) * unit, (later + left / 2) * unit, float(np.linalg.norm(doubts)) * unit
+            (earlier - left / 2) * unit, (later + left / 2) * unit, float(np.linalg.norm(errors)) * unit
         )
 
     def changes(self) -> dict[str, Change]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from math import inf
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softvox.change.compare import Comparison
+from softvox.change.halfway import HALFWAY, Halfway
 from softvox.change.visit import Visit
 from softvox.segment.quality.limits import Limit
 from softvox.segment.quality.verdict import Judgement, weigh
@@ -46,10 +46,10 @@ LIMITS = (
 )
 
 
-def _slice_turn(visits: Sequence[Visit], frames: NDArray) -> float:
+def _slice_turn(visits: Sequence[Visit], halfway: Halfway) -> float:
     normals = [
-        np.linalg.solve(frame, visit.scan.affine)[:3, visit.scan.spacing.argmax()]
-        for visit, frame in zip(visits, frames, strict=True)
+        to_scan.affine_in(HALFWAY, visit.scan.affine)[:3, visit.scan.spacing.argmax()]
+        for visit, to_scan in zip(visits, halfway.to_scans, strict=True)
         if visit.scan.spacing.max() > _THICK * visit.scan.spacing.min()
     ]
     if len(normals) < 2:
@@ -68,7 +68,7 @@ def _metrics(comparison: Comparison) -> dict[str, float]:
     return {
         "likeness": comparison.likeness,
         "voxel_difference_percent": 100 * float((sides.max(axis=0) / sides.min(axis=0)).max() - 1),
-        "slice_turn_degrees": _slice_turn(visits, overlay.halfway.frames),
+        "slice_turn_degrees": _slice_turn(visits, overlay.halfway),
         "contrast_difference_percent": 100 * abs(visits[1].gray - visits[0].gray),
         "unexplained_percent": 100 * float(np.mean(np.abs(left) > _UNEXPLAINED)),
         "shared_percent": min(50 * (brain.earlier_ml + brain.later_ml) / float(whole), 100),

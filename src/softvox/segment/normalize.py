@@ -4,7 +4,7 @@ What is matched is tissues and regions, never intensities, so every contrast is 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from softvox.space.demons import Level, find_flow
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import coarsen, resample
 from softvox.space.scan import Scan, bounding_box
-from softvox.space.transform import SCAN
+from softvox.space.transform import SCAN, TEMPLATE, Transform, nearest_rotation
 from softvox.space.warp import Warp
 from softvox.threads import thread_map
 
@@ -70,8 +70,7 @@ def _on_cells(data: NDArray, affine: NDArray, cells: NDArray) -> NDArray:
 
 def _covering_grid(shape: tuple[int, ...], affine: NDArray) -> tuple[tuple[int, ...], NDArray]:
     """A coarse one around a scan's grid, with its axes at right angles, as ITK demands."""
-    left, _, right = np.linalg.svd(affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0))
-    axes = left @ right
+    axes = nearest_rotation(affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0))
     corners = np.array(list(product(*((0, side - 1) for side in shape)))) @ affine[:3, :3].T + affine[:3, 3]
     low, high = (corners @ axes).min(axis=0), (corners @ axes).max(axis=0)
     grid = np.eye(4)
@@ -148,12 +147,13 @@ def normalize(
     known = erode(inside, 1) if brain.is_partial else dilate(inside | (usual > 0), _MARGIN)
     if tissues.has_left_out:
         known &= _on_cells(tissues.labels == EXCLUDED.number, brain.scan.affine, cells) == 0
-    backwards, forwards = find_flow(np.stack(expected, -1), own, known, grid, _LEVELS).unfolded(1)
+    backwards, forwards = find_flow(np.stack(expected, -1), own, known, grid, TEMPLATE, _LEVELS).unfolded(1)
+    unmoved = Transform.identity(TEMPLATE, TEMPLATE)
     warps = (
-        forwards.between(np.eye(4), pose.inverse().matrix, *_covering_grid(*template.grid)),
-        backwards.between(pose.matrix, np.eye(4), *_covering_grid(shape, affine)),
+        forwards.between(unmoved, pose.inverse(), *_covering_grid(*template.grid)),
+        backwards.between(pose, unmoved, *_covering_grid(shape, affine)),
     )
-    to_scan, to_template = (Warp(_rounded(warp.moves, _MOVE_STEP), warp.affine) for warp in warps)
+    to_scan, to_template = (replace(warp, moves=_rounded(warp.moves, _MOVE_STEP)) for warp in warps)
     window, box = brain.window, _box_of(Scan(brain.mask, brain.scan.affine), to_scan, template.gray)
     ends = np.array(
         [(part.start > 0, part.stop < side) for part, side in zip(window.box, shape, strict=True)], int

@@ -60,3 +60,8 @@ def blur(data: NDArray, sigma: ArrayLike) -> NDArray:
 
     share_out(fill, len(data))
     return result.reshape(data.shape)
+
+
+def blur_within(data: NDArray, mask: NDArray, sigma: ArrayLike) -> NDArray:
+    """The same from the mask's voxels alone, so that its edge darkens nothing."""
+    return blur(data * mask, sigma) / np.maximum(blur(mask, sigma), np.float32(1e-3))

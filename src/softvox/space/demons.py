@@ -5,7 +5,7 @@ The flow of a smooth velocity never folds, and that of its negative is its inver
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,17 +47,18 @@ def _fastest(velocity: NDArray) -> float:
 class Flow:
     velocity: NDArray  # in voxels
     affine: NDArray
+    frame: str  # in which that places both images
 
     def warp(self, time: float) -> Warp:
         """At 1 it takes the first image's points to the second's, and at ½ the halfway points there."""
         moves = _flow(self.velocity, time, 4 * _fastest(self.velocity))  # finer steps, as the result is kept
-        return Warp(transformed(moves, self.affine, np.zeros((4, 4))), self.affine)
+        return Warp(transformed(moves, self.affine, np.zeros((4, 4))), self.affine, self.frame, self.frame)
 
     def unfolded(self, time: float, smoothing: float = 0.6) -> tuple[Warp, Warp]:
         """The warps backwards and forwards. A grid can fold where its flow does not; smoothing cures that."""
         warps = self.warp(-time), self.warp(time)
         if any(warp.jacobian.data.min() < _LEAST_JACOBIAN for warp in warps):
-            return Flow(blur(self.velocity, smoothing), self.affine).unfolded(time, 1.5 * smoothing)
+            return replace(self, velocity=blur(self.velocity, smoothing)).unfolded(time, 1.5 * smoothing)
         return warps
 
 
@@ -117,7 +118,7 @@ def _descend(velocity: NDArray, first: NDArray, second: NDArray, weights: NDArra
 
 
 def find_flow(
-    first: NDArray, second: NDArray, weights: NDArray, affine: NDArray, levels: Sequence[Level]
+    first: NDArray, second: NDArray, weights: NDArray, affine: NDArray, frame: str, levels: Sequence[Level]
 ) -> Flow:
     """Register two images of four channels on one grid, where `weights` are above 0.
 
@@ -129,4 +130,4 @@ def find_flow(
         ratio, shrink = level.shrink / shrink, level.shrink
         velocity = regrid(velocity, images[2].shape, np.diag([ratio, ratio, ratio, 1])) / np.float32(ratio)
         velocity = _descend(velocity, images[0], images[1], images[2], level)
-    return Flow(velocity, affine @ np.diag([shrink, shrink, shrink, 1]))
+    return Flow(velocity, affine @ np.diag([shrink, shrink, shrink, 1]), frame)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-from softvox.space.resample import bracket
+from softvox.space.interpolate import bracket
 from softvox.space.scan import LabelImage
 from softvox.threads import thread_map
 

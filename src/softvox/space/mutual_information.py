@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-from softvox.space.resample import interpolate
+from softvox.space.interpolate import interpolate
 from softvox.space.scan import Scan
 from softvox.threads import thread_map
 

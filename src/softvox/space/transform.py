@@ -5,9 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# A frame is any name for a system of millimeters. These two are shared.
+# A frame is any name for a system of millimeters. These three are shared.
 TEMPLATE = "template"
 SCAN = "scan"
+MOVING = "moving"  # a second scan, which is being laid on the first
+
+
+def nearest_rotation(linear: NDArray) -> NDArray:
+    """The 3×3 matrix without its scaling and shear."""
+    left, _, right = np.linalg.svd(linear)
+    return left @ right
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +22,22 @@ class Transform:
     source: str
     target: str
     matrix: NDArray  # 4×4, from millimeters in `source` to millimeters in `target`
+
+    @classmethod
+    def identity(cls, source: str, target: str) -> "Transform":
+        return cls(source, target, np.eye(4))
+
+    @property
+    def volume_ratio(self) -> float:
+        """How many times larger anything is in `target`."""
+        return abs(float(np.linalg.det(self.matrix)))
+
+    def renamed(self, frame: str, name: str) -> "Transform":
+        """With another name for one of its frames, as where two scans' own transforms meet."""
+        if frame not in (self.source, self.target):
+            raise ValueError(f"expected the frame {self.source!r} or {self.target!r}, got {frame!r}")
+        source, target = (name if each == frame else each for each in (self.source, self.target))
+        return Transform(source, target, self.matrix)
 
     def inverse(self) -> "Transform":
         return Transform(self.target, self.source, np.linalg.inv(self.matrix))

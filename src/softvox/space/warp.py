@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from softvox.jit import kernel
 from softvox.simd import load_four, store
-from softvox.space.resample import interpolate
+from softvox.space.interpolate import interpolate
 from softvox.space.scan import Scan
+from softvox.space.transform import Transform
 from softvox.threads import share_out
 
 CHANNELS = 4
@@ -160,12 +161,16 @@ class Warp:
     """Takes each point of a grid to that point plus its move. Between the grid's points it is trilinear."""
 
     moves: NDArray  # in millimeters; the fourth channel is 0
-    affine: NDArray
+    affine: NDArray  # places the grid in `source`
+    source: str  # these two are frames, as for a `Transform`
+    target: str
 
-    def between(self, before: NDArray, after: NDArray, shape: tuple[int, ...], affine: NDArray) -> "Warp":
+    def between(self, before: Transform, after: Transform, shape: tuple[int, ...], affine: NDArray) -> "Warp":
         """The affine `before`, this warp, and the affine `after`, as one warp on another grid."""
-        moves = regrid(self.moves, shape, np.linalg.solve(self.affine, before @ affine))
-        return Warp(transformed(moves, after, after @ before @ affine - affine), affine)
+        unmoved = after @ Transform.identity(self.source, self.target) @ before
+        moves = regrid(self.moves, shape, np.linalg.solve(self.affine, before.matrix @ affine))
+        moves = transformed(moves, after.matrix, unmoved.matrix @ affine - affine)
+        return Warp(moves, affine, unmoved.source, unmoved.target)
 
     @cached_property
     def jacobian(self) -> Scan:

@@ -8,7 +8,7 @@ import numpy as np
 from softvox.codec.blocks.autoencoder import OUTPUT_GAIN, PIXELS, RATIOS, SIDE, hidden_values, split
 from softvox.codec.container import Reader, damaged, numbers, planes, signed_planes
 from softvox.codec.levels import read_table, write_table
-from softvox.codec.logistic import STEP, logistic
+from softvox.codec.predictive.logistic import STEP, logistic
 from softvox.codec.predictive.range_coder import BITS, TOTAL
 from softvox.errors import InputError
 from softvox.jit import kernel

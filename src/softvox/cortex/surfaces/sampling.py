@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-from softvox.space.resample import interpolate
+from softvox.space.interpolate import interpolate
 from softvox.space.scan import Scan
 from softvox.space.vectors import plus, row, times
 

@@ -16,6 +16,7 @@ from softvox.segment.lesions.mass import large_mass
 from softvox.segment.tissue.guided import GuidedFit, fit_flair
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
+from softvox.space.transform import MOVING, SCAN
 
 _SURE = 0.8
 _SHOWS_MASS = 0.7  # of the brain
@@ -70,7 +71,7 @@ def join_flair(scan: Scan, brain: Brain) -> AlignedFlair:
     flair = with_anatomy(found)
     fit = fit_flair(flair)
     to_scan = align_brains(flair, brain)
-    affine, shape = to_scan @ flair.scan.affine, brain.mask.shape
+    affine, shape = to_scan.affine_in(SCAN, flair.scan.affine), brain.mask.shape
     lesions = draw_lesions(flair, fit, [brain.anatomy.reader(affine)])
     # Where a slab hides the ventricles, confluent lesions look like edema. The other scan then decides.
     mass = large_mass(flair.anatomy) if flair.coverage.tissue > _SHOWS_MASS else None
@@ -79,6 +80,6 @@ def join_flair(scan: Scan, brain: Brain) -> AlignedFlair:
         fit,
         affine,
         resample(LabelImage(lesions, affine), shape, brain.scan.affine),
-        resample(LabelImage(mass.data, to_scan @ mass.affine), shape, brain.scan.affine) if mass else None,
+        resample(mass, shape, to_scan.affine_in(MOVING, brain.scan.affine)) if mass else None,
         _mismatch(flair.anatomy, brain.anatomy, fit, (flair.scan.affine, affine)),
     )

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.errors import InputError, Option
-from softvox.segment.brain.align import align
 from softvox.segment.brain.screen import check_is_mri
 from softvox.space.foreground import find_foreground
 from softvox.space.morphology import erode
+from softvox.space.rigid import align
 from softvox.space.scan import Scan
+from softvox.space.transform import SCAN
 
 FLUID_LEVEL = 0.65  # of the brain's median: on a FLAIR, what is darker is fluid
 
@@ -22,7 +23,7 @@ def align_t2(t2: Scan, flair: Scan) -> Scan:
         raise error.about(Option("t2")) from error
     subject = foreground.cut_out(t2).scan
     np.maximum(subject.data, 0, out=subject.data)
-    return Scan(subject.data, align(subject, flair) @ subject.affine)
+    return Scan(subject.data, align(subject, flair).affine_in(SCAN, subject.affine))
 
 
 def check_t2(t2: NDArray, flair: NDArray, brain: NDArray) -> None:

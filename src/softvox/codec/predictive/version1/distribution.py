@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from softvox.codec.logistic import logistic, powers
 from softvox.codec.predictive.context import Context, inner
+from softvox.codec.predictive.logistic import logistic, powers
 from softvox.codec.predictive.range_coder import BITS, TOTAL
 from softvox.codec.predictive.version1.features import log2
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.segment.intensity.denoise import MAD_TO_SIGMA
 from softvox.space.blur import blur
 from softvox.space.resample import coarsen, resample_points
 from softvox.space.scan import Scan
+from softvox.space.transform import Transform
 from softvox.threads import thread_map
 
 _POINTS, _FEWEST_POINTS = 30_000, 100
 _DEGREE = 4  # of the gain; in the thin shell of a skull, what it misses looks like a change of scale
 _LEAST_BLUR = 0.8  # voxels
 _RADIUS_MM = 70.0
-_OUTLIER = 3  # spreads at which a point counts half
+_OUTLIER = 4.45  # median misses, or three standard deviations, at which a point counts half
 _WITH_DATA = 0.97  # of a point's surroundings
 _SCALES = [0, 5, 10]  # among the twelve numbers of an affine
 
@@ -31,7 +31,7 @@ class Stage(NamedTuple):
 class Step(NamedTuple):
     move: NDArray  # 4×4: the logarithm of the affine that the later scan still lacks
     seen: float  # the share of the points that both scans show
-    doubt: float  # of the logarithm of its change in volume
+    uncertainty: float  # of the logarithm of its change in volume
 
 
 def _softened(scan: Scan, millimeters: float) -> Scan:
@@ -43,11 +43,11 @@ def _softened(scan: Scan, millimeters: float) -> Scan:
     return Scan(soft, coarse.affine)
 
 
-def _sample(points: NDArray, step: float, placed: tuple[Scan, NDArray]) -> NDArray:
+def _sample(points: NDArray, step: float, placed: tuple[Scan, Transform]) -> NDArray:
     """Values at (3, n) points, and their slopes and bends along the three axes."""
-    (scan, frame), probes = placed, np.tile(np.eye(4), (7, 1, 1))
+    (scan, to_scan), probes = placed, np.tile(np.eye(4), (7, 1, 1))
     probes[1:, :3, 3] = np.vstack([np.eye(3), -np.eye(3)]) * step
-    values = np.array([resample_points(scan, points, probe) for probe in frame @ probes])
+    values = np.array([resample_points(scan, points, probe) for probe in to_scan.matrix @ probes])
     values[values == 0] = np.nan
     here, ahead, behind = values[:1], values[1:4], values[4:]
     return np.vstack([here, (ahead - behind) / np.float32(2 * step), ahead + behind - 2 * here])
@@ -76,7 +76,7 @@ def _step(samples: list[NDArray], points: NDArray) -> Step:
     products = [half @ half.T for half in halves]
     for _ in range(2):
         misses = [np.append(_solve(np.add(*products)), 1) @ half for half in halves]
-        reach = _OUTLIER * MAD_TO_SIGMA * np.median(np.abs(np.concatenate(misses))) + 1e-6
+        reach = _OUTLIER * np.median(np.abs(np.concatenate(misses))) + 1e-6
         weighed = (half / np.hypot(1, miss / reach) for half, miss in zip(halves, misses, strict=True))
         products = [half @ half.T for half in weighed]
     one, other = (_solve(each)[_SCALES].sum() / _RADIUS_MM for each in products)
@@ -85,9 +85,10 @@ def _step(samples: list[NDArray], points: NDArray) -> Step:
 
 
 def refine(
-    scans: Sequence[Scan], frames: NDArray, region: Scan, stages: Sequence[Stage]
-) -> tuple[NDArray, Step]:
-    """Better `frames`, which take the `region` to each scan, and the last step. Each takes half of a move."""
+    scans: Sequence[Scan], to_scans: Sequence[Transform], region: Scan, stages: Sequence[Stage]
+) -> tuple[list[Transform], Step]:
+    """Better transforms from the `region`'s frame to each scan, and the last step. Each takes half a move."""
+    found, between = list(to_scans), to_scans[0].source
     points = region.world_points(region.data)
     chosen = np.sort(np.random.default_rng(0).permutation(len(points))[:_POINTS])
     points = np.ascontiguousarray(points[chosen].T, np.float32)
@@ -95,8 +96,9 @@ def refine(
         blur_mm = max(stage.blur_mm, *(_LEAST_BLUR * (1000 * scan.voxel_ml) ** (1 / 3) for scan in scans))
         soft = thread_map(partial(_softened, millimeters=blur_mm), scans)
         for _ in range(stage.steps):
-            samples = thread_map(partial(_sample, points, blur_mm), zip(soft, frames, strict=True))
+            samples = thread_map(partial(_sample, points, blur_mm), zip(soft, found, strict=True))
             step = _step(samples, points)
             ahead, back = (np.eye(4) + sign * step.move / 4 for sign in (1, -1))
-            frames = frames @ np.array([np.linalg.solve(ahead, back), np.linalg.solve(back, ahead)])
-    return frames, step
+            half = Transform(between, between, np.linalg.solve(back, ahead))
+            found = [found[0] @ half.inverse(), found[1] @ half]
+    return found, step
