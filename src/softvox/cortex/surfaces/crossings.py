@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-from softvox.space.mesh import Mesh
+from softvox.space.mesh import Mesh, neighbors, vertex_normals
+from softvox.space.morphology import dilate
 from softvox.space.vectors import cross, dot, minus, row
 
 _CELL = 2.0  # mm
@@ -27,6 +28,20 @@ def _pierces(points: NDArray, edges: tuple, face: tuple) -> bool:
 
 
 @kernel(fastmath=True, _nrt=False)
+def _find_folds(points: NDArray, normals: NDArray, around: tuple, is_folded: NDArray) -> None:
+    """Triangles that face their vertex's way, and go around it once, cannot cross one another."""
+    starts, indices, following = around
+    for vertex in range(len(points)):
+        here, normal = row(points, vertex), row(normals, vertex)
+        side, turns, is_backwards = cross(normal, minus(row(points, indices[starts[vertex]]), here)), 0, False
+        for at in range(starts[vertex], starts[vertex + 1]):
+            a, b = minus(row(points, indices[at]), here), minus(row(points, following[at]), here)
+            is_backwards |= dot(cross(a, b), normal) <= 0
+            turns += (dot(a, side) > 0) != (dot(b, side) > 0)
+        is_folded[vertex] = is_backwards | (turns > 2)
+
+
+@kernel(fastmath=True, _nrt=False)
 def _find_boxes(points: NDArray, triangles: NDArray, boxes: NDArray) -> None:
     for triangle in range(len(triangles)):
         a, b, c = row(triangles, triangle)
@@ -36,63 +51,80 @@ def _find_boxes(points: NDArray, triangles: NDArray, boxes: NDArray) -> None:
 
 
 @kernel(_nrt=False)
-def _enter(cells: NDArray, is_asked: NDArray, counts: NDArray, members: NDArray, is_counting: bool) -> None:
-    """Count the triangles of each cell, or list them backwards from the cell's end."""
-    for triangle in range(len(cells)):
-        for i in range(cells[triangle, 0], cells[triangle, 3] + 1):
-            for j in range(cells[triangle, 1], cells[triangle, 4] + 1):
-                for k in range(cells[triangle, 2], cells[triangle, 5] + 1):
-                    if is_counting:
-                        counts[i, j, k] += 1
-                        members[(i * counts.shape[1] + j) * counts.shape[2] + k] |= is_asked[triangle]
-                    else:
-                        counts[i, j, k] -= 1
-                        members[counts[i, j, k]] = triangle
+def _enter(spans: NDArray, strides: tuple, ends: NDArray, members: NDArray) -> None:
+    """List each triangle in the cells that its box touches, or only count it if there is no room for that.
+
+    An entry's three low bits say along which axes the box starts in that cell.
+    """
+    for triangle in range(len(spans)):
+        i0, j0, k0 = row(spans, triangle)
+        for i in range(i0, spans[triangle, 3] + 1):
+            for j in range(j0, spans[triangle, 4] + 1):
+                for k in range(k0, spans[triangle, 5] + 1):
+                    cell = np.uint32(i * strides[0] + j * strides[1] + k)
+                    if len(members):
+                        members[ends[cell]] = 8 * triangle + 4 * (i == i0) + 2 * (j == j0) + (k == k0)
+                    ends[cell] += np.uint32(1)
 
 
 @kernel(_nrt=False)
-def _test_cells(
-    mesh: tuple, boxes: NDArray, spans: NDArray, members: NDArray, work: tuple, is_crossing: NDArray
-) -> None:
-    (points, triangles), (near, is_close) = mesh, work
-    for cell in range(len(spans)):
-        own = members[spans[cell, 0] : spans[cell, 1]]
+def _test_cells(mesh: tuple, boxes: NDArray, cells: tuple, work: tuple, is_crossing: NDArray) -> None:
+    (points, triangles, flat_corners), (starts, ends, members), (near, keys, is_close) = mesh, cells, work
+    for cell in range(len(starts)):
+        own = members[starts[cell] : ends[cell]]
         for n in range(len(own)):
             for side in range(6):
-                near[side, n] = boxes[own[n], side]
-        for n in range(1, len(own)):
-            for m in range(n):
-                is_close[m] = (
-                    (near[0, m] <= near[3, n]) & (near[3, m] >= near[0, n])
-                    & (near[1, m] <= near[4, n]) & (near[4, m] >= near[1, n])
-                    & (near[2, m] <= near[5, n]) & (near[5, m] >= near[2, n])
-                )  # fmt: skip
-            count, first = 0, row(triangles, own[n])
-            for m in range(n):
-                is_close[count], count = m, count + is_close[m]
+                near[side, n] = boxes[own[n] >> 3, side]
+            a, b, c = row(flat_corners, own[n] >> 3)
+            keys[0, n], keys[1, n], keys[2, n], keys[3, n], count = a, b, c, own[n], 0
+            for m in range(n):  # two boxes are compared in the first cell that they share
+                is_close[count] = m
+                count += (keys[3, m] | keys[3, n]) & 7 == 7
             for m in is_close[:count]:
-                second = row(triangles, own[m])
+                is_apart = False
+                for axis in range(3):
+                    is_apart |= (near[axis, m] > near[axis + 3, n]) | (near[axis + 3, m] < near[axis, n])
+                    is_apart |= (keys[axis, m] == a) | (keys[axis, m] == b) | (keys[axis, m] == c)
+                if is_apart:
+                    continue
+                first, second = row(triangles, own[n] >> 3), row(triangles, own[m] >> 3)
                 if _pierces(points, first, second) or _pierces(points, second, first):
-                    is_crossing[own[n]] = is_crossing[own[m]] = True
+                    is_crossing[own[n] >> 3] = is_crossing[own[m] >> 3] = True
 
 
-def crossing_triangles(mesh: Mesh, among: NDArray | None = None) -> NDArray:
-    """Which triangles pass through another. `among` marks the only ones that may; it just saves time."""
-    points = mesh.vertices - mesh.vertices.min(axis=0)
-    boxes = np.empty((len(mesh.triangles), 6), np.float32)
-    _find_boxes(points, mesh.triangles, boxes)
-    cells = (boxes * np.float32(1 / _CELL)).astype(np.int32)
-    counts = np.zeros([int(cells[:, side].max()) + 1 for side in (3, 4, 5)], np.int32)
-    is_asked = np.ones(len(boxes), bool) if among is None else among
-    is_wanted = np.zeros(counts.size, np.int32)
-    _enter(cells, is_asked, counts, is_wanted, True)
-    ends = counts.cumsum(dtype=np.int32)
-    starts, members = ends.copy(), np.empty(ends[-1], np.int32)
-    _enter(cells, is_asked, starts.reshape(counts.shape), members, False)
-    spans, most = np.c_[starts, ends][is_wanted > 0], int(counts.max())
-    work, is_crossing = (
-        (np.empty((6, most), np.float32), np.empty(most, np.int32)),
-        np.zeros(len(boxes), bool),
+def _crossing_among(points: NDArray, triangles: NDArray, is_folded: NDArray) -> NDArray:
+    boxes = np.empty((len(triangles), 6), np.float32)
+    _find_boxes(points, triangles, boxes)
+    spans = (boxes * np.float32(1 / _CELL)).astype(np.int32)
+    rows, columns, depth = (int(spans[:, side].max()) + 1 for side in (3, 4, 5))
+    counts = np.zeros(rows * columns * depth, np.uint32)
+    _enter(spans, (columns * depth, depth), counts, np.empty(0, np.int32))
+    ends = counts.cumsum(dtype=np.uint32)
+    starts, members = ends - counts, np.empty(ends[-1], np.int32)
+    _enter(spans, (columns * depth, depth), starts.copy(), members)
+    # Triangles that share a folded vertex must be tested, so there each gets a number of its own.
+    flat_corners = np.where(
+        is_folded[triangles], ~np.arange(len(triangles), dtype=np.int32)[:, None], triangles
     )
-    _test_cells((points, mesh.triangles), boxes, spans, members, work, is_crossing)
+    most, is_crossing = int(counts.max()), np.zeros(len(triangles), bool)
+    work = np.empty((6, most), np.float32), np.empty((4, most), np.int32), np.empty(most, np.uint32)
+    cells = starts[counts > 1], ends[counts > 1], members
+    _test_cells((points, triangles, flat_corners), boxes, cells, work, is_crossing)
+    return is_crossing
+
+
+def crossing_triangles(mesh: Mesh, near: NDArray | None = None) -> NDArray:
+    """Which triangles pass through another. To save time, only within about 2 mm of the vertices `near`."""
+    points = mesh.vertices - [mesh.vertices[:, axis].min() for axis in range(3)]
+    tested = np.arange(len(mesh.triangles))
+    if near is not None:
+        cells = tuple((points.T * np.float32(1 / _CELL)).astype(np.int32))
+        is_near = np.zeros([index.max() + 1 for index in cells], bool)
+        is_near[tuple(index[near] for index in cells)] = True
+        tested = np.flatnonzero(dilate(is_near, 1.5)[cells][mesh.triangles[:, 0]])
+    is_crossing = np.zeros(len(mesh.triangles), bool)
+    if len(tested):
+        is_folded = np.empty(len(points), bool)
+        _find_folds(points, vertex_normals(mesh), tuple(neighbors(mesh)), is_folded)
+        is_crossing[tested] = _crossing_among(points, mesh.triangles.take(tested, axis=0), is_folded)
     return is_crossing

@@ -1,18 +1,26 @@
-"""One side of a segmented scan, as the fields that its surfaces follow."""
+"""One side of a segmented scan, as the images that its surfaces follow.
 
+All of them start at one corner, and run along the scan's axes. The meshes are made in millimeters from there.
+"""
+
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, WHITE_MATTER_LESION, numbers_of
+from softvox.errors import InputError
 from softvox.space.blur import blur
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import Scan, bounding_box
 
+SIDES = ("left", "right")
+
 _WHITE, _CORTEX = numbers_of("Cerebral-White-Matter"), numbers_of("Cerebral-Cortex")
-_DEEP = numbers_of(
+_LIMBIC = numbers_of("Hippocampus", "Amygdala")
+_DEEP = (
     "Lateral-Ventricle",
     "Inf-Lat-Vent",
     "Thalamus",
@@ -22,67 +30,124 @@ _DEEP = numbers_of(
     "Accumbens-area",
     "VentralDC",
 )
-_LIMBIC = numbers_of("Hippocampus", "Amygdala")
 _MARGIN = 4  # mm around the side
+_FINEST = 0.8  # mm; finer voxels would cost memory, and the meshes could not follow them
+_LEAST_WHITE_ML = 1
+_BLUR_BY_NOISE = 2.4  # mm, for noise as large as the contrast of gray and white matter
+_MOST_BLUR = 0.7  # mm
 
 
 class Guide(NamedTuple):
-    white: NDArray
-    tissue: NDArray
-    cortex: NDArray
-    filled: NDArray
-    affine: NDArray
-    inner: Scan
-    outer: Scan
-    gray: float
+    # Shares of each 1 mm voxel:
+    white: NDArray  # white matter, with all that it encloses
+    tissue: NDArray  # that and the cortex
+    filled: NDArray  # what is inside the white surface whatever its intensity
+    cortex: NDArray  # what is labelled as cortex
+    limbic: NDArray  # hippocampus and amygdala
+    affine: NDArray  # of that grid
+    # The scan's intensity on its own voxels, with an affine that only scales:
+    inner: Scan  # 0 in gray matter and 1 in white
+    outer: Scan  # 0 in fluid and 1 in gray matter
 
 
-def _among(regions: NDArray, numbers: tuple[int, ...]) -> NDArray:
-    table = np.zeros(256, bool)
-    table[list(numbers)] = True
-    return table[regions]
+def on_1_mm_grid(image: Scan, shape: tuple[int, ...]) -> NDArray:
+    is_there = np.allclose(image.spacing, 1, rtol=0, atol=1e-4)
+    return np.asarray(image.data, np.float32) if is_there else resample(image, shape, np.eye(4))
 
 
-def guide_of(scan: Scan, gm: NDArray, wm: NDArray, regions: NDArray, levels: NDArray, side: int) -> Guide:
-    own, other = ((_WHITE[n], _CORTEX[n], *_DEEP[n::2], *_LIMBIC[n::2]) for n in (side, 1 - side))
-    margins = np.ceil(_MARGIN / scan.spacing).astype(int)
-    box = bounding_box(_among(regions, own))
-    starts = np.array([part.start for part in box]) - margins
-    wide = tuple(slice(max(part.start - m, 0), part.stop + m) for part, m in zip(box, margins, strict=True))
-    pads = [
-        (max(-a, 0), max(part.stop - n, 0)) for a, part, n in zip(starts, wide, regions.shape, strict=True)
+def _among(regions: NDArray, *numbers: int) -> NDArray:
+    found = regions == numbers[0]
+    for number in numbers[1:]:
+        found |= regions == number
+    return found
+
+
+def _enclosed(side: int) -> list[int]:
+    return [numbers_of(name)[side] for name in _DEEP] + list(_LIMBIC[side::2])
+
+
+def _grid_around(scan: Scan, regions: NDArray, side: int) -> tuple[list[NDArray], NDArray]:
+    """The places of a grid's planes along each of the scan's axes, and its affine."""
+    if np.count_nonzero(regions == _WHITE[side]) * scan.voxel_ml < _LEAST_WHITE_ML:
+        raise InputError(
+            f"expected white matter in the {SIDES[side]} hemisphere, but found none",
+            "give a scan of the whole brain, or leave out the cortex",
+        )
+    box = bounding_box(_among(regions, _WHITE[side], _CORTEX[side], *_enclosed(side)))
+    steps, margins = np.maximum(_FINEST / scan.spacing, 1), np.ceil(_MARGIN / scan.spacing)
+    planes = [
+        np.arange(part.start - margins[n], part.stop + margins[n], steps[n]) for n, part in enumerate(box)
     ]
-    data, gm, wm, regions = (np.pad(array[wide], pads) for array in (scan.data, gm, wm, regions))
-    affine = scan.affine.copy()
-    affine[:3, 3] = scan.to_world(starts)
+    to_scan = np.diag([*steps, 1])
+    to_scan[:3, 3] = [places[0] for places in planes]
+    return planes, scan.affine @ to_scan
 
-    is_own, is_other = _among(regions, own), _among(regions, other)
-    is_nearer = blur(is_own.view(np.int8) - is_other.view(np.int8), 3 / scan.spacing) > 0
-    is_lesion = _among(regions, (WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number)) & is_nearer
-    is_mine = is_own | is_lesion | ((regions == OUTER_FLUID.number) & is_nearer)
-    filled = _among(regions, (*_DEEP[side::2], *_LIMBIC[side::2])) | is_lesion
-    filled |= dilate(filled, 1.8) & (regions == _WHITE[side])
-    white = np.maximum(wm * is_mine, filled)
-    tissue = np.maximum((gm + wm) * is_mine, filled)
 
-    csf_level, gm_level, wm_level = levels.tolist()
-    if csf_level < gm_level < wm_level:
-        gray = (gm_level - csf_level) / (wm_level - csf_level)
-        shade = np.clip((data - np.float32(csf_level)) / np.float32(wm_level - csf_level), 0, 1.1)
-    else:
-        gray = 0.55
-        shade = np.float32(gray) * gm + wm
-    inner = np.maximum(np.where(is_mine, shade, np.minimum(shade, np.float32(gray))), filled)
-    outer = np.minimum(inner, white + tissue)
+def _cut_out(array: NDArray, planes: list[NDArray]) -> NDArray:
+    """Linear between voxels. The outermost ones go on beyond the grid."""
+    for axis in (0, 2, 1):
+        lower = np.floor(planes[axis]).astype(int)
+        shares = (planes[axis] - lower).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        below = array.take(lower, axis, mode="clip")
+        array = below + shares * (array.take(lower + 1, axis, mode="clip") - below) if shares.any() else below
+    return array
 
-    grid = affine @ np.diag([*1 / scan.spacing, 1])
-    shape = tuple(np.round((np.array(data.shape) - 1) * scan.spacing).astype(int) + 1)
-    is_same = np.allclose(scan.spacing, 1, atol=1e-3)
-    fields = [
-        np.asarray(field, np.float32) if is_same else resample(Scan(field, affine), shape, grid)
-        for field in (white, tissue, regions == _CORTEX[side], filled)
-    ]
-    to_grid = np.diag([*scan.spacing, 1])
+
+def _sort_voxels(regions: NDArray, spacing: NDArray, side: int) -> tuple[NDArray, NDArray]:
+    """Those that may hold this side's tissue, and those that its white surface must enclose."""
+    own, other = (_among(regions, _WHITE[n], _CORTEX[n], *_enclosed(n)) for n in (side, 1 - side))
+    is_nearer = blur(own.view(np.int8) - other.view(np.int8), 3 / spacing) > 0
+    lesions = _among(regions, WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number) & is_nearer
+    filled = _among(regions, *_enclosed(side)) | lesions
+    filled |= (regions == _WHITE[side]) & (dilate(filled, 1.8) | ~dilate(regions == _CORTEX[side], 2))
+    return own | lesions | (regions == OUTER_FLUID.number) & is_nearer, filled
+
+
+def _shade(scan: Scan, gm: NDArray, wm: NDArray, class_means: NDArray, noise: float) -> tuple[NDArray, float]:
+    """The scan as 0 in fluid and 1 in white matter, and gray matter's value there."""
+    fluid, gray, white = class_means.tolist()
+    if not fluid < gray < white:  # any other contrast is redrawn as a T1
+        return 0.5 * gm + wm, 0.5
+    sigma = min(_BLUR_BY_NOISE * noise / (white - gray), _MOST_BLUR)
+    shade = (blur(scan.data, sigma / scan.spacing) - fluid) / (white - fluid)
+    return np.clip(shade, 0, 1.1), (gray - fluid) / (white - fluid)
+
+
+def guide_of(
+    scan: Scan,
+    fractions: Mapping[str, NDArray],
+    regions: NDArray,
+    class_means: NDArray,
+    noise: float,
+    side: int,
+) -> Guide:
+    planes, affine = _grid_around(scan, regions, side)
+    regions = _cut_out(np.pad(regions, 1), [np.rint(places) + 1 for places in planes])
+    data, gm, wm = (
+        _cut_out(np.asarray(array, np.float32), planes)
+        for array in (scan.data, fractions["GM"], fractions["WM"])
+    )
+    scan = Scan(data, affine)
+    is_own, filled = _sort_voxels(regions, scan.spacing, side)
+    white, tissue = np.maximum(wm * is_own, filled), np.maximum((gm + wm) * is_own, filled)
+    shade, gray = _shade(scan, gm, wm, class_means, noise)
+    shade = np.maximum(np.where(is_own, shade, np.minimum(shade, gray)), filled)
+    # Dura, vessels and the cerebellum are as bright as cortex, but hold none of this side's tissue.
+    outer = np.minimum(shade, white + tissue) / gray
+
+    to_millimeters = np.diag([*scan.spacing, 1])
+    shape = tuple(np.rint((np.array(regions.shape) - 1) * scan.spacing).astype(int) + 1)
+
+    def at_1_mm(share: NDArray) -> NDArray:
+        return on_1_mm_grid(Scan(share, to_millimeters), shape)
+
     return Guide(
-        fields[0], fields[1], fields[2], fields[3], grid, Scan(inner, to_grid), Scan(outer, to_grid), gray
+        white=at_1_mm(white),
+        tissue=at_1_mm(tissue),
+        filled=at_1_mm(filled),
+        cortex=at_1_mm(regions == _CORTEX[side]),
+        limbic=at_1_mm(_among(regions, *_LIMBIC)),
+        affine=affine @ np.linalg.inv(to_millimeters),
+        inner=Scan((shade - gray) / (1 - gray), to_millimeters),
+        outer=Scan(outer, to_millimeters),
     )

@@ -10,7 +10,7 @@ from softvox.jit import kernel
 from softvox.space.mesh import Mesh
 
 _MOST_TRIANGLES = 5  # in a cube
-_LEAST_OFFSET = 0.05  # of a vertex from a voxel's center, so that no triangle is a point
+_LEAST_OFFSET = 0.15  # of a vertex from a voxel's center, so that thin sheets keep their sides apart
 
 Edge = tuple[int, int]  # two corners of a cube, the solid one first. A corner's bits are its i, j and k.
 

@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from softvox.cortex.surfaces.guide import guide_of
-from softvox.cortex.surfaces.pial import place_pial
-from softvox.cortex.surfaces.sampling import profiles
+from softvox.cortex.surfaces.guide import SIDES, guide_of
+from softvox.cortex.surfaces.pial import pial_surface
 from softvox.cortex.surfaces.thickness import thickness, vertex_volumes
-from softvox.cortex.surfaces.white import first_mesh, place_white
-from softvox.space.mesh import Mesh, neighbors, smooth, transformed, vertex_areas, vertex_normals
+from softvox.cortex.surfaces.wall import cortical_vertices
+from softvox.cortex.surfaces.white import white_surface
+from softvox.space.mesh import Mesh, transformed, vertex_areas
 from softvox.space.scan import Scan
 
 
@@ -42,15 +41,13 @@ def reconstruct(
     noise: float,
     side: Literal["left", "right"],
 ) -> Surfaces:
-    """`scan` is bias-corrected, and `class_means` are its CSF, GM and WM. The arrays share its grid."""
-    guide = guide_of(scan, fractions["GM"], fractions["WM"], regions, class_means, int(side == "right"))
-    mesh, solid = first_mesh(guide)
-    around = neighbors(mesh)
-    white = place_white(mesh, around, guide)
-    seen = profiles(
-        Scan(guide.cortex, np.eye(4)), white.vertices, vertex_normals(white), np.array([0.5, 1.5])
-    )
-    is_cortex = smooth(seen.max(axis=0), around, 10, 1) > 0.4
-    pial = place_pial(white, around, guide, solid, is_cortex)
+    """`scan` is bias-corrected, and `class_means` are its CSF, GM and WM. The arrays share its grid.
+
+    `fractions` has "GM" and "WM", from 0 to 1, and `regions` has FreeSurfer's numbers.
+    """
+    guide = guide_of(scan, fractions, regions, class_means, noise, SIDES.index(side))
+    white, around, solid = white_surface(guide)
+    is_cortex = cortical_vertices(white, around, guide)
+    pial = pial_surface(white, around, guide, solid, is_cortex)
     white, pial = transformed(white, guide.affine), transformed(pial, guide.affine)
-    return Surfaces(white, pial, thickness(white, pial, neighbors(white)) * is_cortex, is_cortex)
+    return Surfaces(white, pial, thickness(white, pial, around) * is_cortex, is_cortex)

@@ -104,7 +104,7 @@ def _flip(points: NDArray, at: NDArray, opposite: NDArray) -> None:
 
 
 def remeshed(mesh: Mesh, shortest: float) -> Mesh:
-    """Of the same topology, with few edges under `shortest`. Neighbors lie close together in memory."""
+    """Of the same topology, with few edges under `shortest`."""
     points, at = mesh.vertices.copy(), mesh.triangles.flatten()
     opposite = np.empty_like(at)
     _pair_corners(at, np.full(len(points), -1, np.int32), np.empty_like(at), opposite)

@@ -101,6 +101,13 @@ def _sum_pieces(voxels: NDArray, costs: NDArray, offsets: NDArray, marks: NDArra
             costs[found[n]] = total
 
 
+def _with_cavities_filled(ranks: NDArray, faces: NDArray) -> NDArray:
+    is_enclosed = (ranks > 0) & (ranks <= _RANKS)
+    corner = np.array([is_enclosed.argmax()])
+    _sum_pieces(corner, np.zeros(len(ranks), np.int32), faces, is_enclosed, np.empty(len(ranks), np.int64))
+    return np.maximum(ranks, is_enclosed * np.uint8(2 * _RANKS))
+
+
 def ball_like(field: NDArray, seed: tuple) -> NDArray:
     """The voxels where `field` is positive, mended into one piece around `seed` with no handle or cavity.
 
@@ -110,7 +117,8 @@ def ball_like(field: NDArray, seed: tuple) -> NDArray:
     ranks: NDArray = np.zeros(field.shape, np.uint8)
     inner = np.s_[1:-1, 1:-1, 1:-1]
     ranks[inner] = np.clip(np.ceil(field[inner] * _RANKS) + _RANKS, 1, 2 * _RANKS)
-    ranks, links = ranks.ravel(), np.zeros(field.size, np.int32)
+    ranks = _with_cavities_filled(ranks.ravel(), offsets[np.abs(_STEPS).sum(axis=1) == 1])
+    links = np.zeros(field.size, np.int32)
     is_wanted = ranks > _RANKS
 
     def flipped(solid: NDArray, order: NDArray, starts: NDArray) -> NDArray:

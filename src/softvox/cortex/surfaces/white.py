@@ -1,64 +1,64 @@
-"""The white surface: the border of the filled white matter, moved to where the scan changes fastest."""
+"""The white surface: the border of the filled white matter, moved to the scan's own edge."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.cortex.surfaces.deform import relaxed, shifted, untangled
 from softvox.cortex.surfaces.guide import Guide
 from softvox.cortex.surfaces.isosurface import isosurface
 from softvox.cortex.surfaces.remesh import remeshed
-from softvox.cortex.surfaces.sampling import profiles, values_at
+from softvox.cortex.surfaces.sampling import between_rows, plateau, profiles, ramp, values_at
 from softvox.cortex.surfaces.topology import ball_like
 from softvox.space.blur import blur
-from softvox.space.mesh import Mesh, Neighbors, smooth, vertex_normals
-from softvox.space.scan import Scan
+from softvox.space.mesh import Mesh, Neighbors, neighbors, smooth, vertex_normals
+
+_FIRST_LEVEL = 0.32  # of white matter in a voxel; a thin blade reaches no more
+_SHORTEST_EDGE = 0.7  # mm
+_LONGEST_STEP = 0.5  # mm
+# In units of the contrast of gray and white matter:
+_LEAST_SLOPE = 0.1  # a millimeter; a gentler edge draws a vertex only weakly
+_BELOW_HALF = 0.02  # the cortex's plateau is read a little high, on the flank of the edge
 
 
-def first_mesh(guide: Guide) -> tuple[Mesh, NDArray]:
-    white = guide.white
-    field = white - np.float32(0.35)
-    depth = blur(guide.white, 2)
-    solid = ball_like(
-        field * (0.5 + depth * np.sign(field) * 0.5 + (field < 0) * np.float32(0.5)),
-        np.unravel_index(depth.argmax(), depth.shape),
-    )
-    return remeshed(isosurface(solid, field), 0.7), solid
+def _whiteness(guide: Guide) -> NDArray:
+    """Positive in white matter, and the further from 0 the surer."""
+    white_nearby, fluid_nearby = blur(guide.white, 1), blur(1 - guide.tissue, 1)
+    # What looks white but is a thread, or lies in fluid, is a vessel or dura.
+    is_embedded = ramp(white_nearby, 0.07, 0.17) * ramp(white_nearby - fluid_nearby, -0.125, 0)
+    field = guide.white * np.maximum(guide.filled, is_embedded) - _FIRST_LEVEL
+    return field * np.where(field > 0, 0.5 + white_nearby, np.float32(1))
 
 
-def relaxed(mesh: Mesh, around: Neighbors, normals: NDArray, rate: float, stiffness: float) -> NDArray:
-    pull = smooth(mesh.vertices, around, 1, 1) - mesh.vertices
-    along = np.einsum("vi,vi->v", pull, normals)
-    return (
-        mesh.vertices
-        + rate * pull
-        + ((stiffness - rate) * along - stiffness * 1.0 * smooth(along, around, 1, 1))[:, None] * normals
-    )
+def _edge_levels(mesh: Mesh, around: Neighbors, guide: Guide) -> NDArray:
+    """Halfway between each vertex's own white matter and cortex, which myelin and thin blades make vary."""
+    shades = profiles(guide.inner, mesh.vertices, vertex_normals(mesh), np.arange(-2, 2.6, 0.5))
+    inside, outside = shades[:4], shades[4:]
+    gray = plateau(outside, ramp(between_rows(outside), -0.4, -0.1), 0.03)  # anything darker is fluid
+    return (smooth(inside.max(axis=0), around, 1, 1) + smooth(gray, around, 4, 1)) / 2 - _BELOW_HALF
 
 
-def place_white(mesh: Mesh, around: Neighbors, guide: Guide) -> Mesh:
+def _placed(first: Mesh, around: Neighbors, guide: Guide, freedom: NDArray) -> Mesh:
+    mesh, spread = first, np.full(len(freedom), 0.5, np.float32)
     for _ in range(2):
-        mesh = mesh._replace(vertices=relaxed(mesh, around, vertex_normals(mesh), 0.5, 0.5))
-    free = 1 - np.clip(3 * values_at(Scan(guide.filled, np.eye(4)), mesh.vertices), 0, 1)
-    offsets = np.arange(-1.5, 1.6, 0.5, dtype=np.float32)
-    middles = (offsets[1:] + offsets[:-1]) / 2
-    for n in range(4):
-        normals = vertex_normals(mesh)
-        shades = profiles(guide.inner, mesh.vertices, normals, offsets)
-        falls = np.maximum(shades[:-1] - shades[1:], 0) / (1 - guide.gray)
-        mids = (shades[:-1] + shades[1:]) / 2
-        rel = (mids - guide.gray) / (1 - guide.gray)
-        weights = falls**2 * np.clip((rel - -0.3) / 0.3, 0, 1) * np.exp(-0.5 * (middles / 1.0) ** 2)[:, None]
-        total = weights.sum(0) + np.float32(1e-6)
-        if n < 2:
-            level = smooth((weights * mids).sum(0) + 1e-6 * (1 + guide.gray) / 2, around, 4, 1) / smooth(
-                total, around, 4, 1
-            )
-            level = level + 0.0 * (1 - guide.gray)
-        slope = np.maximum(shades[2] - shades[4], 0)
-        step = (
-            np.clip((shades[3] - level) * slope / (slope**2 + (0.15 * (1 - guide.gray)) ** 2), -0.5, 0.5)
-            * free
-        )
-        step = smooth(step, around, 1, 0.5)
-        mesh = mesh._replace(vertices=mesh.vertices + step[:, None] * normals)
-        mesh = mesh._replace(vertices=relaxed(mesh, around, normals, 0.5, 0.5))
-    return mesh
+        mesh = mesh._replace(vertices=relaxed(mesh.vertices, vertex_normals(mesh), around, spread, 0.5))
+    for _ in range(2):
+        levels = _edge_levels(mesh, around, guide)
+        for _ in range(2):
+            normals = vertex_normals(mesh)
+            behind, here, ahead = profiles(guide.inner, mesh.vertices, normals, [-0.5, 0, 0.5])
+            slopes = np.maximum(behind - ahead, 0)
+            steps = (here - levels) * slopes / (slopes**2 + _LEAST_SLOPE**2)
+            moved = shifted(mesh.vertices, normals, steps.clip(-_LONGEST_STEP, _LONGEST_STEP) * freedom)
+            mesh = mesh._replace(vertices=relaxed(moved, normals, around, spread, 0.5, shrink=0.7))
+    return untangled(mesh, first.vertices, around)
+
+
+def white_surface(guide: Guide) -> tuple[Mesh, Neighbors, NDArray]:
+    """The mesh, its vertices' neighbors, and the voxels from which it was made."""
+    field = _whiteness(guide)
+    solid = ball_like(field, np.unravel_index(blur(guide.white, 3).argmax(), field.shape))
+    mesh = remeshed(isosurface(solid, field), _SHORTEST_EDGE)
+    around = neighbors(mesh)
+    # The scan shows no edge where voxels were filled, cut or plugged.
+    is_drawn = np.maximum(guide.filled, solid != (field > 0))
+    return _placed(mesh, around, guide, ramp(values_at(is_drawn, mesh.vertices), 1 / 3, 0)), around, solid
