@@ -131,8 +131,8 @@ def guide_of(
     is_own, filled = _sort_voxels(regions, scan.spacing, side)
     white, tissue = np.maximum(wm * is_own, filled), np.maximum((gm + wm) * is_own, filled)
     shade, gray = _shade(scan, gm, wm, class_means, noise)
-    shade = np.maximum(np.where(is_own, shade, np.minimum(shade, gray)), filled)
-    # Dura, vessels and the cerebellum are as bright as cortex, but hold none of this side's tissue.
+    # Dura, vessels and the cerebellum are as bright as cortex or more, but hold none of this side's tissue.
+    shade = np.maximum(np.minimum(shade, gray + tissue), filled)
     outer = np.minimum(shade, white + tissue) / gray
 
     to_millimeters = np.diag([*scan.spacing, 1])

@@ -23,9 +23,10 @@ _BELOW_HALF = 0.02  # the cortex's plateau is read a little high, on the flank o
 def _whiteness(guide: Guide) -> NDArray:
     """Positive in white matter, and the further from 0 the surer."""
     white_nearby, fluid_nearby = blur(guide.white, 1), blur(1 - guide.tissue, 1)
-    # What looks white but is a thread, or lies in fluid, is a vessel or dura.
-    is_embedded = ramp(white_nearby, 0.07, 0.17) * ramp(white_nearby - fluid_nearby, -0.125, 0)
+    # What looks white but is a thread, or touches fluid, is a vessel or dura.
+    is_embedded = ramp(white_nearby, 0.07, 0.17) * ramp(white_nearby - 4 * fluid_nearby, -0.125, 0)
     field = guide.white * np.maximum(guide.filled, is_embedded) - _FIRST_LEVEL
+    field = np.maximum(field, white_nearby - 0.55)  # a slit of one voxel is no sulcus
     return field * np.where(field > 0, 0.5 + white_nearby, np.float32(1))
 
 
