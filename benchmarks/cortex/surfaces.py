@@ -29,7 +29,12 @@ LIMBIC = (17, 18, 53, 54)
 def beside_surfaces(sides, path):
     theirs = np.load(path)
     return {
-        kind: np.mean([distances(theirs[f"{letter}_{kind}"], getattr(side, kind)).mean() for letter, side in zip("LR", sides, strict=True)])
+        kind: np.mean(
+            [
+                distances(theirs[f"{letter}_{kind}"], getattr(side, kind)).mean()
+                for letter, side in zip("LR", sides, strict=True)
+            ]
+        )
         for kind in ("white", "pial")
     }
 
@@ -60,7 +65,9 @@ def show_agreement(data):
         image = nib.load(truth)
         points = nib.affines.apply_affine(image.affine, np.argwhere(np.asarray(image.dataobj)))
         found = [is_inside(points, side.white) for side in both_sides(truth.parent / "t1.nii.gz")]
-        print(f"{truth.parent.name:<10} {np.any(found, axis=0).mean():.1%} of the raters' lesions inside the white surface")
+        print(
+            f"{truth.parent.name:<10} {np.any(found, axis=0).mean():.1%} of the raters' lesions inside the white surface"
+        )
 
 
 def sunk_vertices(side):

@@ -1,6 +1,6 @@
 """How true and how steady cortical thickness is.
 
-    python benchmarks/cortex/thickness.py DATA [synthetic] [repeats] [twins] [voxels]
+python benchmarks/cortex/thickness.py DATA [synthetic] [repeats] [twins] [voxels]
 """
 
 import argparse
@@ -28,8 +28,18 @@ def synthetic(data):
         means = []
         for seed, drawn in enumerate((thickness, thickness - 0.1)):
             sides = both_sides(brain.scan(drawn, seed))
-            is_open = [side.is_cortex & brain.has_space(side.white.vertices, vertex_normals(side.white), thickness) for side in sides]
-            means.append([np.concatenate([side.thickness[kept] for side, kept in zip(sides, is_open, strict=True)]).mean(), mean_thickness(sides)])
+            is_open = [
+                side.is_cortex & brain.has_space(side.white.vertices, vertex_normals(side.white), thickness)
+                for side in sides
+            ]
+            means.append(
+                [
+                    np.concatenate(
+                        [side.thickness[kept] for side, kept in zip(sides, is_open, strict=True)]
+                    ).mean(),
+                    mean_thickness(sides),
+                ]
+            )
         errors, thinning = np.subtract(means[0], thickness), np.subtract(*means)
         print(
             f"{thickness} mm: on the {np.concatenate(is_open).mean():.0%} with room, error {errors[0]:+.3f}",
@@ -64,7 +74,9 @@ def paired_parcels(first, second, labels, numbers):
 def repeats(data):
     for names in REPEATS:
         scans = [both_sides(data / "tissue" / name / "t1.nii.gz") for name in names]
-        first, second = paired_parcels(*scans, nib.load(data / "tissue" / names[0] / "regions.nii.gz"), TRACED_PARCELS)
+        first, second = paired_parcels(
+            *scans, nib.load(data / "tissue" / names[0] / "regions.nii.gz"), TRACED_PARCELS
+        )
         print(*names, f"differ by {np.abs(second - first).mean():.3f} mm in each of {len(first)} parcels")
 
 
@@ -80,7 +92,9 @@ def voxels(data):
     for case in (data / "cortex" / name for name in ("aomic-1", "aomic-2", "ecog")):
         head = nib.load(case / "t1.nii.gz")
         plain, variants = both_sides(head), {sizes: thickened(head, sizes) for sizes in VOXELS}
-        for name, image in (variants | {f"{share:.0%} noise": noisier(head, share) for share in (0.05, 0.1)}).items():
+        for name, image in (
+            variants | {f"{share:.0%} noise": noisier(head, share) for share in (0.05, 0.1)}
+        ).items():
             before, after = paired_parcels(plain, both_sides(image), nib.load(case / "aparc.nii.gz"), numbers)
             print(
                 f"{case.name} {name!s:<16} bias {np.mean(after - before):+.3f}",

@@ -19,6 +19,7 @@ from softvox.space.scan import Scan, bounding_box
 SIDES = ("left", "right")
 
 _WHITE, _CORTEX = numbers_of("Cerebral-White-Matter"), numbers_of("Cerebral-Cortex")
+_PUTAMEN = numbers_of("Putamen")
 _LIMBIC = numbers_of("Hippocampus", "Amygdala")
 _DEEP = (
     "Lateral-Ventricle",
@@ -99,7 +100,10 @@ def _sort_voxels(regions: NDArray, spacing: NDArray, side: int) -> tuple[NDArray
     is_nearer = blur(own.view(np.int8) - other.view(np.int8), 3 / spacing) > 0
     lesions = _among(regions, WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number) & is_nearer
     filled = _among(regions, *_enclosed(side)) | lesions
-    filled |= (regions == _WHITE[side]) & (dilate(filled, 1.8) | ~dilate(regions == _CORTEX[side], 2))
+    is_white, is_cortex = regions == _WHITE[side], regions == _CORTEX[side]
+    filled |= is_white & (dilate(filled, 1.8) | ~dilate(is_cortex, 2))
+    # The claustrum looks like cortex, and lies within about 3 mm of the putamen.
+    filled |= (is_white | is_cortex) & (blur(regions == _PUTAMEN[side], 2 / spacing) > 0.05)
     return own | lesions | (regions == OUTER_FLUID.number) & is_nearer, filled
 
 
