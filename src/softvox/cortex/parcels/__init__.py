@@ -1,0 +1,1 @@
+"""Parcels of the cortex, on a mesh's vertices and in an image."""
