@@ -53,7 +53,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--rate", type=float, default=0.0035, help="the labeller's highest; the finder's is twice it"
     )
-    parser.add_argument("--batch", type=int, default=2, help="scans a step; 8 suit a card")
+    parser.add_argument("--batch", type=int, default=2, help="scans a step")
     parser.add_argument("--seed", type=int, default=2, help="the shipped weights saw seeds 0 and 1")
     parser.add_argument(
         "--fresh", action="store_true", help="start from random weights, not the shipped ones"

@@ -1,7 +1,4 @@
-"""What each network is trained to lower, on one scan.
-
-Given tensors, a loss reads nothing from the host, so that a card can record and replay it.
-"""
+"""What each network is trained to lower, on one scan."""
 
 from functools import cache
 from typing import Any, NamedTuple, TypeVar

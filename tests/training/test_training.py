@@ -16,6 +16,7 @@ from softvox.anatomy.engine.weights import SHIPPED, Network, as_layers, read_lay
 from softvox.anatomy.finder import run_finder
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, label_cells
 from softvox.anatomy.layout import head_level
+from softvox.recognize.device import choose_device
 from softvox.space.scan import Scan
 from training.__main__ import main
 from training.courses import MEDIAL, seed_centers
@@ -63,7 +64,8 @@ def nudged(kind):
 @pytest.mark.parametrize(
     ("kind", "loss", "steps"), [(Labeller, labeller_loss, 15), (Finder, finder_loss, 60)]
 )
-def test_a_few_steps_lower_the_loss(synthesizer, tmp_path, kind, loss, steps):
+def test_a_few_steps_lower_the_loss(synthesizer, tmp_path, monkeypatch, kind, loss, steps):
+    monkeypatch.setattr("training.gradients.available_cores", lambda: 1)  # more would spin on a busy machine
     torch.manual_seed(0)
     random, network = np.random.default_rng(1), kind()
     scan = (
@@ -225,14 +227,15 @@ def test_a_twin_is_judged_by_the_teachers_reading_of_the_original(twins):
     assert alike < 0.8 * unlike
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_card_finds_the_gradients_that_the_cores_do(synthesizer, twins):
-    """Each form of scan comes twice, so a graph is replayed on other data than it was recorded on."""
+    """Without a card, the CPU stands in for it."""
     patches = [replace(patch_of(synthesizer, (64, 48, 48), seed), turn=3) for seed in range(2)]
     scans = [[as_exercise(patches[step]), as_exercise(replace(twins[step], turn=5))] for step in range(2)]
 
     def gradients(work, device):
-        network = Trainer(shipped(Labeller), SHIPPED / "no checkpoint", torch.device(device)).network
+        network = Trainer(shipped(Labeller), SHIPPED / "no checkpoint", choose_device(device)).network
 
         def learn(scan):
             loss, tally = labeller_loss(network, network, scan)
@@ -241,7 +244,7 @@ def test_a_card_finds_the_gradients_that_the_cores_do(synthesizer, twins):
         steps = work(lambda step, member: scans[step][member], learn, range(2), 2)
         return [torch.cat([each.flatten().cpu() for each in sums]) for sums, _ in steps]
 
-    for found, expected in zip(gradients(on_card, "cuda"), gradients(on_cores, "cpu"), strict=True):
+    for found, expected in zip(gradients(on_card, "auto"), gradients(on_cores, "cpu"), strict=True):
         assert (found - expected).norm() < 0.1 * expected.norm()  # bfloat16 has 8 bits
 
 
