@@ -65,9 +65,7 @@ def show_agreement(data):
         image = nib.load(truth)
         points = nib.affines.apply_affine(image.affine, np.argwhere(np.asarray(image.dataobj)))
         found = [is_inside(points, side.white) for side in both_sides(truth.parent / "t1.nii.gz")]
-        print(
-            f"{truth.parent.name:<10} {np.any(found, axis=0).mean():.1%} of the raters' lesions inside the white surface"
-        )
+        print(f"{truth.parent.name:<10} {np.any(found, axis=0).mean():.1%} of the lesions are inside")
 
 
 def sunk_vertices(side):
@@ -87,7 +85,8 @@ def show_soundness(data):
         seconds = (time.process_time() - start) / 2
         crossing = max(crossing_triangles(mesh).mean() for side in sides for mesh in (side.white, side.pial))
         print(
-            f"vertices {max(len(side.thickness) for side in sides):>6}  thickness {mean_thickness(sides):.2f} ",
+            f"vertices {max(len(side.thickness) for side in sides):>6} ",
+            f"thickness {mean_thickness(sides):.2f} ",
             f"Euler {[euler_number(side.white) for side in sides]}  crossing {crossing:.3%} ",
             f"pial inside white {sum(map(sunk_vertices, sides))}  {seconds:.2f} s a side",
             flush=True,

@@ -71,5 +71,7 @@ class SyntheticBrain:
         return ndimage.map_coordinates(self.distance, (points.T + 0.5) * FINE - 0.5, order=1)
 
     def has_space(self, points, normals, thickness):
-        """Where the other bank is far enough for the cortex to be that thick, with 0.5 mm of fluid left."""
-        return self.depth_at(points + (thickness + 0.25) * normals) - self.depth_at(points) > thickness + 0.1
+        """Where the cortex is drawn that thick: neither the other bank nor the cerebellum is in its way."""
+        beyond = points + (thickness + 0.25) * normals
+        is_drawn = ndimage.map_coordinates(self.has_room, (beyond.T + 0.5) * FINE - 0.5, order=0)
+        return is_drawn & (self.depth_at(beyond) - self.depth_at(points) > thickness + 0.1)
