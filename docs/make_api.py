@@ -16,8 +16,8 @@ PUBLIC = {
     "softvox.api.compress_many": "compress_files decompress_files",
     "softvox.api.recognize": "train predict group save_classifier load_classifier",
     "softvox.cluster": "FuzzyCMeans DMGAFuzzyCMeans KMeans FBACN NoiseCMeans PossibilisticCMeans LpCMeans "
-    "EpsilonInsensitiveCMeans fit_fcm fit_kmeans fit_fbacn memberships choose_k fuzzy_silhouette xie_beni "
-    "partition_coefficient cmeans cmeans_predict",
+    "EpsilonInsensitiveCMeans fit_fcm fit_prior_fcm fit_kmeans fit_fbacn memberships choose_k "
+    "fuzzy_silhouette xie_beni partition_coefficient cmeans cmeans_predict",
     "softvox.cluster.seeding": "search_centers",
     "softvox.optimize": "minimize SGA MPGA DMGA PSO GSA",
     "softvox.codec": "compress decompress",

@@ -106,7 +106,7 @@ def synthetic_study(folder, rows, seed=0):
             "brain": 1200 * shrink,
         }
         provenance = Provenance(
-            options={"method": "fcm", "version": "1", "weights": "w"},
+            options={"version": "1", "weights": "w"},
             stamps={"scan": stamp(path)},
             digests={"scan": digest(path)},
             dataset=identity,

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from softvox.anatomy import Anatomy, find_anatomy
+from softvox.anatomy.labeller import CERTAIN
 from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, REGIONS, TISSUE_REGIONS
 from softvox.errors import InputError
 from softvox.io.scans import read_scan
@@ -36,9 +37,15 @@ def merit(figures: dict[str, float]) -> float:
     return sum(_WORTH.get(name, 0) * figure for name, figure in figures.items())
 
 
+def posterior_volumes(anatomy: Anatomy) -> dict[str, float]:
+    """Each region's milliliters by the networks alone, which is what a checkpoint is scored on."""
+    milliliters = anatomy.votes.totals * abs(np.linalg.det(anatomy.affine)) / 1000 / CERTAIN
+    return {region.name: float(milliliters[region.number]) for region in REGIONS}
+
+
 def _drift(anatomy: Anatomy, twin: Anatomy) -> float:
     """The mean change of the brain's regions over 1 mL."""
-    before, after = anatomy.volumes(), twin.volumes()
+    before, after = posterior_volumes(anatomy), posterior_volumes(twin)
     names = [name for name, volume in before.items() if volume > 1 and name != OUTER_FLUID.name]
     return float(np.mean([abs(after[name] / before[name] - 1) for name in names]))
 
@@ -75,11 +82,13 @@ class _Examiner:
     def elderly(self) -> Iterator[tuple[str, float]]:
         with (self.folder / "elderly/nichart.tsv").open() as table:
             theirs = list(csv.DictReader(table, delimiter="\t"))
-        ours = [self.label(self.read(f"elderly/{row['case']}/t1"), "t1").volumes() for row in theirs]
+        ours = [posterior_volumes(self.label(self.read(f"elderly/{row['case']}/t1"), "t1")) for row in theirs]
         for column, word in (("ICV", ""), ("hippocampus", "Hippocampus")):
             volumes = [sum(ml for name, ml in each.items() if word in name) for each in ours]
             yield f"elderly {column} r", np.corrcoef(volumes, [float(row[column]) for row in theirs])[0, 1]
-        ours += [self.label(self.read(f"elderly/{case}/flair"), "flair").volumes() for case in _OLD_FLAIRS]
+        ours += [
+            posterior_volumes(self.label(self.read(f"elderly/{case}/flair"), "flair")) for case in _OLD_FLAIRS
+        ]
         yield "false mass mL", max(each[MASS_OR_CAVITY.name] for each in ours)
 
     def tumors(self) -> Iterator[tuple[str, float]]:

@@ -1,6 +1,6 @@
 """The networks' volumes beside another tool's, across contrasts and between repeats; lesions and masses.
 
-    python benchmarks/anatomy/agreement.py DATA [--weights FOLDER]
+    PYTHONPATH=. python benchmarks/anatomy/agreement.py DATA [--weights FOLDER]
 
 DATA holds elderly/, lesions/, clinical/, tumor/ and tissue/, as docs/results/README.md lists them.
 """
@@ -14,6 +14,7 @@ import numpy as np
 from softvox.anatomy import find_anatomy
 from softvox.anatomy.labels import MASS_OR_CAVITY, WHITE_MATTER_LESION
 from softvox.io.scans import read_scan
+from training.score import posterior_volumes
 
 LESION, MASS = WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number
 WORDS = {
@@ -39,7 +40,7 @@ def main():
 
     def measure(case, contrast, traced=None):
         anatomy = find_anatomy(read_scan(data / case / f"{contrast}.nii.gz").scan, weights=arguments.weights)
-        volumes = anatomy.volumes()
+        volumes = posterior_volumes(anatomy)
         run = {
             key: sum(volumes[name] for name in volumes if any(word in name for word in words))
             for key, words in WORDS.items()

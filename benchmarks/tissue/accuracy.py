@@ -1,6 +1,6 @@
 """Dice, volume error and repeatability of `segment`, beside the peers' results that come with the cases.
 
-    python benchmarks/tissue/accuracy.py DATA/tissue [--method NAME]
+    python benchmarks/tissue/accuracy.py DATA/tissue
 
 Each case is a folder with t1.nii.gz and truth.nii.gz (CSF=1, GM=2, WM=3; 0 is not scored). Optional are a
 case's fast.nii.gz and fractions.nii.gz, and an atropos.tsv of Dice scores beside the cases.
@@ -35,7 +35,6 @@ def show(name, *columns):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", type=Path)
-    parser.add_argument("--method", default="fcm")
     arguments = parser.parse_args()
     table, missing = arguments.cases / "atropos.tsv", [np.nan] * 3
     rows = csv.DictReader(table.read_text().splitlines(), delimiter="\t") if table.exists() else []
@@ -45,7 +44,7 @@ def main():
     scores, volumes, notes = {}, {}, []
     for case in sorted(path.parent for path in arguments.cases.glob("*/truth.nii.gz")):
         result, truth = (
-            softvox.segment_tissue(case / "t1.nii.gz", method=arguments.method),
+            softvox.segment_tissue(case / "t1.nii.gz"),
             voxels(case / "truth.nii.gz"),
         )
         fast = (

@@ -14,6 +14,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from softvox.anatomy import find_anatomy
+from softvox.anatomy.labeller import CERTAIN
 from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.errors import InputError
 from softvox.io.scans import read_scan
@@ -43,7 +44,8 @@ def middle(mask, affine):
 
 
 def total(anatomy, word=""):
-    return sum(volume for name, volume in anatomy.volumes().items() if word in name)
+    numbers = [region.number for region in REGIONS if word in region.name]
+    return anatomy.votes.totals[numbers].sum() / CERTAIN * abs(np.linalg.det(anatomy.affine)) / 1000
 
 
 @pytest.mark.parametrize("skull", [True, False])
@@ -57,7 +59,7 @@ def test_tissues_on_any_contrast(contrast, skull):
     assert np.count_nonzero(~np.isin(regions[beyond], (0, 24))) < 60  # half a milliliter
     assert np.count_nonzero(regions[beyond]) < 0.012 * phantom.mask.sum()
     assert np.mean(regions[np.isin(phantom.labels, (1, 2))] > 0) > 0.99
-    assert anatomy.volumes()["Mass-or-cavity"] < 2
+    assert anatomy.mass_ml < 2
 
 
 def test_regions_and_lobes_lie_where_atlases_put_them():
@@ -164,7 +166,7 @@ def test_every_thread_count_gives_the_same_bits(threads):
     phantom, anatomy, regions, lobes = head()
     with thread_limit(threads):
         again, *images = labelled(phantom.data, phantom.affine)
-    assert again.volumes() == anatomy.volumes() and np.array_equal(images, [regions, lobes])
+    assert total(again) == total(anatomy) and np.array_equal(images, [regions, lobes])
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for another x86 processor")

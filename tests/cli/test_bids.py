@@ -163,11 +163,11 @@ def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     assert redone() == ["sub-01"]
     (output / "sub-01/anat/sub-01_label-GM_probseg.nii.gz").write_bytes(b"cut")
     assert (redone(), redone(force=True)) == ([], ["sub-01"])
-    assert redone(method="kmeans", participants=["01"]) == ["sub-01"]
-    assert "mix methods" in summarize_study(dataset, output).warnings[0]
     for module in ("participant_level", "work"):
         monkeypatch.setattr(f"softvox.study.{module}.__version__", "99")
-    assert redone() == ["sub-01", "sub-02"]
+    assert redone(participants=["01"]) == ["sub-01"]
+    assert "mix softvox versions" in summarize_study(dataset, output).warnings[0]
+    assert redone() == ["sub-02"]
 
 
 def test_a_passing_fault_is_tried_again_and_costs_no_earlier_file(pair, runs, monkeypatch):
@@ -232,7 +232,6 @@ def test_each_odd_scan_has_its_own_cause(tmp_path, runs):
         ("raw out participant 01", "three arguments"),
         ("raw out participant --participant-label 1", "no sub-1"),
         ("raw out participant --nprocs 0", "1 or more"),
-        ("raw out participant --method best", "fcm"),
         ("raw out participant --masks out", "also the --masks"),
         ("raw out participant --masks other", "sub-* folders"),
     ],
@@ -286,7 +285,7 @@ def test_a_corrected_mask_is_kept_and_named(done, cli, edit):
     for _ in range(2):
         run = cli("bids", *done, "participant")
         assert run.status == 0 and f"Kept: sub-01/anat/{mask.name}" in run.err
-    run = cli("bids", *done, "participant", "--method", "kmeans", "--participant-label", "01")
+    run = cli("bids", *done, "participant", "--template", "--participant-label", "01")
     assert run.status == 1 and f"{mask.name} has been edited" in run.err and "--force" in run.err
     assert images(output) == before
     assert segment_study(dataset, output, force=True).segmented == ["sub-01/anat/sub-01_T1w.nii.gz"]
@@ -384,7 +383,7 @@ def test_results_outlive_dropped_scans(done, is_unlocked):
 
     drop(key)
     assert len(segment_study(dataset, output).up_to_date) == 2
-    assert "datalad get" in str(segment_study(dataset, output, participants=["01"], method="kmeans").failed)
+    assert "datalad get" in str(segment_study(dataset, output, participants=["01"], template=True).failed)
     summarize_study(dataset, output)
     assert table(output) == before
     drop(key.replace("-s", "-s1"))

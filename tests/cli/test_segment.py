@@ -104,7 +104,7 @@ def test_failed_write_keeps_earlier_results(cli, scan, tmp_path, monkeypatch, fa
             raise failure
 
     monkeypatch.setattr(Path, "write_bytes", fail_partway)
-    assert cli("segment", scan, "-o", tmp_path / "out", "--method", "kmeans").status == status
+    assert cli("segment", scan, "-o", tmp_path / "out", "--contrast", "t1").status == status
     assert contents(tmp_path / "out") == before and not list(tmp_path.rglob("*.part"))
 
 
@@ -148,7 +148,7 @@ def test_names_stay_text(cli, tmp_path):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--method", "x"],
+        ["--method", "fcm"],
         ["--contrast", "x"],
         ["--threads", "0"],
         ["--series", "3"],
@@ -236,7 +236,7 @@ def test_a_scan_is_known_by_its_content(cli, tmp_path):
     (scan, other), out = patients(tmp_path, "T1.nii.gz"), tmp_path / "out"
     cli("segment", scan, "-o", out)
     nib.save(nib.load(scan), tmp_path / "T1.nii")
-    assert cli("segment", tmp_path / "T1.nii", "-o", out, "--method", "kmeans").status == 0
+    assert cli("segment", tmp_path / "T1.nii", "-o", out, "--contrast", "t1").status == 0
     other.replace(scan)
     assert cli("segment", scan, "-o", out).status == 2
 

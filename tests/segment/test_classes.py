@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from softvox.errors import InputError
 from softvox.segment.classes.find import find_classes
-from softvox.segment.classes.mixing import unmix
+from softvox.segment.tissue.fractions import PARTS, whole_parts
 from softvox.threads import thread_limit
 
 SPACING = np.full(3, 2.0)
@@ -95,15 +95,9 @@ def test_refuses_a_uniform_channel():
         segment(phantom, [phantom.data, np.ones_like(phantom.data)], 3)
 
 
-@given(st.integers(2, 10), st.integers(1, 3), st.integers(0, 1000))
-def test_fractions_sum_to_one_and_centers_are_pure(count, channels, seed):
-    rng = np.random.default_rng(seed)
-    centers = rng.uniform(0, 100, (count, channels))
-    voxels = np.concatenate([centers, rng.uniform(-20, 120, (50, channels))]).T.astype(np.float32)
-    fractions = unmix(voxels, centers)
-    assert np.all(fractions.sum(axis=0) == 1) and fractions.min() >= 0
-    assert np.array_equal(fractions[:, :count], np.eye(count))
-    if channels == 1:
-        order = np.argsort(centers[:, 0])
-        plain = [np.interp(voxels[0], centers[order, 0], order == k) for k in range(count)]
-        assert fractions == pytest.approx(np.array(plain), abs=0.003)
+@given(st.integers(2, 10), st.integers(0, 1000))
+def test_whole_parts_lose_nothing(count, seed):
+    shares = np.random.default_rng(seed).dirichlet([0.3] * count, 50).T.astype(np.float32)
+    parts = whole_parts(shares)
+    assert np.all(parts.sum(axis=0) == PARTS) and parts.min() >= 0
+    assert np.abs(parts - shares * PARTS).max() <= 1

@@ -1,5 +1,7 @@
 """Old, ill, enhanced and oddly weighted brains, made from the template, which the networks never saw."""
 
+from dataclasses import replace
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy import ndimage
 
 from softvox import InputError, segment_tissue
 from softvox.anatomy.labels import LOBES, REGIONS
-from softvox.segment.tissue.levels import METHODS
+from softvox.segment.tissue import guided
 
 PHANTOM = template_phantom(skull=True)
 POINTS = nib.affines.apply_affine(PHANTOM.affine, np.indices(PHANTOM.mask.shape).T).T
@@ -66,9 +68,21 @@ def test_a_wrong_contrast_is_refused(actual, stated):
         segment_tissue(template_phantom(actual).image(), contrast=stated)
 
 
-@pytest.mark.parametrize("method", METHODS[1:])
-def test_every_method_finds_the_levels(method, stripped):
-    assert_volumes(segment_tissue(template_phantom().image(), method=method), stripped, 0.01)
+def test_the_volumes_rest_on_the_fitted_clusters(stripped, monkeypatch):
+    fit = guided.fit_prior_fcm
+
+    def with_darker_gray(*given, **named):
+        found = fit(*given, **named)
+        return replace(found, centers=found.centers * [[1], [0.9], [1]])
+
+    monkeypatch.setattr(guided, "fit_prior_fcm", with_darker_gray)
+    assert segment_tissue(template_phantom().image()).volumes["WM"] > 1.03 * stripped.volumes["WM"]
+
+
+def test_the_spreads_follow_the_noise(stripped):
+    noisy = segment_tissue(template_phantom(noise=0.06).image())
+    quiet, loud = (each.segmentation.fit.tissues.clusters.spreads for each in (stripped, noisy))
+    assert (loud > 1.5 * quiet).all()
 
 
 def test_fractions_sum_to_one_and_agree_with_labels(head):
@@ -96,7 +110,7 @@ def test_regions_agree_with_the_tissues(head):
     assert set(head.coverage.values()) == {1}
 
 
-def test_bias_field_and_levels_are_recovered():
+def test_bias_field_and_means_are_recovered():
     tissues = segment_tissue(template_phantom(bias=0.4).image()).tissues
     ratio = tissues.model.gain / tissues.subject.window.take(bias_field(PHANTOM.mask, 0.4))
     assert ratio[tissues.subject.mask].std() < 0.015

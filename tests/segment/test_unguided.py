@@ -6,8 +6,7 @@ import pytest
 from phantoms import CODES, LEVELS, bias_field, brain_phantom, dice
 from scipy import ndimage
 
-from softvox import InputError, cluster, segment_tissue
-from softvox.cluster import seeding
+from softvox import InputError, segment_tissue
 
 
 def dices(result, phantom):
@@ -46,23 +45,6 @@ def test_bias_field_and_noise_are_recovered():
     assert ratio.std() < 0.01
     assert tissues.model.noise == pytest.approx(40, rel=0.2)
     assert tissues.model.means == pytest.approx(LEVELS["t1"], rel=0.03)
-
-
-@pytest.mark.parametrize(
-    ("method", "expected"),
-    [
-        ("fcm", {"fit_fcm"}),
-        ("kmeans", {"fit_fcm", "fit_kmeans"}),  # FCM always recognizes the contrast
-        ("fbacn", {"fit_fcm", "fit_fbacn"}),
-        ("dmga", {"fit_fcm", "search_centers"}),
-    ],
-)
-def test_methods(method, expected, watch):
-    calls = {name: watch(cluster, name) for name in ("fit_fcm", "fit_kmeans", "fit_fbacn")}
-    calls["search_centers"] = watch(seeding, "search_centers")
-    phantom = brain_phantom(csf=0.03)
-    assert (dices(phantom.segment(method=method), phantom) > 0.9).all()
-    assert {name for name, function in calls.items() if function.called} == expected
 
 
 @pytest.mark.parametrize("contrast", ["t2", "pd"])

@@ -26,7 +26,7 @@ from training.layout import FLUID, KINDS, LAYOUT, MASS
 from training.losses import as_exercise, at_asked, finder_loss, labeller_loss
 from training.networks import Finder, Labeller
 from training.real import Advice, RealHead, View
-from training.score import score_on_synthetic
+from training.score import posterior_volumes, score_on_synthetic
 from training.synthesis.contrasts import draw_contrast
 from training.synthesis.heads import DISTANCE_STEP as MARK_STEP
 from training.synthesis.paint import Shrink, paint
@@ -187,7 +187,7 @@ def test_weights_that_were_trained_with_release_0_2_still_open(synthesizer, tmp_
     phantom = template_phantom(step=3)
     anatomy = find_anatomy(Scan(phantom.data, phantom.affine), weights=tmp_path)
     assert not anatomy.layout.is_folded and anatomy.contrasts == {}
-    assert 4 < sum(ml for name, ml in anatomy.volumes().items() if "Hippocampus" in name) < 14
+    assert 4 < sum(ml for name, ml in posterior_volumes(anatomy).items() if "Hippocampus" in name) < 14
 
 
 @pytest.fixture(scope="module")

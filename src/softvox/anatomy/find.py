@@ -38,7 +38,7 @@ def find_anatomy(scan: Scan, *, weights: str | os.PathLike[str] | None = None) -
     >>> image = nibabel.load("head.nii.gz")
     >>> anatomy = find_anatomy(Scan(image.get_fdata(), image.affine))
     >>> regions, lobes = anatomy.labels(image.shape, image.affine)
-    >>> 2 < anatomy.volumes()["Left-Hippocampus"] < 7
+    >>> 17 in regions.data  # the left hippocampus
     True
     """
     if scan.data.ndim != 3:

@@ -79,6 +79,7 @@ VENTRICLES = numbers_of("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4
 CORTEX, WHITE_MATTER = numbers_of("Cerebral-Cortex"), numbers_of("Cerebral-White-Matter")
 CEREBELLAR_CORTEX, CEREBELLAR_WHITE = numbers_of("Cerebellum-Cortex"), numbers_of("Cerebellum-White-Matter")
 BRAIN_STEM, DIENCEPHALON = numbers_of("Brain-Stem"), numbers_of("VentralDC")
+HINDBRAIN = BRAIN_STEM + CEREBELLAR_CORTEX + CEREBELLAR_WHITE + numbers_of("4th-Ventricle")
 LIMBIC = numbers_of("Hippocampus", "Amygdala")
 NUCLEI = numbers_of("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area") + LIMBIC
 

@@ -11,7 +11,7 @@ from softvox.anatomy.labels import CORTEX, LOBE_COUNT
 from softvox.jit import kernel
 
 RANKS = 4
-_SURE = 0.87
+LIKELY, SURE = 0.7, 0.87  # probabilities
 _BLOCK = 208  # voxels whose corners stay in the first cache
 _NONE = 1  # no region has this number; it fills spare ranks, with no probability
 _READ_EVERY = 1.5  # of the labeller's voxels, within a larger voxel
@@ -49,7 +49,7 @@ class Posteriors(NamedTuple):
 
     def surely(self, numbers: tuple[int, ...]) -> NDArray:
         """Which voxels the networks leave little doubt about."""
-        return self.of(numbers) > _SURE
+        return self.of(numbers) > SURE
 
 
 @kernel(_nrt=False)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from softvox.anatomy.appearance import Appearance
 from softvox.anatomy.finder import Pose
 from softvox.anatomy.labeller import CERTAIN, DISTANCE_STEP, KEPT, Votes
-from softvox.anatomy.labels import REGIONS, TISSUE_REGIONS
+from softvox.anatomy.labels import MASS_OR_CAVITY, TISSUE_REGIONS
 from softvox.anatomy.layout import CELL_TO_VOXELS, OUTSIDE, Layout
 from softvox.anatomy.posteriors import Reader, lobes_of, plane_voxels
 from softvox.space.morphology import dilate, erode
@@ -40,7 +40,7 @@ class Anatomy:
     contrasts: dict[str, float]
     pixel_mm: float
     layout: Layout
-    _votes: Votes
+    votes: Votes
 
     @cached_property
     def appearance(self) -> Appearance:
@@ -48,7 +48,7 @@ class Anatomy:
 
     def reader(self, affine: NDArray) -> Reader:
         """Gives the likeliest regions of any voxels of a grid."""
-        return Reader(self._votes, np.linalg.solve(self.affine, affine))
+        return Reader(self.votes, np.linalg.solve(self.affine, affine))
 
     def labels(self, shape: tuple[int, ...], affine: NDArray) -> tuple[LabelImage, LabelImage]:
         """The regions and the lobes on a grid, such as the scan's own. `labels.py` names their numbers."""
@@ -66,12 +66,12 @@ class Anatomy:
     @cached_property
     def cells(self) -> LabelImage:
         """The regions at half the resolution."""
-        return LabelImage(self._votes.numbers[::2, ::2, ::2, 0].copy(), self.affine @ np.diag([2, 2, 2, 1]))
+        return LabelImage(self.votes.numbers[::2, ::2, ::2, 0].copy(), self.affine @ np.diag([2, 2, 2, 1]))
 
     @cached_property
     def inside(self) -> Scan:
         """How far each cell lies within the skull, from 0 to 1: smoothed, and without specks."""
-        count = (self._votes.numbers[..., 0] != OUTSIDE).view(np.uint8)
+        count = (self.votes.numbers[..., 0] != OUTSIDE).view(np.uint8)
         count = count[::2] + count[1::2]
         count = count[:, ::2] + count[:, 1::2]
         count = count[..., ::2] + count[..., 1::2]
@@ -88,29 +88,30 @@ class Anatomy:
         wanted = np.isin(np.arange(256), list(numbers))
         if wanted[OUTSIDE]:
             raise ValueError("0 is not a region")
-        probabilities = self._votes.probabilities[..., :KEPT] * wanted[self._votes.numbers[..., :KEPT]]
+        probabilities = self.votes.probabilities[..., :KEPT] * wanted[self.votes.numbers[..., :KEPT]]
         return Scan(probabilities.sum(-1, dtype=np.float32) / CERTAIN, self.affine)
 
     def unfamiliarity(self) -> Scan:
         """How far each voxel's features lie from the nearest center of the clustering layer."""
-        return Scan(self._votes.probabilities[..., KEPT] * np.float32(DISTANCE_STEP), self.affine)
+        return Scan(self.votes.probabilities[..., KEPT] * np.float32(DISTANCE_STEP), self.affine)
 
     @cached_property
     def strangeness(self) -> float:
         """The mean unfamiliarity within the skull."""
-        steps = self._votes.probabilities[::2, ::2, ::2, KEPT][self.cells.data != OUTSIDE]
+        steps = self.votes.probabilities[::2, ::2, ::2, KEPT][self.cells.data != OUTSIDE]
         return float(steps.mean()) * DISTANCE_STEP if steps.size else np.inf
 
     @property
     def confidence(self) -> float:
         """The mean probability of the likeliest region, within gray and white matter."""
         numbers, probabilities = (
-            each[::4, ::4, ::4, 0] for each in (self._votes.numbers, self._votes.probabilities)
+            each[::4, ::4, ::4, 0] for each in (self.votes.numbers, self.votes.probabilities)
         )
         probabilities = probabilities[np.isin(numbers, TISSUE_REGIONS)]
         return float(probabilities.mean()) / CERTAIN if probabilities.size else 0.0
 
-    def volumes(self) -> dict[str, float]:
-        """Each region's milliliters, from its probabilities. Together they are the intracranial volume."""
-        milliliters = self._votes.totals * Scan(self._votes.numbers, self.affine).voxel_ml / CERTAIN
-        return {region.name: float(milliliters[region.number]) for region in REGIONS}
+    @property
+    def mass_ml(self) -> float:
+        """What the networks take for a mass or cavity. `segment` draws and measures a large one."""
+        voxel_ml = Scan(self.votes.numbers, self.affine).voxel_ml
+        return float(self.votes.totals[MASS_OR_CAVITY.number] * voxel_ml / CERTAIN)

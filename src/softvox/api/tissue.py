@@ -20,7 +20,6 @@ from softvox.segment.lesions.flair import join_flair, with_anatomy
 from softvox.segment.quality.verdict import judge_segmentation, judge_unguided
 from softvox.segment.stages import segment_brain, segment_by_intensity
 from softvox.segment.tissue.contrast import check_contrast
-from softvox.segment.tissue.levels import check_method
 from softvox.segment.tissue.tissues import Tissues
 from softvox.space.resample import resample
 from softvox.threads import side_by_side, thread_count, thread_limit
@@ -69,14 +68,13 @@ def segment_subject(
     subject: Subject,
     excluded: NDArray | None,
     contrast: str | None,
-    method: str = "fcm",
     *,
     correct_bias: bool = True,
     keep_mass: bool = False,
 ) -> TissueResult:
     """Segment and judge what was found in `files.scan`."""
     file, given = files.scan, {name: bool(getattr(files, name)) for name in ("mask", "exclude", "flair")}
-    options = {"method": method, "contrast": contrast, **given, "template": False}
+    options = {"contrast": contrast, **given, "template": False}
     flair = join_flair(files.flair.scan, with_anatomy(subject)) if files.flair else None
 
     def shared(tissues: Tissues) -> tuple:
@@ -84,15 +82,13 @@ def segment_subject(
 
     inputs = input_paths(*files)
     if not isinstance(subject, Brain):
-        tissues = segment_by_intensity(subject, excluded, contrast, method, correct_bias)
+        tissues = segment_by_intensity(subject, excluded, contrast, correct_bias)
         judgement = judge_unguided(tissues, file.lossy_error)
         return TissueResult(
             *shared(tissues), inputs=inputs, source=scan_fingerprint(file.scan), judgement=judgement
         )
     segmentation, source = side_by_side(
-        lambda: segment_brain(
-            subject, excluded, contrast, method, correct_bias, flair=flair, keep_mass=keep_mass
-        ),
+        lambda: segment_brain(subject, excluded, contrast, correct_bias, flair=flair, keep_mass=keep_mass),
         lambda: scan_fingerprint(file.scan),
     )
     judgement = judge_segmentation(
@@ -116,7 +112,6 @@ def segment_tissue(
     contrast: str | None = None,
     series: int | str | None = None,
     flair_series: int | str | None = None,
-    method: str = "fcm",
     template: bool = False,
     keep_failed: bool = False,
     threads: int | None = None,
@@ -132,7 +127,6 @@ def segment_tissue(
     exclude : a lesion mask, left out of every fit and volume.
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
     series, flair_series : the DICOM series, if there are several: a number, or "5.2" for an echo.
-    method : "fcm", "kmeans", "fbacn" or "dmga".
     template : also fit the MNI152 template, for the scan and its modulated tissues in that space.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
@@ -147,7 +141,6 @@ def segment_tissue(
     'T1w_report.html'
     """
     check_contrast(contrast)
-    check_method(method)
     check_second_series(flair, flair_series, "flair")
 
     def read() -> tuple[ScanFiles, NDArray | None, Subject]:
@@ -189,7 +182,7 @@ def segment_tissue(
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
-        result = segment_subject(files, subject, excluded, contrast, method)
+        result = segment_subject(files, subject, excluded, contrast)
         if template:
             result = _with_template(result, files.scan)
     result.raise_if_failed(keep_failed)

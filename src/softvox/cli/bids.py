@@ -75,7 +75,6 @@ def bids(
     masks: Annotated[
         Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")
     ] = None,
-    method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
     template: Template = False,
     nprocs: Annotated[
         int | None,
@@ -114,7 +113,6 @@ def bids(
             participants=participants,
             contrast=contrast,
             masks=masks,
-            method=method.lower(),
             template=template,
             nprocs=nprocs,
             scheduler=scheduler,

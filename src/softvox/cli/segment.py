@@ -30,7 +30,6 @@ def segment(
         str | None, typer.Option(help="The DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
     flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
-    method: Annotated[str, typer.Option(help="fcm, kmeans, fbacn or dmga.")] = "fcm",
     template: Template = False,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
@@ -48,7 +47,6 @@ def segment(
             contrast=contrast and contrast.lower(),
             series=series,
             flair_series=flair_series,
-            method=method.lower(),
             template=template,
             keep_failed=True,
             check_output=None if force else output,

@@ -5,6 +5,7 @@ from .fbacn import FBACN
 from .fcm import FuzzyCMeans
 from .fitting import Fit, fit_fcm, fit_kmeans, memberships
 from .kmeans import KMeans
+from .priors import PriorClusters, fit_prior_fcm
 from .robust.epsilon_insensitive import EpsilonInsensitiveCMeans
 from .robust.lp import LpCMeans
 from .robust.noise import NoiseCMeans
@@ -23,12 +24,14 @@ __all__ = [
     "LpCMeans",
     "NoiseCMeans",
     "PossibilisticCMeans",
+    "PriorClusters",
     "choose_k",
     "cmeans",
     "cmeans_predict",
     "fit_fbacn",
     "fit_fcm",
     "fit_kmeans",
+    "fit_prior_fcm",
     "fuzzy_silhouette",
     "memberships",
     "partition_coefficient",

@@ -76,15 +76,12 @@ def segment_by_intensity(
     subject: Subject,
     exclude: NDArray | None = None,
     contrast: str | None = None,
-    method: str = "fcm",
     correct_bias: bool = True,
 ) -> Tissues:
     """`exclude`, in the subject's window, marks voxels to leave out of every fit and volume."""
     subject, measured = _excluding(subject, exclude)
     scan = subject.scan
-    model, parts = fit_unguided(
-        smooth_brain(scan, measured), measured, scan.spacing, contrast, method, correct_bias
-    )
+    model, parts = fit_unguided(smooth_brain(scan, measured), measured, scan.spacing, contrast, correct_bias)
     return Tissues(subject, model, measured, dict(zip(ORDER, parts, strict=True)))
 
 
@@ -101,7 +98,6 @@ def segment_brain(
     brain: Brain,
     exclude: NDArray | None = None,
     contrast: str | None = None,
-    method: str = "fcm",
     correct_bias: bool = True,
     *,
     flair: AlignedFlair | None = None,
@@ -115,7 +111,7 @@ def segment_brain(
         lambda: smooth_brain(brain.scan, measured), lambda: intracranial_volume(brain)
     )
     fit, planes = side_by_side(
-        lambda: fit_guided(smoothed, brain, contrast, method, correct_bias),
+        lambda: fit_guided(smoothed, brain, contrast, correct_bias),
         lambda: read_planes(brain, measured),
     )
     contrast, drawn = fit.model.contrast, _drawn_lesions(brain, fit, flair)

@@ -17,7 +17,6 @@ from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import ChangeResults, begin_derivatives
 from softvox.io.bids.marks import read_marks
 from softvox.io.bids.protocol import Protocols
-from softvox.segment.tissue.levels import check_method
 from softvox.study.job import Answer, Job
 from softvox.study.opening import Folder, open_study
 from softvox.study.plan import Plan
@@ -143,7 +142,6 @@ def segment_study(
     participants: Sequence[str] = (),
     contrast: str | None = None,
     masks: Folder | None = None,
-    method: str = "fcm",
     template: bool = False,
     nprocs: int | None = None,
     scheduler: str | None = None,
@@ -159,7 +157,7 @@ def segment_study(
     bids_dir, out_dir : the dataset, and the folder for its derivatives.
     participants, contrast : only these labels, and only the "t1", "t2", "pd" or "flair" scans.
     masks : another pipeline's derivatives, to take brain masks from.
-    method, template : as for `segment_tissue`.
+    template : as for `segment_tissue`.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
     keep_failed : write the results of scans that fail their check, and count them as segmented.
@@ -170,7 +168,6 @@ def segment_study(
     >>> segment_study("study", "derivatives").failed
     {}
     """
-    check_method(method)
     if nprocs is not None and nprocs < 1:
         raise InputError(("expected ", Option("nprocs"), f" of 1 or more, got {nprocs}"), parameter="nprocs")
     if scheduler is not None:
@@ -188,7 +185,7 @@ def segment_study(
     marks = read_marks(study.dataset, study.output, scans, remember=True)
     begin_derivatives(study.output)
 
-    options = {"method": method, "version": __version__, "weights": weights_stamp()}
+    options = {"version": __version__, "weights": weights_stamp()}
     extras = [name for name, is_given in {"template": template}.items() if is_given]
     plan = Plan(study, mask_folder, options, extras, force, keep_failed)
     covariates = read_covariates(study.dataset, scans)

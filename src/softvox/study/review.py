@@ -56,7 +56,6 @@ def mixtures(done: Sequence[Entry]) -> list[str]:
             for record in records
             if "weights" in record.provenance.options
         ],
-        "methods": [record.provenance.options["method"] for record in records],
         "sources of brain masks": [
             "given" if "mask" in record.provenance.digests else "own" for record in records
         ],
@@ -139,7 +138,6 @@ def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
     return Methods(
         used("version"),
         used("weights"),
-        used("method"),
         has_masks=any("mask" in record.provenance.digests for record in records),
         has_flairs=any(record.measurements.lesions for record in records),
         has_template=any("template" in record.provenance.extras for record in records),

@@ -21,8 +21,7 @@ class Inputs(NamedTuple):
 class Segmenter:
     """An image keeps its anatomy for as long as it is held here."""
 
-    def __init__(self, method: str) -> None:
-        self._method = method
+    def __init__(self) -> None:
         self._files: dict[Path, ScanFile] = {}
         self._results: dict[Inputs, TissueResult] = {}
 
@@ -42,7 +41,6 @@ class Segmenter:
                 flair=self.read(inputs.flair) if inputs.flair else None,
                 mask=inputs.mask,
                 contrast=contrast,
-                method=self._method,
                 keep_failed=True,
                 **dict.fromkeys(extras, True),  # type: ignore[arg-type]
             )

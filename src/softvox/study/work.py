@@ -84,7 +84,7 @@ def _outcome(task: Task, segmenter: Segmenter, plan: Plan) -> Outcome:
 def run_job(job: Job, threads: int = 1) -> Answer:
     if objection := _objection_to_worker(job.plan):
         return objection
-    segmenter = Segmenter(job.plan.options["method"])
+    segmenter = Segmenter()
     with thread_limit(threads):
         for task in islice(job.waiting(), 1 if job.is_stepwise else None):
             segmenter.keep_only(job.still_needed(task))

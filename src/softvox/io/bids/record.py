@@ -17,7 +17,7 @@ _FORMAT = 2
 class Provenance:
     """Inputs go by their roles: "scan", "mask", "flair" and so on, and for a change also "earlier"."""
 
-    options: dict[str, str] = field(default_factory=dict)  # "method", "version", "weights", any "doubt"
+    options: dict[str, str] = field(default_factory=dict)  # "version", "weights", any "doubt"
     extras: list[str] = field(default_factory=list)  # the flags of `segment_tissue` that added results
     dataset: str = ""  # its `dataset_identity`
     masks: str = ""  # the folder that the mask came from, relative to the output if it can be

@@ -40,7 +40,6 @@ class ChangeRow(NamedTuple):
 class Methods(NamedTuple):
     versions: Sequence[str]
     weights: Sequence[str]
-    clusterings: Sequence[str]
     has_masks: bool
     has_flairs: bool
     has_template: bool

@@ -17,6 +17,7 @@ from softvox.space.scan import LabelImage, Window
 _SHAPE_SLACK = 3
 WHOLE_REGION = 0.9  # with less of it in view, a region is called cut
 _PARTIAL = 0.99  # of the brain's tissue
+_MOST = 0.75
 _BARE = 0.12  # of a face; cortex covers a brain's own surface
 _FLAT, _FLAT_FACE = 0.6, 300  # a face is flat if this near a plane lie that many cells, or 15 cm²
 _BEYOND_ANY_SHAPE = 0.05  # of the brain's tissue
@@ -35,6 +36,11 @@ class Coverage:
     @property
     def is_partial(self) -> bool:
         return self.tissue < _PARTIAL
+
+    @property
+    def shows_shape(self) -> bool:
+        """Less tells neither the brain's size, nor a mass from confluent lesions."""
+        return self.tissue > _MOST
 
 
 def shares_kept(regions: NDArray, lobes: NDArray, lost: NDArray, whole: NDArray) -> dict[str, float]:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import TISSUES
 from softvox.cluster import memberships
 from softvox.errors import InputError
-from softvox.segment.classes.centers import fit_bias, fit_centers, settle_centers
-from softvox.segment.classes.mixing import unmix
 from softvox.segment.intensity.bias import BiasField
+from softvox.segment.intensity.classes import search_classes
 from softvox.segment.intensity.denoise import denoise, estimate_noise
 from softvox.segment.intensity.sample import Sample
-from softvox.segment.tissue.tissues import Tissues
+from softvox.segment.tissue.fractions import ORDER, whole_parts
+from softvox.segment.tissue.tissues import Tissues, as_fraction
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +28,10 @@ class Classes:
 
     @classmethod
     def of_tissues(cls, tissues: Tissues) -> "Classes":
-        names, mask = ("CSF", "GM", "WM"), tissues.subject.mask
-        numbers = np.zeros(max(label.number for label in TISSUES.values()) + 1, np.uint8)
-        numbers[[TISSUES[name].number for name in names]] = range(3)
-        fractions = np.array([tissues.fraction(name)[mask] for name in names])
-        centers, gains = tissues.model.means[:, None], [tissues.model.gain[mask]]
-        return cls(numbers[tissues.labels[mask]], fractions, centers, gains, names)
+        mask = tissues.subject.mask
+        fractions = np.array([tissues.fraction(name)[mask] for name in ORDER])
+        labels = tissues.labels[mask] % len(ORDER)  # CSF is the last label, and the first class
+        return cls(labels, fractions, tissues.model.means[:, None], [tissues.model.gain[mask]], ORDER)
 
     def reordered(self, order: NDArray) -> "Classes":
         labels = np.argsort(order).astype(np.uint8)[self.labels]
@@ -65,19 +62,14 @@ def find_classes(
         )
     scale = np.array(units, np.float32)
     values = np.array([statistics.value for statistics in local]) / scale[:, None]
-    roughness = np.linalg.norm([statistics.spread for statistics in local] / scale[:, None], axis=0)
+    roughness = np.linalg.norm([statistics.roughness for statistics in local] / scale[:, None], axis=0)
 
     fields = [BiasField(sample.positions) for _ in channels]
-    if correct_bias:
-        fit_bias(values, roughness, sample.is_inner, fields)
-    points = (values / [field.at_sample for field in fields]).T
-    centers = fit_centers(points, roughness, sample.is_inner, count)
-    if count > 2:  # one of only two classes spans two tissues, and belongs between them
-        centers = settle_centers(points, centers, roughness, sample.is_inner)
+    clusters = search_classes(values, roughness, fields, count, correct_bias)
 
     gains = [field.on_grid(mask.shape)[mask] for field in fields]
     voxels = np.array(
         [data[mask] / (gain * unit) for data, gain, unit in zip(smooth, gains, scale, strict=True)]
     )
-    fractions = unmix(voxels, centers)
-    return Classes(fractions.argmax(axis=0).astype(np.uint8), fractions, centers * scale, gains)
+    fractions = as_fraction(whole_parts(clusters.memberships(voxels.T).T))
+    return Classes(fractions.argmax(axis=0).astype(np.uint8), fractions, clusters.centers * scale, gains)

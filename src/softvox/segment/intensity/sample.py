@@ -10,7 +10,7 @@ from softvox.errors import InputError
 from softvox.jit import kernel
 
 SAMPLE_SIZE = 50_000
-_FEWEST_INNER_VOXELS = 100
+FEWEST_SAMPLES = 40  # for a mean or a quantile
 _BLOCK = 128  # samples whose neighborhoods stay in the cache
 
 
@@ -19,6 +19,24 @@ class LocalStatistics(NamedTuple):
     mean: NDArray  # of the neighborhood, within the mask
     spread: NDArray  # its standard deviation
     is_inner: NDArray  # whether all of it is in the mask
+
+    @property
+    def roughness(self) -> NDArray:
+        return np.where(self.is_inner, self.spread, np.inf)
+
+
+def flattest(members: NDArray, roughness: NDArray, share: float = 1 / 3) -> NDArray:
+    """The indices of that share of the members whose neighborhoods vary least, which are the least mixed."""
+    index = np.flatnonzero(members)
+    if not len(index):
+        raise InputError("expected three tissues, but the scan's intensities hold fewer", "give a brain MRI")
+    rough, rank = roughness[index], int(share * (len(index) - 1))
+    return index[rough <= np.partition(rough, rank)[rank]]
+
+
+def thinned(index: NDArray, most: int = 4000) -> NDArray:
+    """Evenly spread among them, as many as a mean and a spread need."""
+    return index[:: len(index) // most + 1]
 
 
 @kernel(_nrt=False)
@@ -40,12 +58,12 @@ class Sample:
         stride = max(1, int(np.count_nonzero(mask)) // SAMPLE_SIZE) | 1
         self.index = np.flatnonzero(mask.ravel()[::stride]) * stride
         self.voxels = np.array(np.unravel_index(self.index, mask.shape))
-        steps = np.array([mask.shape[1] * mask.shape[2], mask.shape[2], 1]) * self.has_neighbors
-        self._offsets = np.array(list(product((-1, 0, 1), repeat=3))) @ steps
+        self._steps = np.array([mask.shape[1] * mask.shape[2], mask.shape[2], 1]) * self.has_neighbors
+        self._offsets = np.array(list(product((-1, 0, 1), repeat=3))) @ self._steps
         self._in_mask = self.neighbors(mask)
         on_edge = (self.voxels == 0) | (self.voxels == np.array(mask.shape)[:, None] - 1)
         self.is_inner = self._in_mask.all(axis=0) & ~on_edge[self.has_neighbors].any(axis=0)
-        if self.is_inner.sum() < _FEWEST_INNER_VOXELS or self.has_neighbors.sum() < 2:
+        if self.is_inner.sum() < FEWEST_SAMPLES * 3 or self.has_neighbors.sum() < 2:
             raise InputError(
                 f"expected a brain, but the region to segment ({np.count_nonzero(mask)} voxels) is too small "
                 "or too thin",
@@ -65,6 +83,13 @@ class Sample:
         values = np.empty((27, len(self.index)), array.dtype)
         _gather(array.ravel(), self.index, self._offsets, values)
         return values
+
+    def along_axes(self, array: NDArray) -> tuple[NDArray, NDArray]:
+        """The (axes, n) values before and after the sampled voxels, along each axis that has neighbors."""
+        steps = self._steps[self.has_neighbors]
+        values = np.empty((2 * len(steps), len(self.index)), array.dtype)
+        _gather(array.ravel(), self.index, np.r_[-steps, steps], values)
+        return values[: len(steps)], values[len(steps) :]
 
     def local_statistics(self, array: NDArray) -> LocalStatistics:
         center = self.values(array)

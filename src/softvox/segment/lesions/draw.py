@@ -5,16 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import WHITE_MATTER_LESION, numbers_of
+from softvox.anatomy.labels import (
+    BRAIN_STEM,
+    CEREBELLAR_WHITE,
+    DIENCEPHALON,
+    WHITE_MATTER,
+    WHITE_MATTER_LESION,
+)
 from softvox.anatomy.posteriors import Reader
+from softvox.cluster.fitting import fit_fcm
 from softvox.segment.brain.subject import Brain
+from softvox.segment.intensity.denoise import robust_spread
+from softvox.segment.intensity.sample import FEWEST_SAMPLES
 from softvox.segment.lesions.places import ventricle_distances
 from softvox.segment.tissue.guided import GuidedFit
-from softvox.segment.tissue.levels import cluster_histogram
 from softvox.space.resample import resample_points
 
-_LESION, _STEM = (WHITE_MATTER_LESION.number,), numbers_of("Brain-Stem")
-_WHITE = _LESION + _STEM + numbers_of("Cerebral-White-Matter", "Cerebellum-White-Matter", "VentralDC")
 _SURE, _LIKELY, _POSSIBLE = 0.75, 0.5, 0.3  # the networks' posteriors
 _LEAST_SPREAD = 0.05  # of white matter's level; a smaller change is no disease, however clean the scan
 # In spreads of white matter: a lesion's faintest edge, and a seed's least rise over white and gray matter.
@@ -22,21 +28,19 @@ _EDGE, _SEED_OVER_WHITE, _SEED_OVER_GRAY = 3, 5, 2.5
 _BESIDE_MM, _CORE_MM = 1, 4
 _LINING_MM = 4  # the ventricles' lining is bright in health, so a lesion must reach farther
 _LEAST_SEED_ML = 0.003
-_FEWEST_VOXELS = 10
 
 
-def _stem_excess(fit: GuidedFit, read: Reader) -> float:
+def _stem_excess(fit: GuidedFit) -> float:
     """The brain stem holds gray matter, so it is brighter than other white matter."""
-    sample = fit.probe.sample
-    own = sample.values(fit.model.smooth)[read(sample.voxels).of(_STEM) > _SURE]
-    return max(float(np.median(own) / fit.model.means[2]) - 1, 0) if len(own) >= _FEWEST_VOXELS else 0.0
+    own = fit.sample.values(fit.model.smooth)[fit.posteriors.of(BRAIN_STEM) > _SURE]
+    return max(float(np.median(own) / fit.model.means[2]) - 1, 0) if len(own) >= FEWEST_SAMPLES else 0.0
 
 
 def _core_level(likely: NDArray) -> float:
     """Fuzzy c-means splits what the networks take for lesions into halo and core."""
-    if len(likely) < _FEWEST_VOXELS:
+    if len(likely) < FEWEST_SAMPLES:
         return np.inf
-    return float(cluster_histogram(likely, None, np.quantile(likely, [0.25, 0.75]))[1])
+    return float(fit_fcm(likely[:, None], np.quantile(likely, [[0.25], [0.75]])).centers.max())
 
 
 def draw_lesions(brain: Brain, fit: GuidedFit, others: Sequence[Reader] = ()) -> NDArray:
@@ -44,17 +48,19 @@ def draw_lesions(brain: Brain, fit: GuidedFit, others: Sequence[Reader] = ()) ->
     from scipy import ndimage
 
     scan, anatomy, white_level = brain.scan, brain.anatomy, float(fit.model.means[2])
-    spread = max(fit.guide.white_spread / white_level, _LEAST_SPREAD)
+    spread = max(
+        robust_spread(fit.sample.values(fit.model.smooth)[fit.is_white]) / white_level, _LEAST_SPREAD
+    )
     faintest = 1 + _EDGE * spread
-    seed_level = max(1 + _SEED_OVER_WHITE * spread, fit.probe.limbic / white_level + _SEED_OVER_GRAY * spread)
+    seed_level = max(1 + _SEED_OVER_WHITE * spread, fit.limbic / white_level + _SEED_OVER_GRAY * spread)
     voxels = np.array(np.nonzero(fit.model.smooth > faintest * white_level))
-    read = anatomy.reader(scan.affine)
-    own = read(voxels)
-    white = np.mean([own.of(_WHITE), *(other(voxels).of(_WHITE) for other in others)], axis=0)
-    lesion, stem = own.of(_LESION), own.of(_STEM)
+    own = brain.posteriors(voxels)
+    possible = (WHITE_MATTER_LESION.number, *WHITE_MATTER, *BRAIN_STEM, *CEREBELLAR_WHITE, *DIENCEPHALON)
+    white = np.mean([own.of(possible), *(other(voxels).of(possible) for other in others)], axis=0)
+    lesion, stem = own.of((WHITE_MATTER_LESION.number,)), own.of(BRAIN_STEM)
     voxels, white, lesion, stem = (each[..., white > _POSSIBLE] for each in (voxels, white, lesion, stem))
-    drift = resample_points(fit.guide.white_drift, voxels, scan.affine)
-    levels = (fit.model.smooth[tuple(voxels)] - drift) / white_level / (1 + stem * _stem_excess(fit, read))
+    drift = resample_points(fit.white_drift, voxels, scan.affine)
+    levels = (fit.model.smooth[tuple(voxels)] - drift) / white_level / (1 + stem * _stem_excess(fit))
 
     def image(values: NDArray) -> NDArray:
         whole = np.zeros(brain.mask.shape, values.dtype)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import REGIONS
-from softvox.anatomy.result import Anatomy
+from softvox.anatomy.posteriors import Posteriors
 from softvox.errors import InputError, Option
 from softvox.segment.brain.align import align_brains
 from softvox.segment.brain.find import find_subject
@@ -19,8 +19,6 @@ from softvox.space.scan import LabelImage, Scan
 from softvox.space.transform import MOVING, SCAN
 
 _SURE = 0.8
-_SHOWS_MASS = 0.7  # of the brain
-_TISSUES = [tuple(region.number for region in REGIONS if region.tissue == name) for name in ("CSF", "WM")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +37,9 @@ class AlignedFlair:
         return Scan(self.brain.scan.data, self.affine)
 
 
-def _mismatch(own: Anatomy, other: Anatomy, fit: GuidedFit, affines: tuple[NDArray, NDArray]) -> float:
-    here, there = (
-        anatomy.reader(affine)(fit.probe.sample.voxels)
-        for anatomy, affine in zip((own, other), affines, strict=True)
-    )
-    shares = [here.of(numbers)[there.of(numbers) > _SURE] < 0.5 for numbers in _TISSUES]
+def _mismatch(fit: GuidedFit, other: Posteriors) -> float:
+    kinds = (tuple(region.number for region in REGIONS if region.tissue == name) for name in ("CSF", "WM"))
+    shares = [fit.posteriors.of(numbers)[other.of(numbers) > _SURE] < 0.5 for numbers in kinds]
     return float(np.mean([share.mean() if len(share) else 1 for share in shares]))
 
 
@@ -72,14 +67,15 @@ def join_flair(scan: Scan, brain: Brain) -> AlignedFlair:
     fit = fit_flair(flair)
     to_scan = align_brains(flair, brain)
     affine, shape = to_scan.affine_in(SCAN, flair.scan.affine), brain.mask.shape
-    lesions = draw_lesions(flair, fit, [brain.anatomy.reader(affine)])
+    read = brain.anatomy.reader(affine)
+    lesions = draw_lesions(flair, fit, [read])
     # Where a slab hides the ventricles, confluent lesions look like edema. The other scan then decides.
-    mass = large_mass(flair.anatomy) if flair.coverage.tissue > _SHOWS_MASS else None
+    mass = large_mass(flair.anatomy) if flair.coverage.shows_shape else None
     return AlignedFlair(
         flair,
         fit,
         affine,
         resample(LabelImage(lesions, affine), shape, brain.scan.affine),
         resample(mass, shape, to_scan.affine_in(MOVING, brain.scan.affine)) if mass else None,
-        _mismatch(flair.anatomy, brain.anatomy, fit, (flair.scan.affine, affine)),
+        _mismatch(fit, read(fit.sample.voxels)),
     )

@@ -16,14 +16,10 @@ _EXCLUDED_RIM = 0.2  # of its volume: the networks take it for a cavity, and dra
 _GAP = 2  # in cells
 
 
-def mass_ml(anatomy: Anatomy) -> float:
-    return anatomy.volumes()[MASS_OR_CAVITY.name]
-
-
 def large_mass(anatomy: Anatomy) -> LabelImage | None:
     """Its mask on the networks' cells, made solid."""
     cells = anatomy.cells
-    if mass_ml(anatomy) < LARGE_MASS_ML:
+    if anatomy.mass_ml < LARGE_MASS_ML:
         return None
     seen: NDArray = cells.data == MASS_OR_CAVITY.number
     solid = fill_holes(large_parts(erode(dilate(seen, _GAP), _GAP) | seen, _LESSER_PART))

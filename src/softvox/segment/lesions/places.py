@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import VENTRICLES, numbers_of
+from softvox.anatomy.labels import HINDBRAIN, VENTRICLES
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import squared_distance
 from softvox.space.resample import resample_points
 from softvox.space.scan import Scan
 
-_HINDBRAIN = numbers_of("Brain-Stem", "Cerebellum-Cortex", "Cerebellum-White-Matter", "4th-Ventricle")
 _PERIVENTRICULAR_MM = 10
 _REACH = 8  # cells
 _CELL_TO_WALL = 0.25  # how far a ventricle reaches, on average, beyond its outer cells' centers
@@ -34,7 +33,7 @@ def ventricle_distances(anatomy: Anatomy, voxels: NDArray, affine: NDArray) -> N
 
 def place_lesions(mask: Scan, anatomy: Anatomy, total_ml: float, from_flair: bool) -> Lesions:
     voxels = np.array(np.unravel_index(np.flatnonzero(mask.data), mask.data.shape))
-    hindbrain = Scan(np.isin(usual_anatomy()[0], _HINDBRAIN).astype(np.float32), anatomy.inside.affine)
+    hindbrain = Scan(np.isin(usual_anatomy()[0], HINDBRAIN).astype(np.float32), anatomy.inside.affine)
     is_low = resample_points(hindbrain, voxels, mask.affine) > 0.5
     is_near = ventricle_distances(anatomy, voxels, mask.affine) <= _PERIVENTRICULAR_MM
     places = {"periventricular": is_near & ~is_low, "deep": ~is_near & ~is_low, "infratentorial": is_low}

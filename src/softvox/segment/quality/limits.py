@@ -6,6 +6,7 @@ from typing import NamedTuple
 from softvox.anatomy.appearance import INFANT, NOT_STRUCTURAL
 from softvox.segment.lesions.mass import LARGE_MASS_ML
 from softvox.segment.quality.slices import BAD_JUMP
+from softvox.segment.tissue.contrast import NO_CONTRAST_PERCENT
 
 OUTLINE = "outline"  # a FLAIR in which only lesions or a tumor are sought
 
@@ -173,7 +174,7 @@ LIMITS = (
     Limit(
         "contrast_percent",
         4.5,
-        3.5,
+        NO_CONTRAST_PERCENT,
         "Gray and white matter differ by only {:.1f}%, so the scan cannot show their volumes. Use a T1.",
         is_about_tissues=True,
     ),

@@ -5,23 +5,18 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.labels import CEREBELLAR_WHITE, CORTEX, LOBES, WHITE_MATTER
 from softvox.segment.brain.subject import Brain, Subject
-from softvox.segment.lesions.mass import mass_ml
+from softvox.segment.intensity.sample import FEWEST_SAMPLES, thinned
 from softvox.segment.tissue.contrast import probability_of_another
-from softvox.segment.tissue.guided import GuidedFit, Probe
+from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.intensity_model import IntensityModel
 from softvox.space.foreground import spread_values
 
-_MIDDLE, _NEXT = (
-    13,
-    np.array([22, 16, 14]),
-)  # among a voxel's 27 neighbors: itself, and the next along each axis
 # White noise bends along all three axes at once as much as along one. Interpolation leaves only the latter.
 _BEND_RATIOS, _UPSAMPLINGS = (0.13, 0.2), (2.2, 1.0)
 _TIES_FALL = 1.7  # with this power of the pixel's size, as anatomy changes more between larger ones
 _COARSEST_SOURCE = 11  # mm³
 _FEWEST_IN_LOBE, _DARKEST_SHARE = 100, 0.05  # samples
-_RIPPLE_MM, _RIPPLE_POINTS, _FEWEST_POINTS = 4, 4000, 20
-_SHOWS_SHAPE = 0.8  # of the brain; less does not tell its size
+_RIPPLE_MM = 4
 _ONE_SIGMA = 0.68
 _CEILING = 0.999  # of the brightest voxel
 _LEAST_NOISE = 1e-4  # of white matter's level
@@ -43,12 +38,12 @@ def anatomy_metrics(brain: Brain) -> dict[str, float]:
     metrics = {
         "coverage_percent": 100 * brain.coverage.tissue,
         "confidence_percent": 100 * anatomy.confidence,
-        "mass_ml": mass_ml(anatomy),
+        "mass_ml": anatomy.mass_ml,
         "infant_percent": 100 * anatomy.appearance.infant,
         "not_structural_percent": 100 * anatomy.appearance.not_structural,
     }
     metrics |= {"turn_degrees": pose.turn_degrees} if brain.window.is_oriented else {"no_orientation": 1}
-    if brain.coverage.tissue > _SHOWS_SHAPE:
+    if brain.coverage.shows_shape:
         metrics |= {"size_percent": 100 * pose.size, "stretch_percent": 100 * (pose.stretch - 1)}
     return {**metrics, **brain.mask_metrics}
 
@@ -64,36 +59,32 @@ def model_metrics(model: IntensityModel) -> dict[str, float]:
     }
 
 
-def _ripple(brain: Brain, probe: Probe, smooth: NDArray) -> float:
+def _ripple(brain: Brain, fit: GuidedFit) -> float:
     """The spread of second differences within white matter, along the worst axis: ghosts lie along one."""
-    voxels = probe.sample.voxels[:, probe.white]
-    voxels, spreads = voxels[:, :: voxels.shape[1] // _RIPPLE_POINTS + 1], [0.0]
+    smooth, voxels = fit.model.smooth, fit.sample.voxels[:, thinned(np.flatnonzero(fit.is_white))]
+    spreads = [0.0]
     for step in np.diag(np.rint(_RIPPLE_MM / brain.scan.spacing).astype(int)):
         ends = [np.clip(voxels.T + each, 0, np.array(smooth.shape) - 1).T for each in (step, -step)]
         within = np.all(
             [brain.posteriors(end).surely(WHITE_MATTER) & (smooth[tuple(end)] != 0) for end in ends], axis=0
         )
-        if np.count_nonzero(within) >= _FEWEST_POINTS:
+        if np.count_nonzero(within) >= FEWEST_SAMPLES:
             bends = smooth[tuple(ends[0])] + smooth[tuple(ends[1])] - 2 * smooth[tuple(voxels)]
             spreads.append(float(np.quantile(np.abs(bends[within]), _ONE_SIGMA)) / np.sqrt(6))
     return max(spreads)
 
 
-def _upsampling(around: NDArray, fit: GuidedFit) -> float:
-    """How many times finer the voxels are than those acquired. `around` holds the sample's neighbors."""
-    white, nexts = around[:, fit.probe.white], _NEXT[fit.probe.sample.has_neighbors]
-    bends = np.abs(white[nexts] + white[2 * _MIDDLE - nexts] - 2 * white[_MIDDLE])
+def _upsampling(values: NDArray, before: NDArray, after: NDArray, fit: GuidedFit) -> float:
+    """How many times finer the voxels are than those acquired."""
+    bends = np.abs(before + after - 2 * values)[:, fit.is_white]
     along_one = float(np.quantile(bends, _ONE_SIGMA)) / np.sqrt(6)
     return float(np.interp(fit.model.noise / along_one, _BEND_RATIOS, _UPSAMPLINGS)) if along_one else 1.0
 
 
-def _plateau(around: NDArray, probe: Probe) -> float:
+def _plateau(values: NDArray, after: NDArray, fit: GuidedFit) -> float:
     """The share of the cerebrum's tissue that equals its next voxel, along the axis where least does."""
-    tissue, nexts = (
-        around[:, probe.posteriors.surely(CORTEX + WHITE_MATTER)],
-        _NEXT[probe.sample.has_neighbors],
-    )
-    return float((tissue[nexts] == tissue[_MIDDLE]).mean(axis=1).min()) if tissue.size else 0.0
+    ties = (after == values)[:, fit.posteriors.surely(CORTEX + WHITE_MATTER)]
+    return float(ties.mean(axis=1).min()) if ties.size else 0.0
 
 
 def _air_level(brain: Brain) -> float:
@@ -106,7 +97,7 @@ def darkest_lobe(brain: Brain, fit: GuidedFit) -> tuple[float, str]:
 
     The bias field is only half taken out: it can follow a dropout, but cannot bring its detail back.
     """
-    (sample, posteriors, *_), lows = fit.probe, {}
+    sample, posteriors, lows = fit.sample, fit.posteriors, {}
     values = sample.values(brain.scan.data) / np.sqrt(sample.values(fit.model.gain))
     white, names = posteriors.surely(WHITE_MATTER), (lobe.name.lower().replace("-", " ") for lobe in LOBES)
     parts = {f"{name} lobe": white & (posteriors.lobes == number) for number, name in enumerate(names, 1)}
@@ -122,17 +113,20 @@ def fit_metrics(brain: Brain, fit: GuidedFit) -> dict[str, float]:
     means, metrics = fit.model.means, model_metrics(fit.model)
     contrast_range = max(np.ptp(means), means[2] / 2)  # a PD has hardly any
     # Larger voxels hold more anatomy and are smoothed less, so a sound scan ripples more.
-    around = fit.probe.sample.neighbors(brain.scan.data)
+    values, (before, after) = fit.sample.values(brain.scan.data), fit.sample.along_axes(brain.scan.data)
     voxel_mm3 = 1000 * brain.scan.voxel_ml
-    coarseness = max(voxel_mm3, min(voxel_mm3 * _upsampling(around, fit) ** 3, _COARSEST_SOURCE), 1) ** (
-        1 / 4
-    )
+    coarseness = max(
+        voxel_mm3, min(voxel_mm3 * _upsampling(values, before, after, fit) ** 3, _COARSEST_SOURCE), 1
+    ) ** (1 / 4)
+    blank = values[fit.is_ventricle] <= 0
     return metrics | {
-        "contrast_percent": max(metrics["contrast_percent"], 100 * abs(fit.probe.limbic / means[2] - 1)),
-        "ripple_percent": 100 * _ripple(brain, fit.probe, fit.model.smooth) / contrast_range / coarseness,
+        "contrast_percent": max(metrics["contrast_percent"], 100 * abs(fit.limbic / means[2] - 1)),
+        "ripple_percent": 100 * _ripple(brain, fit) / contrast_range / coarseness,
         "air_percent": 100 * _air_level(brain) / means[2],
-        "plateau_percent": 100 * _plateau(around, fit.probe) * max(brain.scan.spacing.min(), 1) ** _TIES_FALL,
+        "plateau_percent": 100
+        * _plateau(values, after, fit)
+        * max(brain.scan.spacing.min(), 1) ** _TIES_FALL,
         "other_contrast_percent": 100 * probability_of_another(brain.anatomy.appearance, fit.model.contrast),
-        "blank_ventricles_percent": 100 * fit.probe.blank_ventricles,
-        "disagreement_percent": 100 * fit.guide.confusion,
+        "blank_ventricles_percent": 100 * float(np.mean(blank)) if len(blank) else 0.0,
+        "disagreement_percent": 100 * fit.tissues.disagreement,
     }

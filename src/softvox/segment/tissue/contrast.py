@@ -3,6 +3,7 @@
 from softvox.anatomy.appearance import CONTRASTS, Appearance
 from softvox.errors import InputError, Option
 
+NO_CONTRAST_PERCENT = 3.5  # between gray and white matter
 _CONTRADICTED = 0.9  # with less probability of another, the user's word stands
 _SURELY_PD = 0.99  # a FLAIR whose fluid was poorly suppressed looks much like one
 _ONE_MODEL = ("t2", "pd")  # one shades into the other with its echo time
@@ -35,10 +36,17 @@ def probability_of_another(appearance: Appearance, contrast: str) -> float:
     )
 
 
-def name_contrast(appearance: Appearance, stated: str | None) -> str:
+def name_contrast(appearance: Appearance, stated: str | None, means: tuple[float, ...], limbic: float) -> str:
     """The `stated` contrast, unless the networks plainly contradict it; else the one that they see."""
     if not stated:
         return appearance.contrast
+    csf, gm, wm = means
+    if (
+        stated in ("t1", "flair")
+        and csf < wm / 2
+        and 100 * max(abs(gm - wm), abs(limbic - wm)) < NO_CONTRAST_PERCENT * wm
+    ):
+        return stated  # nothing tells the two apart
     limit = _SURELY_PD if (stated, appearance.contrast) == ("flair", "pd") else _CONTRADICTED
     if appearance.is_structural and probability_of_another(appearance, stated) > limit:
         raise contradiction(stated, appearance.contrast)

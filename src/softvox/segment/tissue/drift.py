@@ -1,8 +1,11 @@
 """How a tissue's level wanders across the brain once the bias field is out, as with myelin and age."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.jit import kernel
 from softvox.segment.intensity.denoise import robust_spread
 from softvox.segment.intensity.sample import Sample
 from softvox.space.scan import Scan
@@ -26,3 +29,27 @@ def drift_field(sample: Sample, affine: NDArray, size: float, members: NDArray, 
     total, mass = sums
     drift = total / (mass + _SPARSE * np.average(mass, weights=mass))
     return Scan(np.ascontiguousarray(drift, np.float32), affine @ np.diag([*steps, 1]))
+
+
+@kernel(fastmath=True, _nrt=False)
+def _along_rows(rows: NDArray, voxels: NDArray, step: float, values: NDArray) -> None:
+    for n in range(len(values)):
+        row, place = rows[np.uint32(voxels[0, n])], np.float32(voxels[2, n]) * step
+        cell = np.uint32(place)
+        values[n] = row[cell] + (place - np.float32(cell)) * (row[cell + np.uint32(1)] - row[cell])
+
+
+def drift_in_plane(field: Scan, mask: Scan) -> Callable[[int, NDArray], NDArray]:
+    """Reads a field at the voxels of plane j. The two grids are parallel, so it goes axis by axis."""
+    steps, rows = (mask.spacing / field.spacing).astype(np.float32), field.data
+    for axis in (0, 1):  # which leaves them swapped
+        shares, cells = np.modf(np.arange(mask.data.shape[axis], dtype=np.float32) * steps[axis])
+        low, high = (np.moveaxis(rows, axis, 0)[cells.astype(int) + end] for end in (0, 1))
+        rows = np.ascontiguousarray(low + shares[:, None, None] * (high - low))
+
+    def read(j: int, voxels: NDArray) -> NDArray:
+        values = np.empty(voxels.shape[1], np.float32)
+        _along_rows(rows[j], voxels, steps[2], values)
+        return values
+
+    return read

@@ -1,59 +1,60 @@
 """Fitting the intensity model on the voxels that the networks are sure of."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labeller import CERTAIN
-from softvox.anatomy.labels import OUTER_FLUID, numbers_of
-from softvox.anatomy.posteriors import Posteriors
+from softvox.anatomy.labels import (
+    CEREBELLAR_CORTEX,
+    CEREBELLAR_WHITE,
+    CORTEX,
+    LIMBIC,
+    NUCLEI,
+    OUTER_FLUID,
+    REGIONS,
+    VENTRICLES,
+    WHITE_MATTER,
+    numbers_of,
+    structure_of,
+)
+from softvox.anatomy.posteriors import LIKELY, SURE, Posteriors
+from softvox.cluster.priors import PriorClusters, fit_prior_fcm
 from softvox.errors import InputError
 from softvox.segment.brain.subject import Brain
 from softvox.segment.intensity.bias import BiasField
-from softvox.segment.intensity.denoise import robust_spread
-from softvox.segment.intensity.sample import Sample
+from softvox.segment.intensity.sample import FEWEST_SAMPLES, Sample, flattest
+from softvox.segment.tissue.calibration import CALIBRATION
 from softvox.segment.tissue.contrast import name_contrast
 from softvox.segment.tissue.drift import drift_field
-from softvox.segment.tissue.fractions import NUCLEI, Guide
+from softvox.segment.tissue.fractions import TissueModel
 from softvox.segment.tissue.intensity_model import IntensityModel, Smoothed, smooth_brain
-from softvox.segment.tissue.levels import cluster_pure, flattest
 from softvox.space.resample import resample_points
+from softvox.space.scan import Scan
 
-_CORTEX, _WHITE = numbers_of("Cerebral-Cortex"), numbers_of("Cerebral-White-Matter")
-_FOLIA, _ARBOR = numbers_of("Cerebellum-Cortex"), numbers_of("Cerebellum-White-Matter")
-_VENTRICLES, _LIMBIC = numbers_of("Lateral-Ventricle", "4th-Ventricle"), numbers_of("Hippocampus", "Amygdala")
-_ROUNDS = 5
-_SURE_GRAY, _SURE = 0.7, 0.87  # posteriors; thin cortex is seldom as sure as the rest
-_FEWEST_SURE = 40  # samples; failing that many, the likeliest stand in
-_FLAT_GRAY, _FLAT_WHITE, _FLAT_FLUID = 0.8, 0.6, 0.4  # the flattest share of each is taken to be unmixed
-_PURER_FLUID = 0.6  # the share of that fluid, farthest from gray, that sets its level
-_CLEAR, _MEMBRANE = 0.15 * CERTAIN, 0.5 * CERTAIN  # the membranes' share of a voxel
-_PURER_CORTEX = 0.8  # the quantile of the cortex that stands in where no hippocampus is in view
-_FLAT_SCAN = 0.035  # of white matter's level: with less contrast, a T1 cannot be told from a FLAIR
-_DOUBT = 5  # samples at which a nucleus's own level counts half
-_LEAST_SPREAD = 0.01  # of white matter's level
-
-
-class Probe(NamedTuple):
-    """What a verdict needs of the fit, beyond the model."""
-
-    sample: Sample
-    posteriors: Posteriors  # its regions
-    white: NDArray  # which of it the networks are sure is white matter
-    limbic: float  # the level of the hippocampus and amygdala
-    blank_ventricles: float  # the share of them with no signal at all
+_BIAS_ROUNDS = 5
+_MOST = 0.6  # the share of a tissue that is kept, where the rest may be blends
+_MEMBRANE_SHARES = 0.15 * CERTAIN, 0.5 * CERTAIN  # of a voxel: clear fluid has less, and a membrane more
 
 
 class GuidedFit(NamedTuple):
     model: IntensityModel
-    guide: Guide
-    probe: Probe
+    tissues: TissueModel
+    gray_drift: Scan
+    white_drift: Scan
+    sample: Sample  # that all of it was fitted on
+    posteriors: Posteriors  # of the sample
+    is_white: NDArray  # which of it is surely white matter
+    is_ventricle: NDArray
+    limbic: float  # the mean of the hippocampus and amygdala
 
 
-def _sure(posteriors: Posteriors, numbers: tuple[int, ...], least: float) -> NDArray:
+def _sure(posteriors: Posteriors, numbers: tuple[int, ...], least: float = SURE) -> NDArray:
+    """Failing enough, the likeliest stand in. Thin cortex is seldom sure, so it need only be `LIKELY`."""
     probability = posteriors.of(numbers)
-    rank = max(len(probability) - _FEWEST_SURE, 0)
+    rank = max(len(probability) - FEWEST_SAMPLES, 0)
     return probability >= max(min(least, np.partition(probability, rank)[rank]), 1e-6)
 
 
@@ -64,75 +65,95 @@ def _share_nearer(values: NDArray, own: float, other: float) -> float:
 def _fit_bias(smoothed: Smoothed, posteriors: Posteriors, rounds: int) -> tuple[BiasField, NDArray]:
     """The field, and each sample's roughness without it."""
     local, bias = smoothed.local, BiasField(smoothed.sample.positions)
-    gray, white = _sure(posteriors, _CORTEX + _FOLIA, _SURE_GRAY), _sure(posteriors, _WHITE + _ARBOR, _SURE)
-    spread = np.where(local.is_inner, local.spread, np.inf)
+    sure = (
+        _sure(posteriors, CORTEX + CEREBELLAR_CORTEX, LIKELY),
+        _sure(posteriors, WHITE_MATTER + CEREBELLAR_WHITE),
+    )
     for _ in range(rounds):
-        roughness = spread / bias.at_sample
         bias.refine(
-            local.value, [flattest(gray, roughness, _FLAT_GRAY), flattest(white, roughness, _FLAT_WHITE)]
+            local.value, [flattest(members, local.roughness / bias.at_sample, _MOST) for members in sure]
         )
-    return bias, spread / bias.at_sample
+    return bias, local.roughness / bias.at_sample
 
 
-def fit_guided(
-    smoothed: Smoothed, brain: Brain, stated: str | None, method: str, correct_bias: bool
-) -> GuidedFit:
+def _nuclei_shifts(posteriors: Posteriors, excess: NDArray) -> NDArray:
+    """Myelin and iron give each nucleus a mean of its own. Few samples shrink it toward 0."""
+    shifts = np.zeros(256, np.float32)
+    for numbers in {numbers_of(structure_of(region)) for region in REGIONS if region.number in NUCLEI}:
+        if count := np.count_nonzero(own := posteriors.of(numbers) > LIKELY):
+            shifts[list(numbers)] = np.median(excess[own]) * count / (count + np.sqrt(FEWEST_SAMPLES))
+    return shifts
+
+
+def _cluster(
+    start: TissueModel, values: NDArray, posteriors: Posteriors, drifts: tuple, sure: list[NDArray]
+) -> PriorClusters:
+    """Among all voxels, scarce fluid would give up its center to plexus and to the sulci's blends."""
+    chosen = np.concatenate(sure)
+    _, priors, shifts = (rows[:3, chosen] for rows in start.priors(posteriors, drifts))
+    shifts[0] = 0  # pure fluid lies far from a ventricle's wall
+    clusters = fit_prior_fcm(
+        values[chosen, None],
+        start.clusters.centers,
+        priors.T,
+        blends=CALIBRATION.blends,
+        shifts=shifts.T[..., None],
+        tol=0.01,
+    )
+    # The fluid was picked for being alike, so white matter's spread, which is mostly noise, stands for it.
+    return replace(clusters, spreads=clusters.spreads[[2, 1, 2]])
+
+
+def fit_guided(smoothed: Smoothed, brain: Brain, stated: str | None, correct_bias: bool = True) -> GuidedFit:
     sample, affine, anatomy = smoothed.sample, brain.scan.affine, brain.anatomy
     posteriors = brain.posteriors(sample.voxels)
-    bias, roughness = _fit_bias(smoothed, posteriors, _ROUNDS if correct_bias else 0)
-    values, outer = smoothed.local.value / bias.at_sample, _sure(posteriors, (OUTER_FLUID.number,), _SURE)
-    membranes, outer = outer & (posteriors.membranes > _MEMBRANE), outer & (posteriors.membranes < _CLEAR)
-    gray, white = _sure(posteriors, _CORTEX, _SURE_GRAY), _sure(posteriors, _WHITE, _SURE)
+    bias, roughness = _fit_bias(smoothed, posteriors, _BIAS_ROUNDS if correct_bias else 0)
+    values = smoothed.local.value / bias.at_sample
+    gray, white = _sure(posteriors, CORTEX, LIKELY), _sure(posteriors, WHITE_MATTER)
     if not (gray.any() and white.any()):  # a slab through the cerebellum
-        gray, white = _sure(posteriors, _FOLIA, _SURE_GRAY), _sure(posteriors, _ARBOR, _SURE)
-    inner = _sure(posteriors, _VENTRICLES, _SURE)
-    fluid = values[flattest(inner if inner.sum() >= _FEWEST_SURE else inner | outer, roughness, _FLAT_FLUID)]
-    fluid = fluid[flattest(np.ones(len(fluid), bool), -np.abs(fluid - np.median(values[gray])), _PURER_FLUID)]
-    levels = cluster_pure([fluid, values[gray], values[white]], method)
-    csf, gm, wm = levels.tolist()
+        gray, white = _sure(posteriors, CEREBELLAR_CORTEX, LIKELY), _sure(posteriors, CEREBELLAR_WHITE)
+    inner, outer = _sure(posteriors, VENTRICLES), _sure(posteriors, (OUTER_FLUID.number,))
+    clear, membranes = (
+        outer & (posteriors.membranes < _MEMBRANE_SHARES[0]),
+        outer & (posteriors.membranes > _MEMBRANE_SHARES[1]),
+    )
 
-    gray_drift, white_drift = [
-        drift_field(sample, affine, anatomy.pose.size, sure, (values - level) * correct_bias)
-        for sure, level in ((gray, gm), (white, wm))
+    # Most of a small ventricle is plexus or wall: so only what is flat, and of that the farther from gray.
+    fluid = flattest(inner if inner.sum() >= FEWEST_SAMPLES else inner | clear, roughness)
+    fluid = fluid[
+        flattest(np.ones(len(fluid), bool), -np.abs(values[fluid] - np.median(values[gray])), _MOST)
     ]
-    excess, shifts = (
-        values - gm - resample_points(gray_drift, sample.voxels, affine),
-        np.zeros(256, np.float32),
+    sure = [fluid, np.flatnonzero(gray), np.flatnonzero(white)]
+    means = np.array([np.median(values[index]) for index in sure], float)
+    csf, gm, wm = means.tolist()
+
+    gray_drift, white_drift = (
+        drift_field(sample, affine, anatomy.pose.size, members, (values - mean) * correct_bias)
+        for members, mean in ((gray, gm), (white, wm))
     )
-    for numbers in map(numbers_of, NUCLEI):
-        if (own := posteriors.of(numbers) > _SURE_GRAY).any():
-            shifts[list(numbers)] = np.median(excess[own]) * own.sum() / (own.sum() + _DOUBT)
-    gray_spread, white_spread = [
-        max(robust_spread(values[sure]), _LEAST_SPREAD * wm) for sure in (gray, white)
-    ]
-    confusion = (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2
-    blank = float(np.mean(sample.values(brain.scan.data)[inner] <= 0)) if inner.any() else 0.0
+    drifts = tuple(resample_points(field, sample.voxels, affine) for field in (gray_drift, white_drift))
+    nuclei = _nuclei_shifts(posteriors, values - gm - drifts[0])
     # Fluid darkens the thin cortex in a FLAIR as in a T1, so the limbic nuclei stand for gray matter.
-    has_limbic = np.count_nonzero(posteriors.of(_LIMBIC) > _SURE_GRAY) >= _FEWEST_SURE
-    limbic = gm + shifts[list(_LIMBIC)].mean() if has_limbic else np.quantile(values[gray], _PURER_CORTEX)
-    probe = Probe(sample, posteriors, white, float(limbic), blank)
-    is_flat = max(abs(gm - wm), abs(limbic - wm)) < _FLAT_SCAN * wm and csf < wm / 2
-    contrast = stated if is_flat and stated in ("t1", "flair") else name_contrast(anatomy.appearance, stated)
-    guide = Guide(
-        levels,
-        shifts,
-        gray_drift,
-        white_drift,
-        gray_spread,
-        white_spread,
-        _share_nearer(values[outer], csf, gm),
+    has_limbic = np.count_nonzero(posteriors.of(LIMBIC) > LIKELY) >= FEWEST_SAMPLES
+    limbic = gm + nuclei[list(LIMBIC)].mean() if has_limbic else np.quantile(values[gray], 0.8)
+    contrast = name_contrast(anatomy.appearance, stated, (csf, gm, wm), float(limbic))
+    tissues = TissueModel(
+        PriorClusters(means[:, None], np.ones((3, 1)), np.ones(3)),
+        nuclei,
+        _share_nearer(values[clear], csf, gm),
         _share_nearer(values[membranes], csf, gm),
-        confusion,
-        float(brain.scan.spacing.max()),
-        contrast != "flair",
+        (_share_nearer(values[gray], gm, wm) + _share_nearer(values[white], wm, gm)) / 2,
+        0.0 if contrast == "flair" else float(brain.scan.spacing.max()),
     )
-    return GuidedFit(IntensityModel.of(smoothed, bias, contrast, levels), guide, probe)
+    tissues = replace(tissues, clusters=_cluster(tissues, values, posteriors, drifts, sure))
+    model = IntensityModel.of(smoothed, bias, contrast, tissues.means)
+    return GuidedFit(model, tissues, gray_drift, white_drift, sample, posteriors, white, inner, float(limbic))
 
 
 def fit_flair(brain: Brain) -> GuidedFit:
     """For a scan that was given as the FLAIR."""
     try:
-        return fit_guided(smooth_brain(brain.scan, brain.mask), brain, "flair", "fcm", True)
+        return fit_guided(smooth_brain(brain.scan, brain.mask), brain, "flair")
     except InputError as error:
         if error.parameter != "contrast":
             raise

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from softvox.anatomy.posteriors import Posteriors, plane_voxels
 from softvox.jit import kernel
 from softvox.segment.brain.subject import Brain
-from softvox.segment.tissue.fractions import ORDER, split_voxels
+from softvox.segment.tissue.drift import drift_in_plane
+from softvox.segment.tissue.fractions import ORDER
 from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.regions import (
     Regions,
@@ -15,7 +16,6 @@ from softvox.segment.tissue.regions import (
     with_lesions,
     without_other_lesions,
 )
-from softvox.space.resample import resample_points
 from softvox.space.scan import Scan
 from softvox.threads import thread_count, thread_limit, thread_map
 
@@ -38,17 +38,18 @@ def split_planes(
     fit: GuidedFit, planes: list[Posteriors], mask: Scan, lesions: NDArray | None
 ) -> tuple[NDArray, Regions]:
     """The parts of CSF, GM and WM, and the regions."""
-    shape, guide = mask.data.shape, fit.guide
+    shape = mask.data.shape
     parts, labels = np.zeros((len(ORDER), *shape), np.int16), np.zeros((2, *shape), np.uint8)
+
+    gray, white = drift_in_plane(fit.gray_drift, mask), drift_in_plane(fit.white_drift, mask)
 
     def split_plane(j: int) -> NDArray:
         inside, voxels, posteriors = mask.data[:, j], plane_voxels(mask.data, j), planes[j]
         if lesions is not None:
             posteriors = with_lesions(posteriors, lesions[:, j][inside])
-        gray, white = (
-            resample_points(each, voxels, mask.affine) for each in (guide.gray_drift, guide.white_drift)
+        found = fit.tissues.split(
+            fit.model.smooth[:, j][inside], posteriors, (gray(j, voxels), white(j, voxels))
         )
-        found = split_voxels(fit.model.smooth[:, j][inside], posteriors, (gray, white), guide)
         if lesions is not None:
             posteriors = without_other_lesions(posteriors, lesions[:, j][inside])
         regions, lobes, totals = divide_voxels(posteriors, found)

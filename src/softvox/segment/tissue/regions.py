@@ -7,52 +7,55 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import (
+    BRAIN_STEM,
+    CEREBELLAR_CORTEX,
+    CEREBELLAR_WHITE,
+    CORTEX,
+    DIENCEPHALON,
     LOBE_COUNT,
     LOBES,
     MASS_OR_CAVITY,
+    NUCLEI,
     OUTER_FLUID,
     REGIONS,
+    WHITE_MATTER,
     WHITE_MATTER_LESION,
     numbers_of,
     structure_of,
 )
 from softvox.anatomy.posteriors import RANKS, Posteriors, lobes_of
 from softvox.jit import kernel
-from softvox.segment.tissue.fractions import NUCLEI, ORDER, PARTS
+from softvox.segment.tissue.fractions import ORDER, PARTS
 
-# Nuclei and tracts, or folia and their twigs, lie side by side in these, so they take both tissues.
-MIXED = numbers_of(
-    "Brain-Stem", "VentralDC", MASS_OR_CAVITY.name, "Cerebellum-Cortex", "Cerebellum-White-Matter"
-)
-_OUTER, _CORTEX = OUTER_FLUID.number, numbers_of("Cerebral-Cortex")
 _FILM = 5  # a sulcus or nucleus that the networks see is drawn if it fills one part in this many of a voxel
-_WHITE = numbers_of("Cerebral-White-Matter")
-_NUMBERS = 128
-_CANDIDATES = RANKS + len(ORDER)
-_BESIDE_CHANCE = np.float32(1e-3)
-# What a voxel's CSF, GM and WM belong to if the networks offer no such region, by their likeliest one.
-_BESIDE = {
-    "Cerebellum-Cortex": ("CSF", "Cerebellum-Cortex", "Cerebellum-White-Matter"),
-    "Cerebellum-White-Matter": ("CSF", "Cerebellum-Cortex", "Cerebellum-White-Matter"),
-    "4th-Ventricle": ("4th-Ventricle", "Cerebellum-Cortex", "Brain-Stem"),
-    "3rd-Ventricle": ("3rd-Ventricle", "VentralDC", "VentralDC"),
-    "Lateral-Ventricle": ("Lateral-Ventricle", "Cerebral-White-Matter", "Cerebral-White-Matter"),
-}
-_ELSEWHERE = (OUTER_FLUID.name, "Cerebral-Cortex", "Cerebral-White-Matter")
+_UNLISTED = np.float32(1e-3)  # the probability of a region that the networks do not list
 
 
 def _tables() -> tuple[NDArray, NDArray]:
-    """Which of CSF, GM, WM and the nuclei's part each region shares in; and `_BESIDE` by number and side."""
-    takes, beside = np.zeros((_NUMBERS, 4), np.float32), np.zeros((_NUMBERS, 2, len(ORDER)), np.uint8)
+    """For each region: which of CSF, GM, WM and the nuclei's part it shares in; and by side, its neighbors.
+
+    Those are what a voxel's CSF, GM and WM belong to if the networks list no region of that tissue.
+    """
+    cerebellum = ("CSF", "Cerebellum-Cortex", "Cerebellum-White-Matter")
+    neighbors = {
+        **dict.fromkeys(cerebellum[1:], cerebellum),
+        "4th-Ventricle": ("4th-Ventricle", "Cerebellum-Cortex", "Brain-Stem"),
+        "3rd-Ventricle": ("3rd-Ventricle", "VentralDC", "VentralDC"),
+        "Lateral-Ventricle": ("Lateral-Ventricle", "Cerebral-White-Matter", "Cerebral-White-Matter"),
+    }
+    count = REGIONS[-1].number + 1
+    takes, beside = np.zeros((count, 4), np.float32), np.zeros((count, 2, len(ORDER)), np.uint8)
     for region in (*REGIONS, OUTER_FLUID._replace(number=0)):
         takes[region.number, :3] = [name == region.tissue for name in ORDER]
-        pairs = [numbers_of(name) for name in _BESIDE.get(structure_of(region), _ELSEWHERE)]
-        beside[region.number] = [[pair[side] for pair in pairs] for side in (0, -1)]
-    takes[0], takes[list(MIXED)], takes[list(numbers_of(*NUCLEI))] = 0, (0, 1, 1, 0), (0, 0, 0, 1)
+        names = neighbors.get(structure_of(region), ("CSF", "Cerebral-Cortex", "Cerebral-White-Matter"))
+        beside[region.number] = [[numbers_of(name)[side] for name in names] for side in (0, -1)]
+    # Nuclei and tracts, or folia and their twigs, lie side by side in these, so they take both tissues.
+    mixed = [*BRAIN_STEM, *DIENCEPHALON, *CEREBELLAR_CORTEX, *CEREBELLAR_WHITE, MASS_OR_CAVITY.number]
+    takes[0], takes[mixed], takes[list(NUCLEI)] = 0, (0, 1, 1, 0), (0, 0, 0, 1)
     return takes, beside
 
 
-_TAKES, _BESIDE_NUMBERS = _tables()
+_TAKES, _NEIGHBORS = _tables()
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +66,11 @@ class Regions:
 
 
 @kernel(fastmath=True, _nrt=False)
-def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> None:
+def _divide(found: tuple, parts: NDArray, outer_fluid: int, labels: NDArray, totals: NDArray) -> None:
     numbers, posteriors, lobes = found
     for voxel in range(len(labels)):
         csf, gm, wm = np.float32(parts[0, voxel]), np.float32(parts[1, voxel]), np.float32(parts[2, voxel])
-        of_csf, of_gm, of_wm, of_nuclei = _BESIDE_CHANCE, _BESIDE_CHANCE, _BESIDE_CHANCE, np.float32(1e-9)
+        of_csf, of_gm, of_wm, of_nuclei = _UNLISTED, _UNLISTED, _UNLISTED, np.float32(1e-9)
         for rank in range(RANKS):
             takes, probability = _TAKES[numbers[voxel, rank]], posteriors[voxel, rank]
             of_csf, of_gm = of_csf + probability * takes[0], of_gm + probability * takes[1]
@@ -77,9 +80,9 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
         nuclei = min(np.float32(PARTS) * of_nuclei, fringed + wm)
         csf, gm, wm = csf / of_csf, (gm - fringed) / of_gm, (wm + fringed - nuclei) / of_wm
         nuclei /= of_nuclei
-        lobe, beside_cortex = lobes[voxel], (numbers[voxel, 0] in _CORTEX) | (numbers[voxel, 1] in _CORTEX)
+        lobe, beside_cortex = lobes[voxel], (numbers[voxel, 0] in CORTEX) | (numbers[voxel, 1] in CORTEX)
         side, best, most = int(lobe > LOBE_COUNT), np.uint8(0), np.float32(0)
-        for rank in range(_CANDIDATES):
+        for rank in range(RANKS + 3):
             if rank < RANKS:
                 number = numbers[voxel, rank]
                 takes = _TAKES[number]
@@ -89,11 +92,11 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
                 claim = share * (
                     min(2 * probability, np.float32(1)) if takes[1] * takes[2] else np.float32(1)
                 )
-                is_drawn = (number == _OUTER) & beside_cortex | (takes[3] > 0)
+                is_drawn = (number == outer_fluid) & beside_cortex | (takes[3] > 0)
                 claim *= _FILM - 1 if is_drawn & (probability > 0.5) else 1
             else:
-                number = _BESIDE_NUMBERS[numbers[voxel, 0], side, rank - RANKS]
-                claim = share = _BESIDE_CHANCE * (csf, gm, wm)[rank - RANKS]
+                number = _NEIGHBORS[numbers[voxel, 0], side, rank - RANKS]
+                claim = share = _UNLISTED * (csf, gm, wm)[rank - RANKS]
             totals[rank, number, lobe] += share
             best, most = number if claim > most else best, max(claim, most)
         labels[voxel] = best
@@ -102,8 +105,14 @@ def _divide(found: tuple, parts: NDArray, labels: NDArray, totals: NDArray) -> N
 def divide_voxels(posteriors: Posteriors, parts: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Each voxel's region and lobe, and the voxels that each pair of those holds in all."""
     labels = np.empty(parts.shape[1], np.uint8)
-    totals = np.zeros((_CANDIDATES, _NUMBERS, len(LOBES) + 1), np.float32)
-    _divide((posteriors.numbers, posteriors.probabilities, posteriors.lobes), parts, labels, totals)
+    totals = np.zeros((RANKS + len(ORDER), len(_TAKES), len(LOBES) + 1), np.float32)
+    _divide(
+        (posteriors.numbers, posteriors.probabilities, posteriors.lobes),
+        parts,
+        OUTER_FLUID.number,
+        labels,
+        totals,
+    )
     return labels, lobes_of(labels, posteriors.lobes), totals.sum(axis=0, dtype=float) / PARTS
 
 
@@ -119,7 +128,7 @@ def with_lesions(posteriors: Posteriors, is_lesion: NDArray) -> Posteriors:
 def without_other_lesions(posteriors: Posteriors, is_lesion: NDArray) -> Posteriors:
     """Where a FLAIR has drawn the lesions, the networks' other ones are plain white matter."""
     voxels, ranks = np.nonzero((posteriors.numbers == WHITE_MATTER_LESION.number) & ~is_lesion[:, None])
-    posteriors.numbers[voxels, ranks] = np.where(posteriors.lobes[voxels] > LOBE_COUNT, _WHITE[1], _WHITE[0])
+    posteriors.numbers[voxels, ranks] = np.where(posteriors.lobes[voxels] > LOBE_COUNT, *WHITE_MATTER[::-1])
     return posteriors
 
 
