@@ -27,7 +27,7 @@ class Entry:
     age: float | None
     protocol: Protocol | None  # None without results
     mark: str
-    doubts: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
     is_best: bool = False  # of its visit
 
     @cached_property

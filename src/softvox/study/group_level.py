@@ -199,7 +199,7 @@ def summarize_study(
     outputs.write(dict(zip(outputs.paths, contents, strict=True)))
     measured, suspect = (
         [entry.scan.name for entry in done],
-        {entry.scan.name: entry.doubts for entry in suspects},
+        {entry.scan.name: entry.cautions for entry in suspects},
     )
     return StudySummary(
         tables[0], report, measured, suspect, missing, warnings, listing.unused, tables[2], tables[4]

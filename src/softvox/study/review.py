@@ -17,7 +17,7 @@ _REPORT = "report.html"
 
 
 def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Entry]:
-    """Gives them their doubts, and returns them with the worst first."""
+    """Gives them their cautions, and returns them with the worst first."""
     judged = [entry for entry in entries if entry.protocol or entry.record.verdict]
     mismatched = {
         change.later: [f"It could not be compared with {change.pair.earlier.session}: {change.record.cause}."]
@@ -42,7 +42,7 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> l
         if judged[index].mark != GOOD
     }
     for entry, reasons in found.items():
-        entry.doubts = reasons
+        entry.cautions = reasons
     return list(found)
 
 
@@ -86,7 +86,7 @@ def card(entry: Entry) -> ScanCard:
         scan.result(_REPORT),
         scan.result(THUMBNAIL) if entry.protocol else None,
         entry.record.measurements.volumes,
-        entry.doubts,
+        entry.cautions,
         entry.age,
         entry.is_best,
         {"protocol": str(entry.protocol or ""), "verdict": entry.record.verdict} | entry.cells,

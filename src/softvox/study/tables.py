@@ -74,7 +74,7 @@ _COVERAGE = Column(
 _SUSPECT = Column(
     "suspect",
     "yes if it is worth a look",
-    lambda entry: "yes" if entry.doubts else "no" if entry.record.status == "done" else None,
+    lambda entry: "yes" if entry.cautions else "no" if entry.record.status == "done" else None,
 )
 _VERDICT = (
     Column("verdict", "pass, check or fail", lambda entry: entry.record.verdict),
@@ -110,7 +110,7 @@ VOLUMES = (
     Column(
         "notes",
         "Why it has no results, or is suspect",
-        lambda entry: entry.record.cause or " ".join(entry.doubts),
+        lambda entry: entry.record.cause or " ".join(entry.cautions),
     ),
     *_VERDICT,
     Column(

@@ -22,7 +22,7 @@ class ScanCard(NamedTuple):
     report: Path  # relative to the page, like the thumbnail
     thumbnail: Path | None
     volumes: Mapping[str, float]
-    doubts: Sequence[str]
+    cautions: Sequence[str]
     age: float | None
     is_best: bool
     labels: Mapping[str, str]  # by column
@@ -85,6 +85,6 @@ class StudyPage:
             link=_link,
             data=data,
             links_thumbnails=len(self.cards) > EMBEDDED_THUMBNAILS,
-            suspects=[item for item in shown if item[0].doubts],
-            others=[item for item in shown if not item[0].doubts],
+            suspects=[item for item in shown if item[0].cautions],
+            others=[item for item in shown if not item[0].cautions],
         )

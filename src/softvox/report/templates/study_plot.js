@@ -67,7 +67,7 @@ function drawPlot() {
   const radius = points.length > 1000 ? 2.5 : 5;
   for (const {i, group, isBad, ...point} of points.toReversed()) {  // suspects on top
     const link = add(drawing, "a", {href: cards[i].getAttribute("href"), target: "_blank", tabindex: -1});
-    const ring = isBad ? color(group) : cards[i].querySelector(".doubt") ? "#1c2330" : "none";
+    const ring = isBad ? color(group) : cards[i].querySelector(".caution") ? "#1c2330" : "none";
     add(link, "circle", {cx: x(point.x), cy: y(point.y), r: radius, fill: isBad ? "#fff" : color(group), "fill-opacity": 0.75, stroke: ring, "stroke-width": 1.5});
     add(link, "title", {}, `${cards[i].dataset.scan}: ${point.y.toPrecision(4)}`);
   }
