@@ -1,4 +1,4 @@
-"""Errors of `measure_change`: between repeat scans, and on made-up visits with a known loss.
+"""Errors of `measure_change`: between repeat scans, and on synthetic visits with a known loss.
 
     python benchmarks/change/accuracy.py DATA [SCAN ...]
 
@@ -31,9 +31,9 @@ def show(name, earlier, later, truth):
     """Returns each structure's error, over its stated uncertainty."""
     result = softvox.measure_change(earlier, later, keep_failed=True)
     rows = list(zip(result.percent.values(), result.uncertainty.values(), truth, strict=True))
-    cells = (f"{found:+7.3f} ± {doubt:.2f} (true {true:+6.2f})" for found, doubt, true in rows)
+    cells = (f"{found:+7.3f} ± {uncertainty:.2f} (true {true:+6.2f})" for found, uncertainty, true in rows)
     print(f"{name:26}", *cells, result.verdict, flush=True)
-    return [abs(found - true) / doubt for found, doubt, true in rows]
+    return [abs(found - true) / uncertainty for found, uncertainty, true in rows]
 
 
 def made_up(path, rng):
@@ -69,7 +69,7 @@ def main():
         )
     rng = np.random.default_rng(1)
     errors = np.array([row for name in arguments.scans for row in made_up(arguments.data / name, rng)])
-    print(f"of {len(errors)} made-up visits, within the uncertainty:", *np.sum(errors < 1, axis=0))
+    print(f"of {len(errors)} synthetic visits, within the uncertainty:", *np.sum(errors < 1, axis=0))
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def mirrored(case: Case, rng: np.random.Generator) -> Case:
 
 
 def in_head(case: Case) -> Case:
-    """Inside made-up fluid, bone, bright marrow and fat, with orbits, a neck and noisy air."""
+    """Inside synthetic fluid, bone, bright marrow and fat, with orbits, a neck and noisy air."""
     flair, t2, truth = (np.pad(each, 8) for each in case[1:4])
     case = Case(case.name, flair, t2, truth, case.affine @ nib.affines.from_matvec(np.eye(3), [-8] * 3))
     brain = ndimage.binary_fill_holes(flair > 0)

@@ -28,7 +28,7 @@ _FEWEST_CELLS = 100  # about 20 mL
 # A whole brain has 1.2 to 2, a thin slab of one about 3.5, and one that is read back to front 3 to 5.
 _GOOD_MISFIT_MM, _WORST_MISFIT_MM = 2.8, 5.7
 _FAR_BETTER = 0.8
-_SLAB_MM = 40
+SLAB_MM = 40
 _OUTLIER_MM = 8.0  # a cell this far from where the pose puts it counts a quarter
 _STRAY_MM = 25.0  # and one this far belongs to something else
 # Along an axis on which the data spread less than this, the brain keeps its usual shape.
@@ -67,7 +67,7 @@ class NoBrainError(InputError):
 
 def is_slab(scan: Scan) -> bool:
     """Whether it is so thin that it may show too little for the networks."""
-    return bool((scan.spacing * scan.data.shape).min() < _SLAB_MM)
+    return bool((scan.spacing * scan.data.shape).min() < SLAB_MM)
 
 
 def run_finder(finder: Network, image: NDArray) -> NDArray:

@@ -18,7 +18,6 @@ from softvox.anatomy.usual import usual_anatomy
 from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.fractions import PARTS
 from softvox.segment.tissue.tissues import Tissues
-from softvox.space.blur import blur
 from softvox.space.demons import Level, find_flow
 from softvox.space.morphology import dilate, erode
 from softvox.space.resample import coarsen, resample
@@ -29,10 +28,8 @@ from softvox.threads import thread_map
 
 _LEVELS = (Level(4, 12, 1.0, 0.5), Level(2, 20, 1.2, 0.5), Level(1, 6, 1.5, 0.6))
 _FIELD_MM = 2.0
-# Multiples of these, in millimeters and in voxels of tissue, make files half as large.
-_MOVE_STEP, _AMOUNT_STEP = 1 / 64, 1 / 1024
+_MOVE_STEP = 1 / 64  # mm; rounded moves and amounts make files half as large
 _MARGIN = 2  # cells
-_BOX_STEP = 3  # voxels
 # Two numbers for each structure, far from those of any that it touches.
 _CODES = {
     VENTRICLES: (-1, -1),
@@ -41,8 +38,6 @@ _CODES = {
     numbers_of("Putamen", "Brain-Stem"): (1, -1),
     numbers_of("Pallidum", "Cerebellum-Cortex", "Cerebellum-White-Matter"): (-1, 1),
 }
-_CODE_WEIGHT = 0.7
-_SHARPNESS = 0.6
 
 
 class Template(NamedTuple):
@@ -116,16 +111,18 @@ class Normalization:
             self._in_box(partial(self.to_scan.pull, padded)),
         )
         whole[self.box] = (
-            _rounded(np.multiply(carried, self._sizes, out=carried), _AMOUNT_STEP) if is_amount else carried
+            _rounded(np.multiply(carried, self._sizes, out=carried), 1 / PARTS) if is_amount else carried
         )
         return whole.T
 
 
 def _box_of(mask: Scan, to_scan: Warp, template: Scan) -> tuple[slice, ...]:
-    shape = tuple(-(-side // _BOX_STEP) for side in template.data.shape)
-    found = to_scan.pull(mask, shape, template.affine @ np.diag([_BOX_STEP] * 3 + [1])) > 0
+    """Found on the warp's own grid, which is coarser."""
+    step = round(_FIELD_MM / template.spacing[0])
+    shape = tuple(-(-side // step) for side in template.data.shape)
+    found = to_scan.pull(mask, shape, template.affine @ np.diag([step] * 3 + [1])) > 0
     box = bounding_box(dilate(found, _MARGIN)) if found.any() else [slice(0, 1)] * 3
-    return tuple(slice(_BOX_STEP * part.start, _BOX_STEP * part.stop) for part in box)
+    return tuple(slice(step * part.start, step * part.stop) for part in box)
 
 
 def normalize(
@@ -138,9 +135,9 @@ def normalize(
     cells = pose.affine_in(SCAN, grid)
     images = [tissues.parts["GM"], tissues.parts["WM"], *codes.take(segmentation.regions.labels, axis=1)]
     own = np.stack(thread_map(lambda image: _on_cells(image, brain.scan.affine, cells), images), -1)
-    own *= np.array([1 / PARTS, 1 / PARTS, _CODE_WEIGHT, _CODE_WEIGHT], np.float32)
+    own[..., :2] /= PARTS
     expected = thread_map(lambda scan: _on_cells(scan.data, scan.affine, grid), template)
-    expected += [blur(code, _SHARPNESS) * np.float32(_CODE_WEIGHT) for code in codes.take(usual, axis=1)]
+    expected += list(codes.take(usual, axis=1).astype(np.float32))
 
     inside = brain.anatomy.inside.data > 0.5
     # Where the scan ends, or a mass lies, there is nothing to match, and the warp carries on smoothly.

@@ -12,7 +12,8 @@ from softvox.cluster.seeding.search import SEARCHES
 from softvox.errors import InputError
 from softvox.segment.tumor.foci import Focus
 from softvox.segment.tumor.midplane import STEP_MM
-from softvox.segment.tumor.shapes import blur_within, box_around, solid_body
+from softvox.segment.tumor.shapes import box_around, solid_body
+from softvox.space.blur import blur_within
 from softvox.space.morphology import dilate
 
 METHODS = ("fcm", *SEARCHES)
@@ -21,11 +22,9 @@ T2_WEIGHT = 0.5  # in squared distances, against the FLAIR's 1
 HEALTHY_WEIGHT = 2.0  # of the surroundings, against the tumor's 1
 
 _SURROUNDINGS_MM = 16
-_SMOOTHING_MM = 1.0
 _DARKEST = -0.5  # so that fluid counts as healthy, and draws no center to itself
 _FAINTEST_LEVEL = 3.0  # in spreads; scaled up from less, healthy tissue would split into two clusters
 _ROUNDS = 2
-_ROWS = 8000
 
 
 def check_method(method: str) -> None:
@@ -45,7 +44,8 @@ def _features(
     flair = np.nan_to_num(flair)
     # Where the T2 does not reach, the FLAIR speaks for both.
     scaled = [flair, *(T2_WEIGHT**0.5 * np.where(np.isnan(t2), flair, t2) for t2 in others)]
-    return np.stack([blur_within(feature, brain, _SMOOTHING_MM / spacing) for feature in scaled], axis=-1)
+    sigma = STEP_MM / 2 / spacing  # so that a finer grid is about as smooth as the symmetric one
+    return np.stack([blur_within(feature, brain, sigma) for feature in scaled], axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,8 @@ def _membership(features: NDArray, centers: NDArray, region: NDArray) -> NDArray
 
 def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
     """Two centers, the darker first. FCM favors equal clusters, so a small tumor needs weight to get one."""
-    stride = max(1, len(rows) // _ROWS)
     balance = HEALTHY_WEIGHT * int(is_tumor.sum()) / max(int((~is_tumor).sum()), 1)
-    rows, weights = rows[::stride].astype(float), np.where(is_tumor[::stride], 1.0, balance)
+    rows, weights = rows.astype(float), np.where(is_tumor, 1.0, balance)
     if method == "fcm":
         centers = fit_fcm(rows, np.quantile(rows, [0.25, 0.75], axis=0), weights=weights).centers
     else:

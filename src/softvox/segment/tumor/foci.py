@@ -6,23 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from softvox.segment.tumor.midplane import STEP_MM
-from softvox.segment.tumor.shapes import attached, blur, mirror
+from softvox.segment.tumor.shapes import attached, mirror
 from softvox.segment.tumor.witness import Witness
+from softvox.space.blur import blur
 from softvox.space.morphology import dilate, erode
 
-_LEAST_EVIDENCE = 2.5  # in spreads of healthy tissue
-_FURTHER_FOCUS = 0.55  # share of the strongest evidence that another focus needs
+_BRIGHT = 2.5  # in spreads: robust standard deviations of healthy tissue
 _BRIGHTEST = 6.0  # capped, so that a sliver of fat or a vessel cannot stand in for a mass
 _SYMMETRIC_WEIGHT = 0.6  # healthy brains have bright places too, so without asymmetry it takes more
-_VOXEL_ML = STEP_MM**3 / 1000
-MASS_CHANCE = 0.5
+_FURTHER_FOCUS = 0.55  # share of the strongest evidence that another focus needs
 _SURE_MASS_ML = 3.0
-_BRIGHT = 2.0  # spreads
-_CORE_CHANCE = 0.9  # their edge is rough, so it is left to the clustering
-# Signs of a mass: its mirror image's brightness against its own, and the shares of it that are 4 mm deep,
-# that are cortex, and that the networks call lesion.
-_ONE_SIDED, _THICK, _IN_CORTEX, _MOSTLY_LESION = 0.3, 0.33, 0.15, 0.6
+# Signs of a mass: its mirror image has less than this share of its brightness, and more than this share of
+# it lies 4 mm deep. A lesser share in the cortex will do.
+_SIGN_SHARE, _IN_CORTEX = 1 / 3, 0.15
 _FEWEST_SIGNS = 3  # a mass that the networks see counts as two
 
 
@@ -43,7 +39,7 @@ def suspect_region(evidence: NDArray) -> NDArray:
     """What may be tumor, generously, and so must not shape the model of healthy tissue."""
     peak = evidence.max()
     # With no focus, bright places are what is left of the bias field. Left out, they would only get brighter.
-    return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > _LEAST_EVIDENCE)
+    return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > _BRIGHT)
 
 
 def _is_mass(focus: Focus, seen_ml: float, excess: NDArray, witness: Witness) -> bool:
@@ -53,24 +49,23 @@ def _is_mass(focus: Focus, seen_ml: float, excess: NDArray, witness: Witness) ->
     bright = np.clip(excess, 0, _BRIGHTEST)
     signs = (
         2 * (seen_ml > _SURE_MASS_ML),
-        mirror(bright)[body].mean() < _ONE_SIDED * bright[body].mean(),
-        np.count_nonzero(erode(body, 2)) > _THICK * np.count_nonzero(body),
+        mirror(bright)[body].mean() < _SIGN_SHARE * bright[body].mean(),
+        np.count_nonzero(erode(body, 2)) > _SIGN_SHARE * np.count_nonzero(body),
         witness.cortex[body].mean() > _IN_CORTEX,
-        witness.lesion[body].mean() < _MOSTLY_LESION,
+        np.count_nonzero(witness.lesion[body]) < np.count_nonzero(~witness.lesion[body]),
     )
     return sum(map(int, signs)) >= _FEWEST_SIGNS
 
 
-def find_foci(evidence: NDArray, excess: NDArray, witness: Witness) -> list[Focus]:
+def find_foci(evidence: NDArray, excess: NDArray, witness: Witness, voxel_ml: float) -> list[Focus]:
     """The strongest first. None in a healthy brain, or in one with only white-matter disease."""
-    needed = max(_LEAST_EVIDENCE, _FURTHER_FOCUS * float(evidence.max()))
-    mass = witness.mass > MASS_CHANCE
+    needed = max(_BRIGHT, _FURTHER_FOCUS * float(evidence.max()))
+    mass, core = witness.mass, witness.core
     parts, count = ndimage.label((evidence > 0.8 * needed) | mass)
     inside = parts > 0
     peaks = np.zeros(count + 1)
     np.maximum.at(peaks, parts[inside], evidence[inside])
-    seen_ml = np.bincount(parts[mass], minlength=count + 1) * _VOXEL_ML
-    core = witness.mass > _CORE_CHANCE
+    seen_ml = np.bincount(parts[mass], minlength=count + 1) * voxel_ml
     foci = []
     for part in np.argsort(-np.bincount(parts[inside], evidence[inside], count + 1), kind="stable"):
         if not (peaks[part] > needed or seen_ml[part] > _SURE_MASS_ML):

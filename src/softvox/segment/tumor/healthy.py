@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from softvox.segment.intensity.bias import BiasField
 from softvox.segment.intensity.denoise import MAD_TO_SIGMA
 from softvox.segment.intensity.sample import Sample
-from softvox.segment.tumor.shapes import blur, mirror
+from softvox.segment.tumor.shapes import mirror
+from softvox.space.blur import blur
 from softvox.space.resample import coarsen, resample
 from softvox.space.scan import Scan
 
 _REGION_MM = 20.0
-_CELL_MM = 8.0
 # Below this share of the tissue level, a difference is no sign of disease, however clean the scan.
 _LEAST_SPREAD = 0.04
 
@@ -32,7 +32,7 @@ class Healthy:
 def _regional_level(flat: Scan, tissue: NDArray) -> NDArray:
     """The tissue's mean around each voxel and around its mirror image, which fills in for a tumor."""
     total, mass = (
-        coarsen(Scan(part + mirror(part), flat.affine), _CELL_MM)
+        coarsen(Scan(part + mirror(part), flat.affine), _REGION_MM / 2)
         for part in (flat.data * tissue, tissue.astype(np.float32))
     )
     sigma = _REGION_MM / total.spacing

@@ -1,4 +1,4 @@
-"""Mirroring, blurring and connecting on the symmetric grid. Lengths are in its voxels."""
+"""Mirroring and connecting on the symmetric grid. Lengths are in its voxels."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,6 @@ from softvox.space.scan import bounding_box
 
 def mirror(array: NDArray) -> NDArray:
     return array[..., ::-1]
-
-
-def blur(array: NDArray, sigma: float | NDArray) -> NDArray:
-    return ndimage.gaussian_filter(array.astype(np.float32, copy=False), sigma, mode="constant", truncate=3)
-
-
-def blur_within(array: NDArray, mask: NDArray, sigma: float | NDArray) -> NDArray:
-    return blur(array * mask, sigma) / np.maximum(blur(mask, sigma), np.float32(1e-3))
 
 
 def box_around(mask: NDArray, margin: int) -> tuple[slice, ...]:

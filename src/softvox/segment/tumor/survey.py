@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from softvox.anatomy.finder import SLAB_MM
 from softvox.anatomy.result import Anatomy
 from softvox.errors import InputError
 from softvox.segment.brain.subject import Subject
 from softvox.segment.intensity.sample import Sample
 from softvox.segment.tumor.channel import Channel
-from softvox.segment.tumor.foci import MASS_CHANCE, Focus, find_foci, suspect_region, tumor_evidence
+from softvox.segment.tumor.foci import Focus, find_foci, suspect_region, tumor_evidence
 from softvox.segment.tumor.healthy import Healthy, fit_healthy
 from softvox.segment.tumor.midplane import symmetric_grid
 from softvox.segment.tumor.t2 import FLUID_LEVEL, align_t2, check_t2
@@ -18,8 +19,6 @@ from softvox.segment.tumor.witness import ask_networks
 from softvox.space.foreground import spread_values
 from softvox.space.morphology import dilate, erode
 from softvox.space.scan import Scan
-
-_THINNEST_MM = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +35,9 @@ class Survey:
 
 def check_thickness(brain: Subject) -> None:
     thickness = float((brain.scan.spacing * brain.mask.shape).min())
-    if thickness < _THINNEST_MM:
+    if thickness < SLAB_MM:
         raise InputError(
-            f"expected at least {_THINNEST_MM} mm of brain in each direction to compare its sides, but got "
+            f"expected at least {SLAB_MM} mm of brain in each direction to compare its sides, but got "
             f"{thickness:.0f} mm",
             "give the whole scan",
         )
@@ -60,7 +59,7 @@ def survey_brain(brain: Subject, anatomy: Anatomy | None, t2: Scan | None = None
 
     # The first fit takes in some of the tumor, but shows well enough what the second should leave out.
     tissue = inner & (flair.data > FLUID_LEVEL * np.median(sample.values(flair.data)))
-    tissue &= ~dilate(witness.mass > MASS_CHANCE, 2) & (witness.lesion < 0.5)
+    tissue &= ~dilate(witness.mass, 2) & ~witness.lesion
     evidence = tumor_evidence(fit_healthy(flair, tissue, sample).excess(flair), inner)
     tissue &= ~dilate(suspect_region(evidence), 3)
     models = [fit_healthy(flair, tissue, sample)]
@@ -74,5 +73,10 @@ def survey_brain(brain: Subject, anatomy: Anatomy | None, t2: Scan | None = None
         solid = tissue & (values < 1.5 * np.nanmedian(values[tissue]))
         models.append(fit_healthy(Scan(np.nan_to_num(values), affine), solid, sample))
     return Survey(
-        brain, witness.brain, channels, models, find_foci(evidence, excess, witness), float(evidence.max())
+        brain,
+        witness.brain,
+        channels,
+        models,
+        find_foci(evidence, excess, witness, flair.voxel_ml),
+        float(evidence.max()),
     )

@@ -16,12 +16,14 @@ _KINDS = (
     (0, OUTER_FLUID.number),
 )
 _SULCI = 3  # voxels: the half width of the gaps that still count as brain
+_CORE = 0.9  # a posterior; the edge of their masses is rough, so it is left to the clustering
 
 
 class Witness(NamedTuple):
-    """Posteriors, and last a mask."""
+    """Masks, of what is more likely than not."""
 
     mass: NDArray
+    core: NDArray  # of that mass, where they are sure
     lesion: NDArray
     cortex: NDArray
     brain: NDArray  # without the membranes, sinuses and fluid around it
@@ -29,10 +31,11 @@ class Witness(NamedTuple):
 
 def ask_networks(anatomy: Anatomy | None, inside: NDArray, affine: NDArray) -> Witness:
     maps = np.zeros((len(_KINDS), *inside.shape), np.float32)
-    if anatomy is None:
-        return Witness(maps[0], maps[1], maps[2], inside)
-    posteriors = anatomy.reader(affine)(np.array(np.nonzero(inside)))
-    maps[:, inside] = [posteriors.of(numbers) for numbers in _KINDS]
-    tissue = np.pad(inside & (maps[3] < 0.5), _SULCI)
-    closed = erode(dilate(tissue, _SULCI), _SULCI - 1)[(slice(_SULCI, -_SULCI),) * 3]
-    return Witness(maps[0], maps[1], maps[2], closed & inside)
+    if anatomy is not None:
+        posteriors = anatomy.reader(affine)(np.array(np.nonzero(inside)))
+        maps[:, inside] = [posteriors.of(numbers) for numbers in _KINDS]
+    mass, lesion, cortex, around = maps > 0.5
+    closed = erode(dilate(np.pad(inside & ~around, _SULCI), _SULCI), _SULCI - 1)[
+        (slice(_SULCI, -_SULCI),) * 3
+    ]
+    return Witness(mass, maps[0] > _CORE, lesion, cortex, closed & inside)
