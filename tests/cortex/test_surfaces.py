@@ -113,3 +113,12 @@ def test_a_real_brain_has_sound_surfaces_near_freesurfers(shared_data):
             np.abs(((points - mesh.vertices[nearest]) * vertex_normals(mesh)[nearest]).sum(axis=1)).mean()
             < 0.28
         )
+
+
+def test_the_ventricles_correct_a_fluid_mean_that_is_too_bright():
+    scan, fractions, regions, means, noise = hemisphere(2.5)
+    ventricle = np.linalg.norm(places(scan), axis=-1) < 4
+    scan.data[ventricle] += means[0] - means[2]
+    regions[ventricle] = 4
+    surfaces = reconstruct(scan, fractions, regions, means + np.array([20, 0, 0]), noise, "left")
+    assert surfaces.thickness.mean() == pytest.approx(2.5, abs=0.1)

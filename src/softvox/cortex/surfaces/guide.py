@@ -19,7 +19,7 @@ from softvox.space.scan import Scan, bounding_box
 SIDES = ("left", "right")
 
 _WHITE, _CORTEX = numbers_of("Cerebral-White-Matter"), numbers_of("Cerebral-Cortex")
-_PUTAMEN = numbers_of("Putamen")
+_PUTAMEN, _VENTRICLES = numbers_of("Putamen"), numbers_of("Lateral-Ventricle")
 _LIMBIC = numbers_of("Hippocampus", "Amygdala")
 _DEEP = (
     "Lateral-Ventricle",
@@ -107,6 +107,16 @@ def _sort_voxels(regions: NDArray, spacing: NDArray, side: int) -> tuple[NDArray
     return own | lesions | (regions == OUTER_FLUID.number) & is_nearer, filled
 
 
+def _with_pure_fluid(class_means: NDArray, scan: Scan, regions: NDArray, noise: float) -> NDArray:
+    """In small ventricles, a T1's fluid may be fitted to mixed voxels, which would thin the whole cortex."""
+    values = scan.data[_among(regions, *_VENTRICLES)]
+    values = values[values > 0]  # a skull-stripping may have blanked some
+    if not len(values) or not class_means[0] < class_means[1] < class_means[2]:
+        return class_means
+    darkest = np.quantile(values, 0.1) + 1.28 * noise  # the mean of pure voxels with that first decile
+    return np.array([min(class_means[0], darkest), *class_means[1:]])
+
+
 def _shade(scan: Scan, gm: NDArray, wm: NDArray, class_means: NDArray, noise: float) -> tuple[NDArray, float]:
     """The scan as 0 in fluid and 1 in white matter, and gray matter's value there."""
     fluid, gray, white = class_means.tolist()
@@ -126,6 +136,7 @@ def guide_of(
     side: int,
 ) -> Guide:
     planes, affine = _grid_around(scan, regions, side)
+    class_means = _with_pure_fluid(class_means, scan, regions, noise)
     regions = _cut_out(np.pad(regions, 1), [np.rint(places) + 1 for places in planes])
     data, gm, wm = (
         _cut_out(np.asarray(array, np.float32), planes)
