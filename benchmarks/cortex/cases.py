@@ -14,8 +14,11 @@ SIDES = ("left", "right")
 
 
 def segmented(source):
+    return inputs_from(softvox.segment_tissue(source, keep_failed=True))
+
+
+def inputs_from(result):
     """The arguments of `reconstruct`, all but the side."""
-    result = softvox.segment_tissue(source, keep_failed=True)
     window, model = Window.around(result.mask, result.affine), result.tissues.model
     fractions = {tissue: window.take(result.fractions[tissue]) for tissue in ("GM", "WM")}
     scan = Scan(window.take(result.corrected), window.affine)
