@@ -1,8 +1,8 @@
 """The parcels beside FreeSurfer's and between repeat scans, and how sound the sphere of any scan is.
 
-    python benchmarks/cortex/parcels.py DATA [--sound]
+    python benchmarks/cortex/parcels.py DATA [--sound | --cuts]
 
-With --sound, every T1 in DATA is registered instead.
+With --sound, every T1 in DATA is registered instead. With --cuts, parts of the brains are.
 """
 
 import argparse
@@ -25,12 +25,13 @@ from softvox.cortex.sphere.folds import folds_of
 from softvox.cortex.sphere.register import register
 from softvox.cortex.surfaces.reconstruct import reconstruct
 from softvox.errors import InputError
-from softvox.space.scan import LabelImage
+from softvox.space.scan import LabelImage, bounding_box
 from softvox.space.sphere.locate import locate, values_at
 from softvox.threads import thread_limit
 
 NUMBERS = [parcel.number for side in SIDES for parcel in parcels_of(side)]
 REPEATS = (("1003", "1023"), ("1005", "1025"))
+PARTS = {"whole": (2, 0, 1), "upper two thirds": (2, 1 / 3, 1), "upper half": (2, 0.5, 1)}
 
 
 class Parcellated(NamedTuple):
@@ -46,14 +47,18 @@ def meshed(path):
         raise InputError("no regions were found")
     inputs = inputs_from(result)
     surfaces = {side: reconstruct(*inputs, side) for side in SIDES}
-    return surfaces, LabelImage(inputs[2], inputs[0].affine), result.segmentation.brain.anatomy.pose.to_template
+    return (
+        surfaces,
+        LabelImage(inputs[2], inputs[0].affine),
+        result.segmentation.brain.anatomy.pose.to_template,
+    )
 
 
 def parcellated(path):
     all_surfaces, regions, pose = meshed(path)
     start, sides, table = time.process_time(), {}, {}
     for side, surfaces in all_surfaces.items():
-        sphere = register(surfaces.white, pose, side)
+        sphere = register(surfaces, pose, side)
         labels = desikan_killiany(surfaces, sphere, side)
         sides[side] = surfaces, sphere, labels
         names = {parcel.number % 1000: parcel.name for parcel in parcels_of(side)}
@@ -73,7 +78,9 @@ def dice(image, path):
     wanted, theirs = parcel_voxels(np.asarray(reference.dataobj).squeeze(), reference.affine)
     points, ours = parcel_voxels(image.data, image.affine)
     ours = ours[cKDTree(points).query(wanted)[1]]
-    return np.mean([2 * np.sum(ours[theirs == n] == n) / (np.sum(ours == n) + np.sum(theirs == n)) for n in NUMBERS])
+    return np.mean(
+        [2 * np.sum(ours[theirs == n] == n) / (np.sum(ours == n) + np.sum(theirs == n)) for n in NUMBERS]
+    )
 
 
 def beside_table(table, path):
@@ -110,6 +117,29 @@ def show_agreement(data):
         )
 
 
+def cut(image, axis, start, stop):
+    """Only these shares of the brain's extent along right, anterior or superior."""
+    image = nib.as_closest_canonical(image)
+    extent = bounding_box(softvox.segment_tissue(image).mask)[axis]
+    ends = (round(extent.start + share * (extent.stop - extent.start)) for share in (start, stop))
+    return image.slicer[(slice(None),) * axis + (slice(*ends),)]
+
+
+def show_cuts(data):
+    for case in sorted(path.parent for path in data.glob("cortex/*/t1.nii.gz")):
+        reference, shares = nib.load(case / "aparc.nii.gz"), {}
+        wanted, theirs = parcel_voxels(np.asarray(reference.dataobj).squeeze(), reference.affine)
+        for name, part in PARTS.items():
+            image = parcellated(cut(nib.load(case / "t1.nii.gz"), *part)).image
+            points, ours = parcel_voxels(image.data, image.affine)
+            shares[name] = np.mean(theirs[cKDTree(wanted).query(points)[1]] == ours)
+        print(
+            f"{case.name:<10} voxels named as FreeSurfer does:",
+            *(f"{name} {share:.2f} " for name, share in shares.items()),
+            flush=True,
+        )
+
+
 def flipped(sphere):
     a, b, c = sphere.vertices[sphere.triangles.T]
     return int(np.sum(np.sum(np.cross(b - a, c - a) * a, axis=1) <= 0))
@@ -139,7 +169,8 @@ def show_soundness(data):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--sound", action="store_true")
+    parser.add_argument("--sound", dest="show", action="store_const", const=show_soundness)
+    parser.add_argument("--cuts", dest="show", action="store_const", const=show_cuts)
     arguments = parser.parse_args()
     with thread_limit(1):
-        (show_soundness if arguments.sound else show_agreement)(arguments.data)
+        (arguments.show or show_agreement)(arguments.data)

@@ -41,7 +41,7 @@ def bent_brain(side):
 
 def parcellated(side):
     surfaces = bent_brain(side)
-    registered = register(surfaces.white, Transform(SCAN, TEMPLATE, POSE), side)
+    registered = register(surfaces, Transform(SCAN, TEMPLATE, POSE), side)
     return surfaces, registered, desikan_killiany(surfaces, registered, side)
 
 
@@ -58,6 +58,17 @@ def test_a_bent_fsaverage_finds_its_own_places_and_parcels(brain, side):
     assert np.median(np.linalg.norm(registered.vertices - sphere().vertices, axis=1)) < 3
     assert np.mean(labels == truth(side)) > 0.9
     assert set(labels) == set(truth(side))
+
+
+def test_what_is_left_of_a_cut_brain_keeps_its_names():
+    points, triangles = average("left").white
+    is_seen = points[:, 2] > 10
+    flattened = Mesh(np.maximum(points, np.float32([-999, -999, 10])), triangles)
+    surfaces = shell(flattened, is_seen & (truth("left") > 0))
+    labels = desikan_killiany(
+        surfaces, register(surfaces, Transform(SCAN, TEMPLATE, np.eye(4)), "left"), "left"
+    )
+    assert np.mean((labels == truth("left"))[is_seen]) > 0.85
 
 
 def test_threads_give_the_same_bits(brain):

@@ -46,17 +46,13 @@ def sulcal_depth(levels: list[Level]) -> NDArray:
 
 
 def _inflated(white: Mesh, levels: list[Level]) -> Mesh:
-    """Smoothing alone would wither the poles, so what has shrunk most is pushed out again."""
+    """Smoothing alone would wither the poles, so the shrinking that a wide area shares is given back."""
     coarse = nearest_level(levels, _COARSE)
-    level = levels[coarse]
-    (points, triangles), total = level.mesh, level.areas.sum()
-    wanted = smooth(level.areas, level.around, 20, 0.8)
-    for _ in range(round(60 * len(points) / _COARSE)):
-        mesh = Mesh(smooth(points, level.around, 4, 0.8), triangles)
-        areas = vertex_areas(mesh)
-        lack = np.log(wanted / smooth(areas, level.around, 20, 0.8) * (areas.sum() / total))
-        push = smooth(vertex_normals(mesh), level.around, 4) * lack.clip(-1, 1)[:, None]
-        points = (mesh.vertices + 0.1 * np.sqrt(total / len(points)) * push) * np.sqrt(total / areas.sum())
+    (points, triangles), around = levels[coarse].mesh, levels[coarse].around
+    for _ in range(round(100 * len(points) / _COARSE)):
+        moved, normals = smooth(points, around, 2, 0.8), vertex_normals(Mesh(points, triangles))
+        along = np.einsum("vi,vi->v", moved - points, normals)
+        points = moved - smooth(normals * along[:, None], around, 16, 0.85) * 0.95
     for finer in range(coarse - 1, -1, -1):
         points = smooth(interpolated(points, levels[finer : finer + 2]), levels[finer].around, 12, 0.8)
     growth = vertex_areas(white).sum() / vertex_areas(Mesh(points, white.triangles)).sum()

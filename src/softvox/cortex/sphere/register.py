@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from softvox.cortex.fsaverage import Side, average, globe
 from softvox.cortex.sphere.folds import sulcal_depth
+from softvox.cortex.surfaces.reconstruct import Surfaces
 from softvox.space.mesh import Mesh, smooth, transformed, vertex_normals
 from softvox.space.sphere.embed import embedded, turned_to_match
-from softvox.space.sphere.hierarchy import hierarchy, nearest_level, pooled
+from softvox.space.sphere.hierarchy import hierarchy, nearest_level, pooled, slackened
 from softvox.space.sphere.match import match
 from softvox.space.transform import Transform
 
@@ -28,30 +29,39 @@ def _blurred(features: NDArray, rounds: int) -> NDArray:
     return np.column_stack([smooth(part, globe().around, rounds, 0.7) for part in parts])
 
 
-def register(white: Mesh, to_template: Transform, side: Side) -> Mesh:
-    """The white mesh on a sphere of radius 100, as FreeSurfer's `sphere.reg`, with no triangle flipped.
+def _lost_share(points: NDArray, usual: Mesh) -> float:
+    """Of the usual cortex, the share that lies far from all of these points, as a cut-off lobe does."""
+    some = usual.vertices[:642]  # fsaverage3's, which are evenly spread
+    gaps = np.sqrt(sum((some[:, None, axis] - points[:, axis]) ** 2 for axis in range(3)).min(axis=1))
+    return min(float(np.interp(gaps, (9, 15), (0, 1)).mean()), 0.9)
+
+
+def _slack(areas: NDArray, is_cortex: NDArray, lost: float) -> NDArray:
+    """What is no cortex spans the lost part. Otherwise the rest would spread over it, and take its names."""
+    spanning = max(areas[~is_cortex].sum() / areas.sum(), 0.02)
+    return 1 + ~is_cortex * (lost / (1 - lost) / spanning)
+
+
+def register(surfaces: Surfaces, to_template: Transform, side: Side) -> Mesh:
+    """The mesh on a sphere of radius 100, as FreeSurfer's `sphere.reg`, with no triangle flipped.
 
     `to_template` is the scan's affine pose in MNI space.
     """
-    white, fsaverage = transformed(white, to_template.matrix), average(side)
+    white, fsaverage = transformed(surfaces.white, to_template.matrix), average(side)
     levels = hierarchy(white)
+    lost = _lost_share(levels[nearest_level(levels, 1100)].points, fsaverage.white)
+    levels = slackened(levels, _slack(levels[0].areas, surfaces.is_cortex, lost))
     indices = [nearest_level(levels, count) for count, _, _ in _STAGES]
     finest, last = indices[-1], indices[0]
     mesh = levels[finest].mesh
     normals = vertex_normals(mesh._replace(vertices=smooth(mesh.vertices, levels[finest].around)))
     moving = _features(mesh, sulcal_depth(levels[finest:]), normals)
     fixed = _features(fsaverage.white, fsaverage.sulcal_depth, vertex_normals(fsaverage.white))
-    places = turned_to_match(
-        embedded(levels[last:]), levels[last].points, globe().vertices, fsaverage.white.vertices
-    )
+    places = embedded(levels[last:])
+    places = turned_to_match(places, levels[last].points, globe().vertices, fsaverage.white.vertices)
     for index, (_, blur, steps) in zip(indices, _STAGES, strict=True):
         places, last = embedded(levels[index : last + 1], places, work=0), index
-        match(
-            places,
-            levels[index],
-            pooled(moving, levels[finest : index + 1]),
-            globe(),
-            _blurred(fixed, blur),
-            steps,
-        )
+        values = pooled(moving, levels[finest : index + 1])
+        more = round(10 * lost * steps) if blur else 0  # a part of a brain has further to go
+        match(places, levels[index], values, globe(), _blurred(fixed, blur), steps + more)
     return Mesh(embedded(levels[: finest + 1], places), white.triangles)

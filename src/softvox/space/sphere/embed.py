@@ -27,6 +27,7 @@ class Rest(NamedTuple):
 
     points: NDArray  # give their shapes
     scales: NDArray  # of their areas, at each vertex
+    firmness: NDArray
 
 
 @_inlined
@@ -70,8 +71,11 @@ def rest_of(level: Level) -> Rest:
     """The level's own shapes, at the areas of the patches that it stands for, which fill the sphere."""
     areas = np.zeros_like(level.areas)
     _rest_areas(level.points, level.around, areas)
-    scales = smooth(level.areas, level.around, 1, 0.85) / smooth(areas, level.around, 1, 0.85)
-    return Rest(level.points, scales * _single(4 * math.pi * RADIUS**2 / level.areas.sum(dtype=float)))
+    wanted = level.areas * level.slack
+    scales = smooth(wanted, level.around, 1, 0.85) / smooth(areas, level.around, 1, 0.85)
+    return Rest(
+        level.points, scales * _single(4 * math.pi * RADIUS**2 / wanted.sum(dtype=float)), level.firmness
+    )
 
 
 @_inlined
@@ -108,11 +112,12 @@ def _move(
         squeeze = (flat * scale * per_area) * (flat * scale * per_area)
         growth = times(cross(row(places, b), minus(to_c, to_b)), per_area * _single(0.5 / RADIUS))
         grow_e, grow_n = dot(growth, east), dot(growth, north)
-        spring, barrier = _single(1) + squeeze, stretch * squeeze
+        strain = max(strain, stretch * per_area * (_single(1) + squeeze))
+        firmness = (rest.firmness[vertex] + rest.firmness[b] + rest.firmness[c]) * _single(1 / 3)
+        spring, barrier = firmness * (_single(1) + squeeze), firmness * stretch * squeeze
         tension = plus(times(to_b, weight_b * spring), times(to_c, weight_c * spring))
         force_e += dot(tension, east) + barrier * grow_e
         force_n += dot(tension, north) + barrier * grow_n
-        strain = max(strain, stretch * per_area * spring)
         barrier *= _single(3)
         stiff_ee += spring * (weight_b + weight_c) + barrier * grow_e * grow_e
         stiff_nn += spring * (weight_b + weight_c) + barrier * grow_n * grow_n

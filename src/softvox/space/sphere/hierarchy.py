@@ -30,6 +30,12 @@ class Level(NamedTuple):
     areas: NDArray  # of those patches
     around: Neighbors
     removals: Removals | None  # None for the tetrahedron
+    slack: NDArray  # 1, or how many times its area a patch should fill, since it spans a hole
+
+    @property
+    def firmness(self) -> NDArray:
+        """What each vertex's distortion and values weigh: little, where it only spans a hole."""
+        return 1 / self.slack**2
 
     @property
     def mesh(self) -> Mesh:
@@ -220,7 +226,7 @@ def _levels(points: NDArray, areas: NDArray, around: Neighbors) -> Iterator[Leve
             raise ValueError("expected one surface with a sphere's topology")
         kept, end = np.flatnonzero(sizes).astype(np.uint32), starts[count]
         log = Removals(kept, removed[:count], starts[: count + 1], log.rings[:end], log.shares[:end])
-        yield Level(points, areas, around, log)
+        yield Level(points, areas, around, log, np.ones_like(areas))
         numbers, sizes = np.cumsum(sizes > 0, dtype=np.uint32) - 1, sizes[kept]
         starts = np.append(0, sizes.cumsum()).astype(np.uint32)
         around = Neighbors(starts, *np.empty((2, starts[-1]), np.uint32))
@@ -228,7 +234,7 @@ def _levels(points: NDArray, areas: NDArray, around: Neighbors) -> Iterator[Leve
         _renumber(finer_rings, kept, numbers, around, rings)
         points, areas = _pooled_once(points, areas, log, grown[kept]), grown[kept]
         aim /= _THINNING
-    yield Level(points, areas, around, None)
+    yield Level(points, areas, around, None, np.ones_like(areas))
 
 
 def hierarchy(mesh: Mesh) -> list[Level]:
@@ -237,6 +243,14 @@ def hierarchy(mesh: Mesh) -> list[Level]:
         raise ValueError(f"expected a sphere's topology, got the Euler number {euler_number(mesh)}")
     areas = vertex_areas(mesh)
     return list(_levels(mesh.vertices, areas + np.float32(0.01) * areas.mean(), neighbors(mesh)))
+
+
+def slackened(levels: list[Level], slack: NDArray) -> list[Level]:
+    """With that `slack` on the first level."""
+    result = [levels[0]._replace(slack=slack.astype(np.float32))]
+    for level in levels[1:]:
+        result.append(level._replace(slack=pooled(result[-1].slack[:, None], [result[-1], level])[:, 0]))
+    return result
 
 
 def nearest_level(levels: list[Level], count: int) -> int:

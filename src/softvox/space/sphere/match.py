@@ -51,7 +51,9 @@ def _pull(
 def match(places: NDArray, level: Level, moving: NDArray, globe: Globe, fixed: NDArray, rounds: int) -> None:
     """Move `places` so as to lessen the sum of the distortion and the squared differences of the values."""
     rest, located, pulls = rest_of(level), None, np.empty((len(places), 4, 3), np.float32)
-    weights = level.areas * np.float32(4 * np.pi * RADIUS**2 / level.areas.sum())
+    weights = (
+        level.areas * level.firmness * np.float32(4 * np.pi * RADIUS**2 / (level.areas * level.slack).sum())
+    )
     damping = np.float32(len(places) / (200 * RADIUS**2))  # no step is much longer than two edges
     for _ in range(rounds):
         located = locate(globe, places, located)
