@@ -18,13 +18,7 @@ from softvox.space.vectors import plus, row, set_row, times, unit
 
 @kernel(fastmath=True, _nrt=False)
 def _vote(
-    located: Located,
-    around: Neighbors,
-    labels: NDArray,
-    blur: float,
-    trust: NDArray,
-    votes: NDArray,
-    found: NDArray,
+    located: Located, around: Neighbors, labels: NDArray, blur: float, votes: NDArray, found: NDArray
 ) -> None:
     """A triangle's corners vote by their weights, and give the share `blur` of that to their neighbors."""
     for point in range(len(found)):
@@ -41,24 +35,15 @@ def _vote(
                 around.starts[vertex], around.starts[vertex + 1]
             ):  # the corners neighbor each other
                 label = labels[around.indices[at]]
-                if votes[label] * trust[label] > most:
-                    most, found[point] = votes[label] * trust[label], label
+                if votes[label] > most:
+                    most, found[point] = votes[label], label
                 votes[label] = 0
 
 
 def _labels_at(places: NDArray, annotation: Annotation, blur: float) -> NDArray:
-    onto, trust = globe(len(annotation.labels)), np.ones(len(annotation.names))
-    trust[0] = 0.1  # the mesh knows better where its cortex ends
-    found = np.zeros(len(places), np.int32)
-    _vote(
-        locate(onto, places),
-        onto.around,
-        annotation.labels.astype(np.uint32),
-        blur,
-        trust,
-        np.zeros_like(trust),
-        found,
-    )
+    onto, labels = globe(len(annotation.labels)), annotation.labels.astype(np.uint32)
+    votes, found = np.zeros(len(annotation.names)), np.zeros(len(places), np.int32)
+    _vote(locate(onto, places), onto.around, labels, blur, votes, found)
     return found
 
 

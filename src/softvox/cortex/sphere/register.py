@@ -32,7 +32,7 @@ def _blurred(features: NDArray, rounds: int) -> NDArray:
 def _lost_share(points: NDArray, usual: Mesh) -> float:
     """Of the usual cortex, the share that lies far from all of these points, as a cut-off lobe does."""
     some = usual.vertices[:642]  # fsaverage3's, which are evenly spread
-    gaps = np.sqrt(sum((some[:, None, axis] - points[:, axis]) ** 2 for axis in range(3)).min(axis=1))
+    gaps = np.sqrt(np.sum([(some[:, axis, None] - points[:, axis]) ** 2 for axis in range(3)], 0).min(1))
     return min(float(np.interp(gaps, (9, 15), (0, 1)).mean()), 0.9)
 
 
