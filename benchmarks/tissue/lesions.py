@@ -1,4 +1,4 @@
-"""White-matter lesions against raters, beside NiChart's volumes, and in made-up healthy brains.
+"""White-matter lesions against raters, beside NiChart's volumes, and in synthetic healthy brains.
 
     python benchmarks/tissue/lesions.py DATA
 
