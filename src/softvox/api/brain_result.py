@@ -1,10 +1,11 @@
 """What a human brain's anatomy adds to its tissues, and the files that this is saved as."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import LOBES, REGIONS
@@ -16,6 +17,7 @@ from softvox.io.nifti import Grid, encode_field
 from softvox.segment.stages import Segmentation
 
 if TYPE_CHECKING:
+    from softvox.cortex.find import Cortex
     from softvox.segment.normalize import Normalization
 
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 class BrainResult(TissueResult):
     segmentation: Segmentation = field(repr=False)
     normalization: "Normalization | None" = field(default=None, repr=False)  # if the template was asked for
+    cortex: "Cortex | None" = field(default=None, repr=False)  # likewise
 
     @cached_property
     def regions(self) -> NDArray:
@@ -38,6 +41,11 @@ class BrainResult(TissueResult):
     def lesions(self) -> NDArray:
         """The mask of white-matter lesions."""
         return self.on_grid(self.segmentation.lesions.mask)
+
+    @cached_property
+    def parcels(self) -> NDArray | None:
+        """With `cortex=True`, the regions with the cortex in its parcels, as FreeSurfer's aparc+aseg."""
+        return self.on_grid(self.cortex.image) if self.cortex else None
 
     @property
     def lesion_volumes(self) -> dict[str, float]:
@@ -88,7 +96,9 @@ class BrainResult(TissueResult):
     def report(self) -> bytes:
         from softvox.report.tissue import segmentation_report  # imported here, while other threads compress
 
-        return segmentation_report(self.segmentation, self.stem, self.judgement, self.normalization)
+        return segmentation_report(
+            self.segmentation, self.stem, self.judgement, self.normalization, self.cortex
+        )
 
     def contents(self, output: Path) -> dict[str, Content]:
         regions = self.segmentation.regions
@@ -102,7 +112,13 @@ class BrainResult(TissueResult):
             "lesions.tsv": lesions_table(self.lesion_volumes, self.lesion_count),
             "regions.tsv": regions_table(self.region_volumes, self.volumes.get("ICV"), self.coverage),
             **(_template_files(self.normalization, self.contrast) if self.normalization else {}),
+            **(self._cortex_files(self.cortex) if self.cortex else {}),
         }
+
+    def _cortex_files(self, cortex: "Cortex") -> dict[str, Content]:
+        from softvox.api.cortex_files import cortex_files  # with kernels that a plain run need not set up
+
+        return cortex_files(cortex, partial(self._image, np.int16, np.asarray))
 
 
 def _template_files(normalization: "Normalization", contrast: str) -> dict[str, Content]:

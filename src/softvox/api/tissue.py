@@ -1,7 +1,9 @@
 """Tissue segmentation, from a file to a result that can save itself."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.typing import NDArray
@@ -17,7 +19,7 @@ from softvox.jit import start_runtime
 from softvox.segment.brain.find import find_subject
 from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
 from softvox.segment.lesions.flair import join_flair, with_anatomy
-from softvox.segment.quality.verdict import judge_segmentation, judge_unguided
+from softvox.segment.quality.verdict import judge_segmentation, judge_unguided, weigh
 from softvox.segment.stages import segment_brain, segment_by_intensity
 from softvox.segment.tissue.contrast import check_contrast
 from softvox.segment.tissue.tissues import Tissues
@@ -25,6 +27,7 @@ from softvox.space.resample import resample
 from softvox.threads import side_by_side, thread_count, thread_limit
 
 if TYPE_CHECKING:
+    from softvox.io.atlas import Atlas
     from softvox.segment.normalize import Template
 
 
@@ -48,15 +51,39 @@ def _read_template() -> "Template":
     return read_template()
 
 
-def _with_template(result: TissueResult, file: ScanFile) -> TissueResult:
-    from softvox.segment.normalize import normalize
-
+def _human(result: TissueResult, option: str) -> BrainResult:
     if not isinstance(result, BrainResult):
         raise InputError(
-            ("expected a human brain for ", Option("template"), ", but found too little of one"),
+            ("expected a human brain for ", Option(option), ", but found too little of one"),
             "leave that option out",
-            parameter="template",
+            parameter=option,
         )
+    return result
+
+
+def _read_atlas(pair: Sequence[str | os.PathLike[str]]) -> "Atlas":
+    from softvox.io.atlas import read_atlas
+
+    return read_atlas(pair)
+
+
+def _with_cortex(result: BrainResult, atlas: "Atlas | None") -> BrainResult:
+    from softvox.cortex.find import find_cortex
+    from softvox.cortex.quality import LIMITS
+
+    cortex = find_cortex(result.segmentation, atlas.annotations if atlas else None)
+    return replace(
+        result,
+        cortex=cortex,
+        judgement=result.judgement.joined(weigh(cortex.metrics, LIMITS)),
+        inputs=result.inputs + (atlas.paths if atlas else ()),
+        options=result.options | {"cortex": True, "atlas": bool(atlas)},
+    )
+
+
+def _with_template(result: BrainResult, file: ScanFile) -> BrainResult:
+    from softvox.segment.normalize import normalize
+
     if (apart := file.grid.forms_apart_mm) > _FORMS_APART_MM:
         result.judgement.cautions.append(_TWO_PLACES.format(apart))
     normalization = normalize(result.segmentation, _read_template(), file.scan.data.shape, file.scan.affine)
@@ -74,7 +101,7 @@ def segment_subject(
 ) -> TissueResult:
     """Segment and judge what was found in `files.scan`."""
     file, given = files.scan, {name: bool(getattr(files, name)) for name in ("mask", "exclude", "flair")}
-    options = {"contrast": contrast, **given, "template": False}
+    options = {"contrast": contrast, **given, "template": False, "cortex": False, "atlas": False}
     flair = join_flair(files.flair.scan, with_anatomy(subject)) if files.flair else None
 
     def shared(tissues: Tissues) -> tuple:
@@ -113,6 +140,8 @@ def segment_tissue(
     series: int | str | None = None,
     flair_series: int | str | None = None,
     template: bool = False,
+    cortex: bool = False,
+    atlas: Sequence[str | os.PathLike[str]] | None = None,
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
@@ -128,6 +157,8 @@ def segment_tissue(
     contrast : "t1", "t2", "pd" or "flair"; recognized unless given.
     series, flair_series : the DICOM series, if there are several: a number, or "5.2" for an echo.
     template : also fit the MNI152 template, for the scan and its modulated tissues in that space.
+    cortex : also find the white and pial surfaces, and measure each parcel's thickness, area and volume.
+    atlas : the left and the right file of another fsaverage atlas to measure. It implies `cortex`.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
@@ -142,6 +173,7 @@ def segment_tissue(
     """
     check_contrast(contrast)
     check_second_series(flair, flair_series, "flair")
+    parcels = None if atlas is None else _read_atlas(atlas)
 
     def read() -> tuple[ScanFiles, NDArray | None, Subject]:
         file = read_scan(scan, series, contrast)
@@ -153,7 +185,7 @@ def segment_tissue(
             check_scan_outputs(
                 check_output,
                 contrast_stem(file.stem, stated),
-                segment_endings(stated, template=template),
+                segment_endings(stated, template=template, cortex=cortex, atlas=bool(parcels)),
                 *files,
             )
         excluded = (
@@ -167,6 +199,8 @@ def segment_tissue(
         start_runtime()
         if template:
             _read_template()
+        if cortex:
+            import_module("softvox.cortex.find")
         if thread_count() > 1:  # a report is usually wanted, and a core is idle
             from softvox.report.tissue import prepare_report
 
@@ -184,6 +218,8 @@ def segment_tissue(
             )
         result = segment_subject(files, subject, excluded, contrast)
         if template:
-            result = _with_template(result, files.scan)
+            result = _with_template(_human(result, "template"), files.scan)
+        if cortex or parcels:
+            result = _with_cortex(_human(result, "cortex"), parcels)
     result.raise_if_failed(keep_failed)
     return result

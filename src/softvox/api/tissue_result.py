@@ -70,7 +70,9 @@ class TissueResult(ScanResult, Judged):
     def is_partial(self) -> bool:
         return self.tissues.subject.is_partial
 
-    regions = lobes = lesions = lesion_count = normalized = template_affine = _empty(lambda: None)
+    regions = lobes = lesions = lesion_count = normalized = template_affine = cortex = parcels = _empty(
+        lambda: None
+    )
     notes = region_volumes = coverage = lesion_volumes = modulated = _empty(dict)
 
     def _sidecar(self) -> bytes:
@@ -127,4 +129,4 @@ class TissueResult(ScanResult, Judged):
         }
 
     def possible_endings(self) -> list[str]:
-        return [*segment_endings(self.contrast, template=True), *RETIRED_ENDINGS]
+        return [*segment_endings(self.contrast, template=True, atlas=True), *RETIRED_ENDINGS]

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,4 +14,11 @@ KeepFailed = Annotated[
 Threads = Annotated[int | None, typer.Option(help="By default, every core that this job may use.")]
 Template = Annotated[
     bool, typer.Option("--template", help="Also write the scan and its modulated tissues in MNI space.")
+]
+Cortex = Annotated[
+    bool, typer.Option("--cortex", help="Also find the cortex's surfaces, thickness and parcels.")
+]
+Atlas = Annotated[
+    tuple[Path, Path] | None,
+    typer.Option(metavar="LH RH", help="Another fsaverage atlas to measure, as .annot or .label.gii."),
 ]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed, Template, Threads
+from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template, Threads
 from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
@@ -31,6 +31,8 @@ def segment(
     ] = None,
     flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
     template: Template = False,
+    cortex: Cortex = False,
+    atlas: Atlas = None,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
@@ -48,6 +50,8 @@ def segment(
             series=series,
             flair_series=flair_series,
             template=template,
+            cortex=cortex,
+            atlas=atlas,
             keep_failed=True,
             check_output=None if force else output,
         )
@@ -58,5 +62,12 @@ def segment(
     if result.lesion_count is not None:
         places = (f"{ml:.1f} mL {place}" for place, ml in result.lesion_volumes.items() if place != "total")
         print(f"Lesions: {result.lesion_count}; {', '.join(places)}")
+    if result.cortex:
+        rows = result.cortex.desikan_killiany.rows
+        sides = (
+            f"{side} " + (f"n/a ({row.note})" if row.note else f"{row.thickness_mm:.2f} mm")
+            for side, row in (("left", rows["ctx-lh"]), ("right", rows["ctx-rh"]))
+        )
+        print("Thickness:", f"n/a; {why}" if (why := result.cortex.no_thickness) else ", ".join(sides))
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

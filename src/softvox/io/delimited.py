@@ -67,6 +67,14 @@ def regions_table(volumes: Mapping[str, float], icv: float | None, coverage: Map
     return delimited_bytes(["name", "volume_ml", "percent_icv", "coverage"], rows, "\t")
 
 
+def cortex_table(parcels: Mapping[str, tuple[float, float, float, float, str]]) -> bytes:
+    rows = [
+        [name, _fixed(thickness, 3), f"{area:.1f}", f"{volume:.3f}", f"{coverage:.2f}", note or "n/a"]
+        for name, (thickness, area, volume, coverage, note) in parcels.items()
+    ]
+    return delimited_bytes(["name", "thickness_mm", "area_mm2", "volume_ml", "coverage", "note"], rows, "\t")
+
+
 def labels_table(labels: Iterable[Label]) -> bytes:
     """The TSV that names the values of a `dseg` image."""
     rows = [(label.number, label.name, label.abbreviation) for label in labels]

@@ -7,6 +7,19 @@ from pathlib import Path
 SUFFIXES = {"t1": "T1w", "t2": "T2w", "pd": "PDw", "flair": "FLAIR"}
 SPACE = "MNI152NLin2009aSym"
 CHANGE_FILES = ("report.html", "change.tsv", "quality.json", "dseg.nii.gz", "dseg.tsv", "lesions.tsv")
+_OF_SIDE = (
+    "white.surf.gii",
+    "pial.surf.gii",
+    "space-fsaverage_desc-reg_sphere.surf.gii",
+    "thickness.shape.gii",
+    "space-fsaverage5_thickness.shape.gii",
+)
+CORTEX_ENDINGS = (
+    *("cortex.tsv", "desc-aparcaseg_dseg.nii.gz", "desc-aparcaseg_dseg.tsv"),
+    *(f"hemi-{side}_{ending}" for side in "LR" for ending in _OF_SIDE),
+    *(f"hemi-{side}_desc-aparc_dseg.label.gii" for side in "LR"),
+)
+ATLAS_ENDINGS = ("desc-atlas_cortex.tsv", *(f"hemi-{side}_desc-atlas_dseg.label.gii" for side in "LR"))
 # Under these an earlier release wrote what could be taken for today's results.
 RETIRED_ENDINGS = (
     "dseg.tsv",
@@ -68,7 +81,7 @@ def template_endings(contrast: str) -> list[str]:
     ]
 
 
-def segment_endings(contrast: str, *, template: bool) -> list[str]:
+def segment_endings(contrast: str, *, template: bool, cortex: bool = False, atlas: bool = False) -> list[str]:
     """All that `segment` writes of a human brain, the main file first."""
     preproc = preproc_name(contrast)
     return [
@@ -90,4 +103,6 @@ def segment_endings(contrast: str, *, template: bool) -> list[str]:
         ),
         *("label-WMH_mask.nii.gz", "lesions.tsv", "regions.tsv"),
         *(template_endings(contrast) if template else ()),
+        *(CORTEX_ENDINGS if cortex or atlas else ()),
+        *(ATLAS_ENDINGS if atlas else ()),
     ]

@@ -17,6 +17,7 @@ from softvox.segment.tissue.tissues import Tissues
 from softvox.space.foreground import spread_values
 
 if TYPE_CHECKING:
+    from softvox.cortex.find import Cortex
     from softvox.segment.normalize import Normalization
 
 _NAMES = {
@@ -90,15 +91,30 @@ def tissue_report(
         contrast=model.contrast,
         voxel=" × ".join(f"{step:.3g}" for step in brain.scan.spacing[::-1]),
         mask_source=_MASK_SOURCES[brain.mask_source],
-        **{"volumes": tissues.volumes, "notes": {}, "lesions": None, "regions": None, "normalized": None}
+        **{
+            "volumes": tissues.volumes,
+            "notes": {},
+            "lesions": None,
+            "regions": None,
+            "normalized": None,
+            "cortex": None,
+        }
         | sections,
     )
 
 
 def segmentation_report(
-    segmentation: Segmentation, stem: str, judgement: Judgement, normalization: "Normalization | None"
+    segmentation: Segmentation,
+    stem: str,
+    judgement: Judgement,
+    normalization: "Normalization | None",
+    cortex: "Cortex | None",
 ) -> bytes:
-    normalized = None
+    normalized = surfaces = None
+    if cortex:
+        from softvox.report.cortex import cortex_context
+
+        surfaces = cortex_context(cortex, segmentation)
     if normalization:
         from softvox.report.normalized import normalized_figures
 
@@ -113,4 +129,5 @@ def segmentation_report(
         lesions=lesions_context(segmentation),
         regions=regions_context(segmentation),
         normalized=normalized,
+        cortex=surfaces,
     )

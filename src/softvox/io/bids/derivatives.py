@@ -24,6 +24,8 @@ THUMBNAIL = "thumbnail.jpg"
 _IGNORED = (
     "*_volumes.tsv",
     "*_regions.tsv",
+    "*_cortex.tsv",
+    "*.gii",
     "*_labels.tsv",
     "*_desc-modulated_volume.nii.gz",
     "*_lesions.tsv",

@@ -41,6 +41,15 @@ class Judgement:
     def reasons(self) -> list[str]:
         return [*self.faults, *self.cautions]
 
+    def joined(self, other: "Judgement") -> "Judgement":
+        return Judgement(
+            self.faults + other.faults,
+            self.cautions + other.cautions,
+            self.metrics | other.metrics,
+            self.flagged | other.flagged,
+            self.expected_errors,
+        )
+
 
 def _cut_off(coverage: Coverage) -> str:
     names = [label.name for label in (*LOBES, *REGIONS) if label != OUTER_FLUID]
