@@ -71,6 +71,17 @@ def test_what_is_left_of_a_cut_brain_keeps_its_names():
     assert np.mean((labels == truth("left"))[is_seen]) > 0.85
 
 
+@pytest.mark.parametrize("is_cortex", [True, False])
+def test_a_speck_far_from_any_brain_still_gets_a_sphere(is_cortex):
+    points = np.float32([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]) + 200
+    surfaces = shell(
+        Mesh(points, np.int32([[0, 1, 2], [0, 2, 3], [0, 3, 1], [1, 3, 2]])), np.full(4, is_cortex)
+    )
+    registered = register(surfaces, Transform(SCAN, TEMPLATE, np.eye(4)), "left")
+    assert (np.linalg.det(registered.vertices[registered.triangles]) > 0).all()
+    assert desikan_killiany(surfaces, registered, "left").any() == is_cortex
+
+
 def test_threads_give_the_same_bits(brain):
     with thread_limit(2):
         again = thread_map(parcellated, SIDES)

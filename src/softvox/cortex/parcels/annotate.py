@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.cortex.fsaverage import VERTEX_COUNTS, Annotation, Side, average, globe
-from softvox.cortex.sphere.folds import curvature
+from softvox.cortex.sphere.folds import curvature, z_scores
 from softvox.cortex.surfaces.reconstruct import Surfaces
 from softvox.errors import InputError
 from softvox.jit import kernel
@@ -59,10 +59,6 @@ def _climb(places: NDArray, around: Neighbors, bends: NDArray, strengths: NDArra
         set_row(result, vertex, times(unit(total), RADIUS))
 
 
-def _standard(values: NDArray) -> NDArray:
-    return (values - values.mean()) / max(values.std(), 1e-6)
-
-
 def _settled(white: Mesh, sphere: Mesh, side: Side) -> NDArray:
     """Where to look each vertex up, so that a border near the floor of a sulcus comes to lie in it.
 
@@ -70,9 +66,9 @@ def _settled(white: Mesh, sphere: Mesh, side: Side) -> NDArray:
     since some borders belong on a crown.
     """
     fsaverage, around = average(side), neighbors(white)
-    is_sulcal = smooth(_standard(fsaverage.sulcal_depth) + _standard(fsaverage.curvature), globe().around) / 2
+    is_sulcal = smooth(z_scores(fsaverage.sulcal_depth) + z_scores(fsaverage.curvature), globe().around) / 2
     strengths = 0.5 * values_at(is_sulcal, locate(globe(), sphere.vertices)).clip(0, 1)
-    bends = _standard(curvature(white, around)).clip(-2.5, 2.5)
+    bends = z_scores(curvature(white, around)).clip(-2.5, 2.5)
     places, spare = sphere.vertices.copy(), np.empty_like(sphere.vertices)
     for _ in range(8):
         _climb(places, around, bends, strengths, spare)

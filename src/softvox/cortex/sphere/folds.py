@@ -21,6 +21,10 @@ class Folds(NamedTuple):
     curvature: NDArray
 
 
+def z_scores(values: NDArray) -> NDArray:
+    return (values - values.mean()) / max(values.std(), 1e-6)
+
+
 def curvature(mesh: Mesh, around: Neighbors) -> NDArray:
     """The mean curvature in 1/mm, positive in sulci; smoothed over a few edges."""
     points, normals = mesh.vertices, smooth(vertex_normals(mesh), around, 1)

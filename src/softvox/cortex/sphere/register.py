@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.cortex.fsaverage import Side, average, globe
-from softvox.cortex.sphere.folds import sulcal_depth
+from softvox.cortex.sphere.folds import sulcal_depth, z_scores
 from softvox.cortex.surfaces.reconstruct import Surfaces
 from softvox.space.mesh import Mesh, smooth, transformed, vertex_normals
 from softvox.space.sphere.embed import embedded, turned_to_match
@@ -20,8 +20,7 @@ _DEPTH, _PLACE, _NORMAL = 1.55, 0.039, 1.24
 
 def _features(white: Mesh, depth: NDArray, normals: NDArray) -> NDArray:
     """Depth finds the sulci, the normal tells their two banks apart, and the place says which is which."""
-    standard = (depth - depth.mean()) / max(depth.std(), 1e-6)
-    return np.column_stack([_DEPTH * standard, _PLACE * white.vertices, _NORMAL * normals])
+    return np.column_stack([_DEPTH * z_scores(depth), _PLACE * white.vertices, _NORMAL * normals])
 
 
 def _blurred(features: NDArray, rounds: int) -> NDArray:

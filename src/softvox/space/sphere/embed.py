@@ -1,193 +1,31 @@
 """Laying a hierarchy on the sphere, from the tetrahedron up, without ever flipping a triangle.
 
-A vertex is put back, and later moved, only where all of its triangles face outwards. It goes where they
-are least distorted, by the symmetric Dirichlet energy, which grows without bound as one of them flattens.
+A vertex is put back, and later moved, only where all of its triangles face outwards.
 """
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-from softvox.space.mesh import Neighbors, neighbors, smooth
+from softvox.space.mesh import neighbors
 from softvox.space.sphere import RADIUS
+from softvox.space.sphere.distortion import (
+    NO_PULLS,
+    THINNEST,
+    Rest,
+    make_room,
+    move_vertex,
+    on_sphere,
+    relax,
+    rest_of,
+    single,
+    squared_distance,
+    worst_shape,
+)
 from softvox.space.sphere.hierarchy import Level, Removals, collapsed
-from softvox.space.vectors import Vector, cross, dot, minus, plus, row, set_row, times, unit
-
-_single: Any = np.float32  # a plain literal would turn a kernel's sums into doubles
-_THINNEST = _single(2e-6)  # area over squared sides; well above what single precision could flip
-_CRUSHED = 300.0  # the strain of a triangle at a twelfth of its area
-_inlined = kernel(fastmath=True, forceinline=True, _nrt=False)
-
-
-class Rest(NamedTuple):
-    """The triangles as they would be with no distortion."""
-
-    points: NDArray  # give their shapes
-    scales: NDArray  # of their areas, at each vertex
-    firmness: NDArray
-
-
-@_inlined
-def _squared(a: Vector, b: Vector) -> float:
-    return dot(minus(a, b), minus(a, b))
-
-
-@_inlined
-def _area(a: Vector, b: Vector, c: Vector) -> float:
-    """As seen from the center: negative for a flipped triangle."""
-    return dot(cross(minus(b, a), minus(c, a)), a) * _single(0.5 / RADIUS)
-
-
-@_inlined
-def _on_sphere(a: Vector) -> Vector:
-    return times(unit(a), RADIUS)
-
-
-@_inlined
-def _rest_triangle(points: NDArray, a: int, b: int, c: int) -> tuple[float, float, float, float]:
-    """The squares of the sides that face each corner, and the area; a little nearer to equilateral."""
-    p, q, r = row(points, a), row(points, b), row(points, c)
-    x, y, z = _squared(q, r), _squared(p, r), _squared(p, q)
-    extra = _single(0.05) * (x + y + z) + _single(1e-4)
-    x, y, z = x + extra, y + extra, z + extra
-    return x, y, z, _single(0.25) * math.sqrt(_single(4) * x * y - (x + y - z) * (x + y - z))
-
-
-@kernel(fastmath=True, _nrt=False)
-def _rest_areas(points: NDArray, around: Neighbors, areas: NDArray) -> None:
-    for vertex in range(len(points)):
-        for at in range(around.starts[vertex], around.starts[vertex + 1]):
-            b, c = around.indices[at], around.following[at]
-            if vertex < b and vertex < c:
-                third = _rest_triangle(points, vertex, b, c)[3] * _single(1 / 3)
-                for corner in (np.uint32(vertex), b, c):
-                    areas[corner] += third
-
-
-def rest_of(level: Level) -> Rest:
-    """The level's own shapes, at the areas of the patches that it stands for, which fill the sphere."""
-    areas = np.zeros_like(level.areas)
-    _rest_areas(level.points, level.around, areas)
-    wanted = level.areas * level.slack
-    scales = smooth(wanted, level.around, 1, 0.85) / smooth(areas, level.around, 1, 0.85)
-    return Rest(
-        level.points, scales * _single(4 * math.pi * RADIUS**2 / wanted.sum(dtype=float)), level.firmness
-    )
-
-
-@_inlined
-def _faces_outwards(a: Vector, b: Vector, c: Vector) -> bool:
-    return _area(a, b, c) > _THINNEST * (_squared(a, b) + _squared(b, c) + _squared(c, a))
-
-
-@kernel(fastmath=True, _nrt=False)
-def _move(
-    places: NDArray,
-    vertex: int,
-    ring: NDArray,
-    following: NDArray,
-    first: int,
-    end: int,
-    rest: Rest,
-    pulls: NDArray,
-    rate: float,
-) -> float:
-    """One Newton step for one vertex. Returns the strain of its worst triangle, which is 4 at rest."""
-    here = row(places, vertex)
-    east = unit(cross(here, minus(row(places, ring[first]), here)))
-    north = times(cross(here, east), 1 / RADIUS)
-    force_e = force_n = stiff_ee = stiff_en = stiff_nn = strain = _single(0)
-    for at in range(first, end):
-        b, c = ring[at], following[at]
-        x, y, z, flat = _rest_triangle(rest.points, vertex, b, c)
-        quarter = _single(0.125) / flat
-        weight_b, weight_c, weight_far = (x + y - z) * quarter, (x + z - y) * quarter, (y + z - x) * quarter
-        to_b, to_c = minus(row(places, b), here), minus(row(places, c), here)
-        stretch = weight_b * dot(to_b, to_b) + weight_c * dot(to_c, to_c) + weight_far * _squared(to_b, to_c)
-        per_area = _single(2 * RADIUS) / dot(cross(to_b, to_c), here)
-        scale = (rest.scales[vertex] + rest.scales[b] + rest.scales[c]) * _single(1 / 3)
-        squeeze = (flat * scale * per_area) * (flat * scale * per_area)
-        growth = times(cross(row(places, b), minus(to_c, to_b)), per_area * _single(0.5 / RADIUS))
-        grow_e, grow_n = dot(growth, east), dot(growth, north)
-        strain = max(strain, stretch * per_area * (_single(1) + squeeze))
-        firmness = (rest.firmness[vertex] + rest.firmness[b] + rest.firmness[c]) * _single(1 / 3)
-        spring, barrier = firmness * (_single(1) + squeeze), firmness * stretch * squeeze
-        tension = plus(times(to_b, weight_b * spring), times(to_c, weight_c * spring))
-        force_e += dot(tension, east) + barrier * grow_e
-        force_n += dot(tension, north) + barrier * grow_n
-        barrier *= _single(3)
-        stiff_ee += spring * (weight_b + weight_c) + barrier * grow_e * grow_e
-        stiff_nn += spring * (weight_b + weight_c) + barrier * grow_n * grow_n
-        stiff_en += barrier * grow_e * grow_n
-    if len(pulls):
-        pull = pulls[vertex]
-        force_e += dot(row(pull, 3), east)
-        force_n += dot(row(pull, 3), north)
-        along = dot(row(pull, 0), east), dot(row(pull, 1), east), dot(row(pull, 2), east)
-        stiff_ee += dot(along, east)
-        stiff_en += dot(along, north)
-        stiff_nn += dot((dot(row(pull, 0), north), dot(row(pull, 1), north), dot(row(pull, 2), north)), north)
-    # Scaled first, since a thin triangle's stiffness would overflow when squared.
-    per_trace = _single(1) / (stiff_ee + stiff_nn)
-    ee, en, nn = (
-        stiff_ee * per_trace + _single(1e-5),
-        stiff_en * per_trace,
-        stiff_nn * per_trace + _single(1e-5),
-    )
-    share = rate * per_trace / (ee * nn - en * en)
-    step = plus(
-        times(east, (nn * force_e - en * force_n) * share),
-        times(north, (ee * force_n - en * force_e) * share),
-    )
-    for _ in range(5):
-        there, is_safe = _on_sphere(plus(here, step)), True
-        for at in range(first, end):
-            q, r = row(places, ring[at]), row(places, following[at])
-            is_safe &= _faces_outwards(there, q, r) & (_area(there, q, r) > _single(0.4) * _area(here, q, r))
-        if is_safe:
-            set_row(places, vertex, there)
-            break
-        step = times(step, 0.5)
-    return strain
-
-
-@kernel(_nrt=False)
-def _sweep(places: NDArray, around: Neighbors, rest: Rest, pulls: NDArray, is_due: NDArray) -> int:
-    """Move the vertices that are due; those around crushed triangles stay so. Returns how many moved."""
-    count = 0
-    for vertex in range(len(places)):
-        if is_due[vertex]:
-            first, end = around.starts[vertex], around.starts[vertex + 1]
-            strain = _move(
-                places,
-                np.uint32(vertex),
-                around.indices,
-                around.following,
-                first,
-                end,
-                rest,
-                pulls,
-                _single(1.6),
-            )
-            is_due[vertex], count = strain > _CRUSHED, count + 1
-            if is_due[vertex]:
-                for at in range(first, end):
-                    is_due[around.indices[at]] = True
-    return count
-
-
-@_inlined
-def _worst_shape(here: Vector, places: NDArray, ring: NDArray) -> float:
-    """The least area over squared sides, of the triangles that a vertex would have here."""
-    worst, b = _single(1), row(places, ring[len(ring) - 1])
-    for place in range(len(ring)):
-        c = row(places, ring[place])
-        worst = min(worst, _area(here, b, c) / (_squared(here, b) + _squared(b, c) + _squared(c, here)))
-        b = c
-    return worst
+from softvox.space.vectors import cross, dot, minus, plus, row, set_row, times, unit
 
 
 @kernel(fastmath=True, _nrt=False)
@@ -203,53 +41,33 @@ def _put_back(
         for at in range(first, end):
             mean = plus(mean, times(row(places, log.rings[at]), log.shares[at]))
             following[at] = log.rings[at + 1 if at + 1 < end else first]
-        best = _on_sphere(mean)
-        shape, steps = _worst_shape(best, places, ring), 1
+        best = on_sphere(mean)
+        shape, steps = worst_shape(best, places, ring), 1
         if shape < 0.03:
             # The vertex that it fell onto sees the whole ring, so just inside that corner there is room.
             after, before = minus(row(places, ring[1]), onto), minus(onto, row(places, ring[len(ring) - 1]))
             inwards = unit(plus(unit(cross(onto, after)), unit(cross(onto, before))))
             reach, steps = math.sqrt(max(dot(after, after), dot(before, before))), 4
             for _ in range(48):
-                reach *= _single(0.7)
-                there = _on_sphere(plus(onto, times(inwards, reach)))
-                found = _worst_shape(there, places, ring)
+                reach *= single(0.7)
+                there = on_sphere(plus(onto, times(inwards, reach)))
+                found = worst_shape(there, places, ring)
                 if found > shape:
                     best, shape = there, found
-                elif shape > _THINNEST and 0 < found < 0.3 * shape:
+                elif shape > THINNEST and 0 < found < 0.3 * shape:
                     break
-        is_cramped = shape < 200 * _THINNEST or _squared(best, onto) < (1e-4 * RADIUS) ** 2
-        if shape <= _THINNEST or (is_cramped and turn < missing - 1):
+        is_cramped = shape < 200 * THINNEST or squared_distance(best, onto) < (1e-4 * RADIUS) ** 2
+        if shape <= THINNEST or (is_cramped and turn < missing - 1):
             return turn + 1
         set_row(places, log.removed[turn], best)
         for _ in range(steps):
-            _move(places, log.removed[turn], log.rings, following, first, end, rest, no_pulls, _single(1))
+            move_vertex(
+                places, log.removed[turn], log.rings, following, first, end, rest, no_pulls, single(1)
+            )
     return 0
 
 
-_NO_PULLS = np.zeros((0, 4, 3), np.float32)
-
-
-def relax(places: NDArray, level: Level, rest: Rest, sweeps: int = 1, pulls: NDArray = _NO_PULLS) -> None:
-    """Lessen the distortion, in place.
-
-    `pulls` are outer forces, for one sweep: for each vertex, a 3×3 stiffness, and then the force.
-    """
-    for _ in range(sweeps):
-        is_due = np.ones(len(places), bool)
-        _sweep(places, level.around, rest, pulls, is_due)
-    if not len(pulls):
-        _make_room(places, level.around, rest, is_due)
-
-
-def _make_room(places: NDArray, around: Neighbors, rest: Rest, is_due: NDArray) -> None:
-    """What hangs by a thin neck must widen it, or the vertices to come will find no room there."""
-    budget = 30_000 + np.count_nonzero(is_due)
-    while budget > 0 and is_due.any():
-        budget -= 100 + _sweep(places, around, rest, _NO_PULLS, is_due)
-
-
-def refined(coarser: NDArray, level: Level, rest: Rest) -> NDArray:
+def _refined(coarser: NDArray, level: Level, rest: Rest) -> NDArray:
     """A level's places, from those of the next coarser one."""
     places = np.zeros_like(level.points)
     if level.removals is None:
@@ -259,7 +77,7 @@ def refined(coarser: NDArray, level: Level, rest: Rest) -> NDArray:
         return places
     places[level.removals.kept] = coarser
     following, missing, tries = np.empty_like(level.removals.rings), len(level.removals.removed), 0
-    while left := _put_back(places, level.removals, following, rest, _NO_PULLS, missing):
+    while left := _put_back(places, level.removals, following, rest, NO_PULLS, missing):
         missing, tries = left, tries + 1 if left == missing else 0
         if tries == 50:
             raise ArithmeticError("a part of the surface is too long and thin to lay on a sphere")
@@ -270,7 +88,7 @@ def refined(coarser: NDArray, level: Level, rest: Rest) -> NDArray:
             if tries
             else rest
         )
-        _make_room(places, around, aim, np.diff(around.starts) > 0)
+        make_room(places, around, aim, np.diff(around.starts) > 0)
     return places
 
 
@@ -279,10 +97,10 @@ def embedded(levels: list[Level], start: NDArray | None = None, work: int = 40_0
 
     Each level is swept until about `work` vertices have moved, and at least once.
     """
-    places = refined(np.empty(0), levels[-1], rest_of(levels[-1])) if start is None else start
+    places = _refined(np.empty(0), levels[-1], rest_of(levels[-1])) if start is None else start
     for level in levels[-2::-1]:
         rest = rest_of(level)
-        places = refined(places, level, rest)
+        places = _refined(places, level, rest)
         relax(places, level, rest, min(max(work // len(places), 1), 100))
     return places
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from softvox.jit import kernel
 from softvox.space.sphere import RADIUS
-from softvox.space.sphere.embed import relax, rest_of
+from softvox.space.sphere.distortion import relax, rest_of
 from softvox.space.sphere.hierarchy import Level
 from softvox.space.sphere.locate import Globe, Located, locate
 from softvox.space.vectors import cross, dot, minus, plus, row, set_row, times
