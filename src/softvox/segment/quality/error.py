@@ -16,7 +16,7 @@ _WEIGHTS = {
     "ICV": (1.0, 2.17, 0.35, 0.82, 0.13, 0.14, 0.02, 0.0, 2.13),
 }
 # How far real T2s and FLAIRs lie from their T1s; see benchmarks/tissue/contrasts.py.
-_OTHER_CONTRAST = {"GM": 11.0, "WM": 6.3, "brain": 4.2, "ICV": 3.3}
+_OTHER_CONTRAST = {"GM": 8.4, "WM": 5.4, "brain": 4.3, "ICV": 3.3}
 
 
 def error_sources(metrics: Mapping[str, float], has_skull: bool) -> NDArray:
