@@ -21,13 +21,14 @@ NAMES = [f"sub-0{number}_T1w.nii.gz" for number in range(1, 4)]
 
 # Loaded by every process of a test: the first to draft sub-02's results stops there, and says who it is.
 STALL = """
-import itertools, os, signal, sys, time
+import collections, itertools, os, signal, sys, time
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
-drafts = itertools.count(1)
+drafts = collections.defaultdict(lambda: itertools.count(1))  # by folder
 
 def stall(event, arguments):
-    if event == "open" and "/.sub-02-" in str(arguments[0]) and next(drafts) == 5:
+    folder, is_draft, _ = str(arguments[0]).partition("/.sub-02-") if event == "open" else ("", "", "")
+    if is_draft and next(drafts[folder]) == 5:
         try:
             os.symlink(str(os.getpid()), os.environ["STALLED"])
         except FileExistsError:
@@ -104,15 +105,16 @@ def test_a_killed_process_costs_one_scan(study, processes, tmp_path, runs):
     assert contents(output) == expected
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_study_goes_on_where_it_was(study, processes, tmp_path, runs, stop):
+def test_a_stopped_study_goes_on_where_it_was(study, processes, tmp_path, runs):
     (dataset, expected), output = study, tmp_path / "out"
-    run = processes.start("softvox", "bids", dataset, output, "participant", "--nprocs", 1)
-    processes.stalled_writer()
-    os.killpg(run.pid, stop)
-    assert "Traceback" not in run.communicate(timeout=60)[1] and run.returncode != 0
-    assert bool(leftovers(output)) == (stop == signal.SIGKILL)
-    assert len(segment_study(dataset, output, nprocs=1).segmented) == 2
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        run = processes.start("softvox", "bids", dataset, output, "participant", "--nprocs", 1)
+        processes.stalled_writer()
+        os.killpg(run.pid, stop)
+        assert "Traceback" not in run.communicate(timeout=60)[1] and run.returncode != 0
+        assert bool(leftovers(output)) == (stop == signal.SIGKILL)
+        (tmp_path / "stalled").unlink()
+    assert len(segment_study(dataset, output).segmented) == 2
     assert contents(output) == expected
 
 
@@ -134,9 +136,9 @@ def start_cluster(processes, folder, workers):
     )
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, processes, tmp_path):
+def test_a_lost_worker_costs_nothing_and_a_lost_scheduler_gets_advice(study, processes, tmp_path):
     (dataset, expected), output = study, tmp_path / "out"
-    address, _, workers = start_cluster(processes, tmp_path, 2)
+    address, scheduler, workers = start_cluster(processes, tmp_path, 2)
     run = processes.start("softvox", "bids", dataset, output, "participant", "--scheduler", address)
     writer = processes.stalled_writer()
     assert leftovers(output)
@@ -145,11 +147,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(study, processes,
     assert run.returncode == 0 and out.endswith(" 0 failed\n"), err
     assert contents(output) == expected
 
-
-def test_a_lost_scheduler_ends_the_run_with_advice(study, processes, tmp_path):
-    address, scheduler, _ = start_cluster(processes, tmp_path, 1)
+    # The worker that is left takes a second run, which loses its scheduler.
+    (tmp_path / "stalled").unlink()
     options = ["--scheduler", address, "--participant-label", "02"]
-    run = processes.start("softvox", "bids", study[0], tmp_path / "out", "participant", *options)
+    run = processes.start("softvox", "bids", dataset, tmp_path / "again", "participant", *options)
     processes.stalled_writer()
     scheduler.kill()
     err = run.communicate(timeout=240)[1]
