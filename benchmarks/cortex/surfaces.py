@@ -20,10 +20,12 @@ from softvox.cortex.surfaces.inside import is_inside
 from softvox.cortex.surfaces.reconstruct import reconstruct
 from softvox.errors import InputError
 from softvox.space.mesh import euler_number
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage
 from softvox.threads import thread_limit
 
 PARCELS = np.array([number for number in range(1, 36) if number != 4])
-LIMBIC = (17, 18, 53, 54)
+LIMBIC, HINDBRAIN = (17, 18, 53, 54), (7, 8, 15, 16, 46, 47)
 
 
 def beside_surfaces(sides, path):
@@ -62,10 +64,15 @@ def show_agreement(data):
         scores |= beside_table(sides, case) if (case / "stats.tsv").exists() else {}
         print(f"{case.name:<10}", *(f"{name} {score:.3f} " for name, score in scores.items()))
     for truth in sorted(data.glob("lesions/ms-*/truth.nii.gz")):
-        image = nib.load(truth)
-        points = nib.affines.apply_affine(image.affine, np.argwhere(np.asarray(image.dataobj)))
-        found = [is_inside(points, side.white) for side in both_sides(truth.parent / "t1.nii.gz")]
-        print(f"{truth.parent.name:<10} {np.any(found, axis=0).mean():.1%} of the lesions are inside")
+        print(f"{truth.parent.name:<10} {lesions_inside(truth):.1%} of the cerebrum's lesions are inside")
+
+
+def lesions_inside(truth):
+    image, inputs = nib.load(truth), segmented(truth.parent / "t1.nii.gz")
+    scan, _, regions, *_ = inputs
+    lesions = resample(LabelImage(np.asarray(image.dataobj) > 0, image.affine), regions.shape, scan.affine)
+    points = scan.world_points(lesions & ~np.isin(regions, HINDBRAIN))
+    return np.any([is_inside(points, reconstruct(*inputs, side).white) for side in SIDES], axis=0).mean()
 
 
 def sunk_vertices(side):
