@@ -1,6 +1,6 @@
 """The surfaces' quality metrics on every T1, and on spoilt copies of two, beside how far thickness moved.
 
-    PYTHONPATH=benchmarks/quality python benchmarks/cortex/verdicts.py DATA [--reports FOLDER]
+PYTHONPATH=benchmarks/quality python benchmarks/cortex/verdicts.py DATA [--reports FOLDER]
 """
 
 import argparse
@@ -28,8 +28,16 @@ def show(name, scan, sound=None):
         return print(f"{name:34}refused: {error.problem}", flush=True)
     cortex, flagged = result.cortex, result.judgement.flagged
     moved = f"{mean_thickness(result) - sound:+.2f}" if sound else f"{mean_thickness(result):.2f}"
-    metrics = (f"{key.split('_')[0]} {value:4.1f}{'!' * (key in flagged)}" for key, value in cortex.metrics.items())
-    print(f"{name:34}{result.verdict:6}{moved:>5} mm", *metrics, f"{len(cortex.notes)} n/a", sep="  ", flush=True)
+    metrics = (
+        f"{key.split('_')[0]} {value:4.1f}{'!' * (key in flagged)}" for key, value in cortex.metrics.items()
+    )
+    print(
+        f"{name:34}{result.verdict:6}{moved:>5} mm",
+        *metrics,
+        f"{len(cortex.notes)} n/a",
+        sep="  ",
+        flush=True,
+    )
     return result
 
 
@@ -49,7 +57,11 @@ def main():
         for kind in KINDS:
             for severity in (0.25, 0.55):
                 spoilt = kind(case, severity, np.random.default_rng(0))
-                show(f"  {kind.__name__} {severity}", nib.Nifti1Image(spoilt.data, spoilt.affine), mean_thickness(sound))
+                show(
+                    f"  {kind.__name__} {severity}",
+                    nib.Nifti1Image(spoilt.data, spoilt.affine),
+                    mean_thickness(sound),
+                )
 
 
 if __name__ == "__main__":
