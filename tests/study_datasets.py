@@ -86,7 +86,7 @@ def leftovers(folder):
 
 def synthetic_study(folder, rows, seed=0):
     """A dataset of empty scans with synthetic results. Each row has a `name` and participants.tsv's cells,
-    and may change the fields of its `record` and of what was `measured`."""
+    and may change the fields of its `record` and of what was `measured`, and name its `atlas`."""
     dataset, output, rng = folder / "raw", folder / "out", np.random.default_rng(seed)
     dataset.mkdir(parents=True)
     begin_derivatives(output)
@@ -94,7 +94,7 @@ def synthetic_study(folder, rows, seed=0):
     Image.fromarray(rng.integers(0, 255, (136, 360), np.uint8)).save(picture, "jpeg", quality=15)
     for row in map(dict, rows):
         path, changes = scan_path(dataset, row.pop("name")), row.pop("record", {})
-        measured = row.pop("measured", {})
+        measured, atlas = row.pop("measured", {}), row.pop("atlas", [])
         path.touch()
         contrast = CONTRASTS[suffix_of(path)]
         scan = BidsScan(path.relative_to(dataset).as_posix(), contrast)
@@ -110,6 +110,8 @@ def synthetic_study(folder, rows, seed=0):
             stamps={"scan": stamp(path)},
             digests={"scan": digest(path)},
             dataset=identity,
+            extras=["cortex"] if "cortex" in measured else [],
+            atlas=atlas,
         )
         measurements = Measurements(
             volumes=volumes | {"mask": 1500.0, "ICV": 1500.0, "WMH": 1.0},

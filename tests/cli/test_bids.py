@@ -20,6 +20,7 @@ from study_datasets import (
     scan_path,
     small_phantom,
 )
+from study_parcels import use_fsaverage_surfaces, write_atlas
 
 from softvox import InputError, segment_tissue
 from softvox.study import segment_study, summarize_study
@@ -43,8 +44,9 @@ def finished(tmp_path_factory):
     broken = add_scan(dataset, "sub-05_T1w.nii.gz")
     broken.write_bytes(broken.read_bytes()[:5000])
     output = dataset / "derivatives/softvox"
-    with jobs_run_here():
-        segment_study(dataset, output, participants=["03"], template=True)
+    with jobs_run_here(), pytest.MonkeyPatch.context() as patch:
+        use_fsaverage_surfaces(patch)
+        segment_study(dataset, output, participants=["03"], template=True, atlas=write_atlas(dataset.parent))
         study = segment_study(dataset, output)
     summarize_study(dataset, output)
     return dataset, output, study
@@ -67,7 +69,7 @@ def test_every_scan_gets_the_results_of_a_lone_run(finished, tmp_path):
     segment_tissue(dataset / "sub-01/anat/sub-01_T2w.nii.gz", contrast="t2").save(tmp_path)
     lone = {name: content for name, content in contents(tmp_path).items() if not name.startswith(".")}
     assert lone and lone.items() <= contents(output / "sub-01/anat").items()
-    assert len(list(output.rglob("*_dseg.nii.gz"))) == 3 * (len(NAMES) + 1)
+    assert len(list(output.rglob("*_dseg.nii.gz"))) == 3 * (len(NAMES) + 1) + 1  # the parcels
     assert not leftovers(output)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import nibabel as nib
 import pytest
 from study_datasets import add_scan, make_dataset, read_tsv, scan_path, small_phantom
+from study_parcels import use_fsaverage_surfaces
 
 from softvox.api.compress import compress_file
 from softvox.study import segment_study, segmenter, summarize_study
@@ -146,6 +147,7 @@ def test_maps_once_made_never_go_stale(tmp_path, runs):
 def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, cli, runs):
     pytest.importorskip("nilearn")
     monkeypatch.chdir(tmp_path)
+    use_fsaverage_surfaces(monkeypatch)
     dataset = make_dataset(Path("study"), ["sub-0_T1w.nii"])
     for number in range(1, 5):
         phantom = small_phantom(seed=number)
@@ -161,4 +163,6 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, cli, runs):
             run = cli(*shlex.split(line)[1:])
             assert run.status == 0, run.err
     assert names["z"].get_fdata().any() and len(read_tsv(Path("subgroups.tsv"))) == 5
-    assert all(Path(name).stat().st_size for name in ("hippocampus.png", "age.png", "subgroups_plot.png"))
+    z, measured = names["surface_z"].data.parts["left"], names["measured"]["left"]
+    assert 0.85 < measured.mean() < 0.95 and (z[measured] < -1).all() and not z[~measured].any()  # the old are smaller
+    assert all(Path(f"{name}.png").stat().st_size for name in ("hippocampus", "age", "thinning", "subgroups_plot"))

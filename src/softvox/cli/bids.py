@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed, Template
+from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template
 from softvox.errors import InputError
 
 app = typer.Typer()
@@ -50,6 +50,7 @@ def _summarize(
         f"{len(summary.missing)} without results"
     )
     print("Tables:", *map(typer.format_filename, (summary.table, summary.visits, summary.changes)))
+    print("For ENIGMA:", typer.format_filename(summary.enigma))
     print("Report:", typer.format_filename(summary.report))
 
 
@@ -76,6 +77,8 @@ def bids(
         Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")
     ] = None,
     template: Template = False,
+    cortex: Cortex = False,
+    atlas: Atlas = None,
     nprocs: Annotated[
         int | None,
         typer.Option("--nprocs", "--n_cpus", help="By default, every core that this job was given."),
@@ -114,6 +117,8 @@ def bids(
             contrast=contrast,
             masks=masks,
             template=template,
+            cortex=cortex,
+            atlas=atlas,
             nprocs=nprocs,
             scheduler=scheduler,
             keep_failed=keep_failed,

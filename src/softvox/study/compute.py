@@ -12,10 +12,11 @@ from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option, as_flag
 from softvox.io.atomic import Content
 from softvox.io.bids.derivatives import THUMBNAIL
-from softvox.io.bids.record import Measurements
+from softvox.io.bids.record import Measurements, Parcels
 from softvox.io.names import CHANGE_FILES, segment_endings
 from softvox.report.study.thumbnail import thumbnail
 from softvox.segment.brain.subject import Brain
+from softvox.study.parcels import parcels_from
 from softvox.study.plan import Plan
 from softvox.study.segmenter import Inputs, Segmenter
 from softvox.study.task import Task
@@ -32,8 +33,11 @@ class Computed(NamedTuple):
 def endings(task: Task) -> list[str]:
     if task.is_change:
         return list(CHANGE_FILES)
-    has_template = "template" in task.provenance.extras
-    return [*segment_endings(task.results.scan.contrast, template=has_template), THUMBNAIL]
+    flags = {name: name in task.provenance.extras for name in ("template", "cortex")}
+    return [
+        *segment_endings(task.results.scan.contrast, **flags, atlas=bool(task.provenance.atlas)),
+        THUMBNAIL,
+    ]
 
 
 def _with_cautions(result: _Result, cautions: Sequence[str]) -> _Result:
@@ -49,32 +53,44 @@ def _naming(flair: Path, option: Option) -> str:
     return flair.name if option.name == "flair" else as_flag(option)
 
 
-def _with_any_flair(task: Task, segmenter: Segmenter, plan: Plan) -> tuple[TissueResult, str]:
-    """With the first FLAIR that serves, and its role. A bad FLAIR must not cost its T1."""
+def _with_any_cortex(task: Task, segmenter: Segmenter, flair: Path | None) -> tuple[TissueResult, str]:
+    """And why it has none, if one was asked for. A refused cortex must not cost a scan its volumes."""
+    inputs, extras = Inputs(task.inputs["scan"], flair, task.inputs.get("mask")), task.provenance.extras
+    segment = partial(segmenter.segment, inputs, task.results.scan.contrast)
+    if "cortex" not in extras:
+        return segment(extras), ""
+    try:
+        result = segment(extras, [task.results.output / name for name in task.provenance.atlas])
+        result.raise_if_failed(task.keep_failed)
+        return result, ""
+    except InputError as error:
+        cause = error.advising("").worded(as_flag)
+    # Any refusal or failure but the cortex's comes again.
+    return segment(set(extras) - {"cortex"}), f"It has no cortex: {cause}."
 
-    def segment(flair: Path | None) -> TissueResult:
-        inputs = Inputs(task.inputs["scan"], flair, task.inputs.get("mask"))
-        return segmenter.segment(inputs, task.results.scan.contrast, task.provenance.extras)
 
+def _with_any_flair(task: Task, segmenter: Segmenter, plan: Plan) -> tuple[TissueResult, str, str]:
+    """The same with the first FLAIR that serves, and its role. A bad FLAIR must not cost its T1."""
     unused = []
     for role, flair in ((role, path) for role, path in task.inputs.items() if role.startswith("flair")):
         try:
-            if (result := segment(flair)).verdict != "fail":
-                return result, role
+            result, no_cortex = _with_any_cortex(task, segmenter, flair)
+            if result.verdict != "fail":
+                return result, no_cortex, role
             unused.append(f"Its FLAIR was not used, as the two fail. {' '.join(result.judgement.faults)}")
         except InputError as error:
             cause = plan.study.without_places(error.worded(partial(_naming, flair)), plan.masks)
             unused.append(f"Its FLAIR was not used: {cause}.")
-    result = segment(None)
-    return result if result.verdict == "fail" else _with_cautions(
-        result, [*result.judgement.cautions, *unused]
-    ), ""
+    result, no_cortex = _with_any_cortex(task, segmenter, None)
+    if result.verdict != "fail":
+        result = _with_cautions(result, [*result.judgement.cautions, *unused])
+    return result, no_cortex, ""
 
 
 def _segment(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
-    result, flair_role = _with_any_flair(task, segmenter, plan)
+    result, no_cortex, flair_role = _with_any_flair(task, segmenter, plan)
     result = replace(result, stem=task.results.scan.stem)
-    brain = result.tissues.subject
+    brain, cortex = result.tissues.subject, result.cortex
     measurements = Measurements(
         volumes={name: float(volume) for name, volume in result.volumes.items()},
         regions={name: round(ml, 4) for name, ml in result.region_volumes.items() if not math.isnan(ml)},
@@ -87,6 +103,10 @@ def _segment(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
         has_skull=isinstance(brain, Brain) and brain.has_skull,
         mask_source=brain.mask_source,
         is_partial=bool(result.is_partial),
+        cortex=parcels_from(cortex.desikan_killiany.rows, cortex.no_thickness)
+        if cortex
+        else Parcels(notes=no_cortex),
+        atlas=parcels_from(cortex.atlas.rows, cortex.no_thickness) if cortex and cortex.atlas else Parcels(),
     )
     contents = {**result.contents(task.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
     return Computed(result, contents, measurements)

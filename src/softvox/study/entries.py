@@ -11,6 +11,7 @@ from softvox.segment.brain.coverage import WHOLE_REGION
 from softvox.study.visits import Pair
 
 TISSUES = ("GM", "WM", "CSF", "brain", "mask", "ICV")
+SIDES = ("ctx-lh", "ctx-rh")
 
 
 # Each measure beyond the tissues: sums over both sides, and then single regions. One has a tissue's name.
@@ -51,6 +52,21 @@ class Entry:
         """Of the ICV."""
         icv = self.record.measurements.volumes.get("ICV")
         return {name: 100 * ml / icv for name, ml in self.milliliters.items()} if icv else {}
+
+    @property
+    def is_run_with_cortex(self) -> bool:
+        return self.record.status == "done" and "cortex" in self.record.provenance.extras
+
+    @cached_property
+    def thickness(self) -> dict[str, float]:
+        """Of each side's whole cortex and, as "mean", of both by their areas. Empty unless both have one."""
+        found = self.record.measurements.cortex
+        rows = zip(found.names[-2:], found.thickness_mm[-2:], found.area_mm2[-2:], strict=True)
+        sides = {name: (mm, area) for name, mm, area in rows if mm and area}
+        if tuple(sides) != SIDES:
+            return {}
+        mean = sum(mm * area for mm, area in sides.values()) / sum(area for _, area in sides.values())
+        return {name: mm for name, (mm, _) in sides.items()} | {"mean": mean}
 
     @property
     def lesions_from(self) -> str | None:

@@ -22,11 +22,12 @@ from softvox.io.bids.record import Record
 from softvox.io.bids.rows import some_of
 from softvox.io.outputs import Outputs
 from softvox.report.study.page import StudyPage
-from softvox.study import review
+from softvox.study import enigma, review
 from softvox.study.entries import ChangeEntry, Entry
 from softvox.study.opening import Folder, Study, name_clashes, open_study
+from softvox.study.parcels import atlases_of
 from softvox.study.standing import current_change, current_record
-from softvox.study.tables import CHANGES, VISITS, VOLUMES, table_files
+from softvox.study.tables import CHANGES, VISITS, VOLUMES, cortex_columns, table_files
 from softvox.study.timeline import timelines_of
 from softvox.study.visits import Visits
 
@@ -46,6 +47,7 @@ class StudySummary:
     unused: dict[str, str]  # the dataset's other images, with the reasons
     visits: Path
     changes: Path
+    enigma: Path  # the folder of the tables in ENIGMA's layout
 
 
 def _listed(table: Path) -> set[str]:
@@ -119,6 +121,29 @@ def _gaps(
     ]
 
 
+def _cortex_gaps(done: Sequence[Entry]) -> list[str]:
+    """Of the visits' best scans."""
+    best, warnings = [entry for entry in done if entry.is_best], []
+    for flag, has in (
+        ("--cortex", [entry.is_run_with_cortex for entry in best]),
+        ("--atlas", [bool(entry.record.provenance.atlas) for entry in best]),
+    ):
+        if any(has):
+            lacking = [entry.scan.name for entry, has_it in zip(best, has, strict=True) if not has_it]
+            warnings += _naming(f"Scans that were run without {flag} lack its measures", lacking)
+    thin = [entry.scan.name for entry in best if entry.is_run_with_cortex and not entry.thickness]
+    warnings += _naming("Scans with no mean thickness give the reason in cortex_notes", thin)
+    if (
+        count := len(
+            {tuple(entry.record.provenance.atlas) for entry in done if entry.record.measurements.atlas.names}
+        )
+    ) > 1:
+        warnings.append(
+            f"These results have {count} atlases of yours, each with its own columns: run all with one."
+        )
+    return warnings
+
+
 def summarize_study(
     bids_dir: Folder,
     out_dir: Folder,
@@ -127,7 +152,7 @@ def summarize_study(
     contrast: str | None = None,
     force: bool = False,
 ) -> StudySummary:
-    """Write the tables of scans, visits and changes, and the page, for what `segment_study` has made.
+    """Write the tables of scans, visits and changes, ENIGMA's, and the page, from `segment_study`'s results.
 
     Parameters
     ----------
@@ -151,7 +176,6 @@ def summarize_study(
     orphans = other_results(output, listing.scans)
     # Where no other dataset has left results, the table is this one's, though it may have moved since.
     is_sole = not any(map(study.is_foreign, orphans.values()))
-    outputs = Outputs([*tables, report], study.identity, force=force, any_source=is_sole)
     if not force:
         study.check_is_own(scans)
     clashes, marks = name_clashes(scans), read_marks(study.dataset, output, listing.scans)
@@ -166,13 +190,14 @@ def summarize_study(
     entries, changes = _entries(study, listing.scans, records, covariates, marks.standing)
     suspects, done = review.rank_suspects(entries, changes), [entry for entry in entries if entry.protocol]
     missing = {entry.scan.name: entry.record.cause for entry in entries if not entry.protocol}
-    warnings = review.mixtures(done) + _gaps(entries, changes, covariates, marks)
+    atlases, visits = atlases_of(done), [entry for entry in entries if entry.is_best]
+    warnings = review.mixtures(done) + _cortex_gaps(done) + _gaps(entries, changes, covariates, marks)
     warnings += _naming("Results with no scan in this dataset are left out", list(orphans))
     shown = list(dict.fromkeys([*suspects, *done]))
     page = StudyPage(
         study.dataset.name,
         list(map(review.card, shown)),
-        review.measures(shown, changes),
+        review.measures(shown, changes, atlases),
         list(map(review.change_row, changes)),
         marks.standing,
         marks.checksums | {entry.scan.name: checksum_of(entry.record) for entry in shown},
@@ -182,11 +207,14 @@ def summarize_study(
         review.methods(done, changes),
     )
     contents = [
-        *table_files(VOLUMES, entries, covariates.columns),
-        *table_files(VISITS, [entry for entry in entries if entry.is_best], covariates.columns),
+        *table_files([*VOLUMES, *cortex_columns(atlases, in_percent=False)], entries, covariates.columns),
+        *table_files([*VISITS, *cortex_columns(atlases, in_percent=True)], visits, covariates.columns),
         *table_files(CHANGES, changes, covariates.columns),
         page.render(partial(_thumbnail, output)),
     ]
+    files = dict(zip([*tables, report], contents, strict=True))
+    files |= enigma.table_files(output, visits, has_cortex=bool(atlases))
+    outputs = Outputs(list(files), study.identity, force=force, any_source=is_sole)
     # With no record, as after 0.1.0, nothing tells whether they were edited.
     if not (force or outputs.has_record) and (unknown := [path for path in outputs.paths if path.is_file()]):
         for path in unknown:
@@ -196,11 +224,20 @@ def summarize_study(
             *warnings,
             f"Copies are kept in {KEPT} of the earlier {some_of(path.name for path in unknown)}.",
         ]
-    outputs.write(dict(zip(outputs.paths, contents, strict=True)))
+    outputs.write(files)
     measured, suspect = (
         [entry.scan.name for entry in done],
         {entry.scan.name: entry.cautions for entry in suspects},
     )
     return StudySummary(
-        tables[0], report, measured, suspect, missing, warnings, listing.unused, tables[2], tables[4]
+        tables[0],
+        report,
+        measured,
+        suspect,
+        missing,
+        warnings,
+        listing.unused,
+        tables[2],
+        tables[4],
+        output / enigma.FOLDER,
     )

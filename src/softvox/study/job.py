@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from softvox.errors import InputError
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import ChangeResults, ScanResults
-from softvox.io.bids.record import Provenance, Record
+from softvox.io.bids.record import Record
 from softvox.study.opening import name_clashes
 from softvox.study.plan import Plan
 from softvox.study.task import Task, failure
@@ -71,15 +71,13 @@ class Job:
         """Note how a task ended. A success has its record already; a failure gets one here."""
         record, study = outcome.record, self.plan.study
         if record.status != "done":
-            earlier = results.read_record()
+            made, earlier = record.provenance, (results.read_record() or Record("")).provenance
             # With its extras forgotten, the next run would drop their files.
-            extras = sorted(
-                {*record.provenance.extras, *(earlier.provenance if earlier else Provenance()).extras}
-            )
+            extras, atlas = sorted({*made.extras, *earlier.extras}), made.atlas or earlier.atlas
             record = replace(
                 record,
                 cause=study.without_places(record.cause, self.plan.masks),
-                provenance=replace(record.provenance, dataset=study.identity, extras=extras),
+                provenance=replace(made, dataset=study.identity, extras=extras, atlas=atlas),
             )
             if record.status != "blocked":
                 with suppress(OSError):  # the cause may be this very folder; it is still reported

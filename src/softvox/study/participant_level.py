@@ -1,6 +1,7 @@
 """Segmenting every scan of a BIDS dataset and comparing its visits, with one job for each participant."""
 
 import logging
+import os
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ from pathlib import Path
 from softvox import __version__
 from softvox.anatomy.engine.weights import weights_stamp
 from softvox.errors import InputError, Option, require_extra
+from softvox.io.bids.atlases import keep_copies
 from softvox.io.bids.covariates import read_covariates
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import ChangeResults, begin_derivatives
@@ -38,7 +40,7 @@ class StudyResult:
     compared: list[str] = field(default_factory=list)  # the later scans of the changes that have results
     not_compared: dict[str, str] = field(default_factory=dict)  # and of the rest, with their causes
     stale: list[str] = field(default_factory=list)  # earlier runs' files that stay, since they were edited
-    warnings: list[str] = field(default_factory=list)  # of the tables, the visits' order and the marks
+    warnings: list[str] = field(default_factory=list)  # of the tables, visits, marks and missing cortex
 
 
 def _masks_folder(masks: Folder, output: Path) -> Path:
@@ -56,6 +58,12 @@ def _masks_folder(masks: Folder, output: Path) -> Path:
             parameter="masks",
         )
     return folder
+
+
+def _atlas_files(pair: Sequence[str | os.PathLike[str]]) -> tuple[Path, ...]:
+    from softvox.io.atlas import read_atlas  # with kernels that a plain run need not set up
+
+    return read_atlas(pair).paths
 
 
 def _by_subject(scans: Iterable[BidsScan]) -> dict[str, list[BidsScan]]:
@@ -123,6 +131,8 @@ def _add_outcomes(result: StudyResult, job: Job) -> None:
         if record.status == "done":
             (result.compared if is_change else result.segmented if is_new else result.up_to_date).append(name)
             result.edited.extend(within(map(results.path, record.edited)))
+            if (cortex := record.measurements.cortex).notes and not cortex.names:
+                result.warnings.append(f"{name}: {cortex.notes}")
         elif is_change and record.status == "refused":  # both scans have results, and a rerun would not help
             result.not_compared[name] = record.cause
         else:
@@ -143,6 +153,8 @@ def segment_study(
     contrast: str | None = None,
     masks: Folder | None = None,
     template: bool = False,
+    cortex: bool = False,
+    atlas: Sequence[str | os.PathLike[str]] | None = None,
     nprocs: int | None = None,
     scheduler: str | None = None,
     keep_failed: bool = False,
@@ -157,7 +169,7 @@ def segment_study(
     bids_dir, out_dir : the dataset, and the folder for its derivatives.
     participants, contrast : only these labels, and only the "t1", "t2", "pd" or "flair" scans.
     masks : another pipeline's derivatives, to take brain masks from.
-    template : as for `segment_tissue`.
+    template, cortex, atlas : as for `segment_tissue`. A scan that has their results keeps them current.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
     keep_failed : write the results of scans that fail their check, and count them as segmented.
@@ -178,6 +190,7 @@ def segment_study(
                 "a cluster sets its own size",
                 parameter="nprocs",
             )
+    atlas_files = () if atlas is None else _atlas_files(atlas)
     study, (scans, unused), chosen = open_study(bids_dir, out_dir, participants, contrast)
     mask_folder = None if masks is None else _masks_folder(masks, study.output)
     if not force:
@@ -186,8 +199,11 @@ def segment_study(
     begin_derivatives(study.output)
 
     options = {"version": __version__, "weights": weights_stamp()}
-    extras = [name for name, is_given in {"template": template}.items() if is_given]
-    plan = Plan(study, mask_folder, options, extras, force, keep_failed)
+    flags = {"cortex": cortex or bool(atlas_files), "template": template}
+    extras = [name for name, is_given in flags.items() if is_given]
+    plan = Plan(
+        study, mask_folder, options, extras, keep_copies(study.output, atlas_files), force, keep_failed
+    )
     covariates = read_covariates(study.dataset, scans)
     jobs = _jobs(plan, scans, chosen, marks.standing, timelines_of(covariates, scans))
     try:

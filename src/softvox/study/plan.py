@@ -26,8 +26,9 @@ def _way(output: Path, masks: Path) -> str:
 class Plan:
     study: Study
     masks: Path | None
-    options: dict[str, str]  # these two as in a `Provenance`
+    options: dict[str, str]  # these three as in a `Provenance`
     extras: list[str]
+    atlas: list[str]
     force: bool
     keep_failed: bool
 
@@ -37,14 +38,15 @@ class Plan:
         partners: dict[str, str],
         masked: Mapping[str, BidsScan],
         options: dict[str, str],
-        extras: list[str],
+        extras: Sequence[str] = (),
+        atlas: Sequence[str] = (),
     ) -> Task:
         dataset, way = self.study.dataset, ""
         inputs = {role: dataset / name for role, name in {"scan": results.scan.name, **partners}.items()}
         if self.masks:
             inputs |= {role: find_mask(self.masks, dataset, scan) for role, scan in masked.items()}
             way = _way(self.study.output, self.masks)
-        provenance = Provenance(options, extras, self.study.identity, way, partners)
+        provenance = Provenance(options, list(extras), self.study.identity, way, partners, atlas=list(atlas))
         return Task(results, inputs, provenance, self.force, self.keep_failed)
 
     def scan_task(self, scan: BidsScan, flairs: Sequence[BidsScan]) -> Task:
@@ -58,7 +60,9 @@ class Plan:
         ]
         partners = {f"flair_{rank}" if rank > 1 else "flair": name for rank, name in enumerate(at_hand, 1)}
         extras = sorted({*self.extras, *earlier.extras})
-        return self._task(results, partners, {"mask": scan}, self.options, extras)
+        return self._task(
+            results, partners, {"mask": scan}, self.options, extras, self.atlas or earlier.atlas
+        )
 
     def change_task(self, pair: Pair, records: Mapping[BidsScan, Record]) -> Task:
         partners = {"earlier": pair.earlier.name}
@@ -66,4 +70,4 @@ class Plan:
             partners |= {"earlier_flair": before, "flair": after}
         masked = {"mask": pair.later, "earlier_mask": pair.earlier}
         options = self.options | ({"doubt": pair.doubt} if pair.doubt else {})
-        return self._task(ChangeResults(self.study.output, pair.later), partners, masked, options, [])
+        return self._task(ChangeResults(self.study.output, pair.later), partners, masked, options)

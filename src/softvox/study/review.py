@@ -1,8 +1,10 @@
 """What a reviewer of a study is shown: its suspects, what it mixes, and its page."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from softvox.io.bids.derivatives import THUMBNAIL, ChangeResults
 from softvox.io.bids.marks import GOOD
@@ -10,6 +12,7 @@ from softvox.io.bids.rows import some_of
 from softvox.report.study.page import ChangeRow, Methods, ScanCard
 from softvox.report.study.plot import Measure
 from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.study.parcels import StudyAtlas
 from softvox.study.suspects import Case, find_suspects
 from softvox.study.tables import CHANGED, QUALITY_METRICS
 
@@ -33,6 +36,7 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> l
             entry.protocol,
             entry.age,
             entry.record.measurements.is_partial,
+            entry.thickness,
         )
         for entry in judged
     ]
@@ -46,7 +50,7 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> l
     return list(found)
 
 
-def mixtures(done: Sequence[Entry]) -> list[str]:
+def _kinds(done: Sequence[Entry]) -> dict[str, Counter[str]]:
     """Visits are compared by their best scans, so most of these look only at those."""
     records, best = [entry.record for entry in done], [entry for entry in done if entry.is_best]
     kinds = {
@@ -68,10 +72,15 @@ def mixtures(done: Sequence[Entry]) -> list[str]:
         "protocols": [" ".join(filter(None, entry.protocol[:3])) for entry in best if entry.protocol],
         "sources of lesions": [entry.lesions_from for entry in best if entry.lesions_from],
     }
-    counts = {name: Counter(values).most_common() for name, values in kinds.items()}
+    return {name: Counter(values) for name, values in kinds.items()}
+
+
+def mixtures(done: Sequence[Entry]) -> list[str]:
+    counts = {name: kinds.most_common() for name, kinds in _kinds(done).items()}
+    with_thickness = _kinds([entry for entry in done if entry.thickness])
     return [
         f"These results mix {name} ({some_of(f'{kind}: {count}' for kind, count in found)}), "
-        "which can shift volumes between scans."
+        f"which can shift volumes{' and thickness' * (len(with_thickness[name]) > 1)} between scans."
         for name, found in counts.items()
         if len(found) > 1
     ]
@@ -93,10 +102,22 @@ def card(entry: Entry) -> ScanCard:
     )
 
 
-def measures(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Measure]:
+def _of_parcels(entries: Sequence[Entry], atlas: StudyAtlas) -> Iterator[Measure]:
+    for what, unit, read in (
+        ("thickness", "mm", atlas.thickness),
+        ("area", "mm²", atlas.area),
+        ("volume", "mL", atlas.volume),
+    ):
+        for name, values in zip(atlas.names, np.transpose(list(map(read, entries))), strict=True):
+            yield Measure(f"{atlas.prefix}{name} {what}", f"{atlas.title}: {what}", values, unit)
+
+
+def measures(
+    entries: Sequence[Entry], changes: Sequence[ChangeEntry], atlases: Sequence[StudyAtlas]
+) -> list[Measure]:
     of_later = {change.later: change for change in changes}
     found = [
-        Measure(name, "Volumes", [entry.milliliters.get(name) for entry in entries])
+        Measure(name, "Volumes", [entry.milliliters.get(name) for entry in entries], "mL")
         for name in dict.fromkeys(["hippocampus", "ventricles", *TISSUES, "WMH", *PARTS])
     ]
     for unit, read in (("%", ChangeEntry.percent), ("% a year", ChangeEntry.rate)):
@@ -112,7 +133,11 @@ def measures(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[M
         Measure(title, "Quality", [entry.record.measurements.quality.get(name) for entry in entries])
         for name, title in QUALITY_METRICS.items()
     ]
-    return [measure for measure in found if any(value is not None for value in measure.values)]
+    found.append(
+        Measure("mean thickness", "Cortex", [entry.thickness.get("mean") for entry in entries], "mm")
+    )
+    found += [measure for atlas in atlases for measure in _of_parcels(entries, atlas)]
+    return [measure for measure in found if np.isfinite(np.asarray(measure.values, float)).any()]
 
 
 def change_row(change: ChangeEntry) -> ChangeRow:
@@ -141,5 +166,8 @@ def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
         has_masks=any("mask" in record.provenance.digests for record in records),
         has_flairs=any(record.measurements.lesions for record in records),
         has_template=any("template" in record.provenance.extras for record in records),
+        has_cortex=any(record.measurements.cortex.names for record in records),
+        has_thickness=any(any(record.measurements.cortex.thickness_mm) for record in records),
+        has_atlas=any(record.measurements.atlas.names for record in records),
         has_changes=any(change.record.measurements.changes for change in changes),
     )

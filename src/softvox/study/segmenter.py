@@ -32,7 +32,9 @@ class Segmenter:
             self._files[path] = replace(file, scan=scan)
         return self._files[path]
 
-    def segment(self, inputs: Inputs, contrast: str, extras: Sequence[str] = ()) -> TissueResult:
+    def segment(
+        self, inputs: Inputs, contrast: str, extras: Collection[str] = (), atlas: Sequence[Path] = ()
+    ) -> TissueResult:
         if not extras and inputs in self._results:
             return self._results[inputs]
         try:
@@ -41,6 +43,7 @@ class Segmenter:
                 flair=self.read(inputs.flair) if inputs.flair else None,
                 mask=inputs.mask,
                 contrast=contrast,
+                atlas=atlas or None,
                 keep_failed=True,
                 **dict.fromkeys(extras, True),  # type: ignore[arg-type]
             )

@@ -24,6 +24,7 @@ class Case(NamedTuple):
     protocol: Hashable
     age: float | None
     is_partial: bool
+    thickness: Mapping[str, float]  # the "mean", and each side's
 
 
 class Measure(NamedTuple):
@@ -46,6 +47,10 @@ def _metric(name: str) -> Callable[[Case], float]:
     return lambda case: case.quality.get(name, np.nan)
 
 
+def _thickness_ratio(case: Case) -> float:
+    return 100 * case.thickness["ctx-lh"] / case.thickness["ctx-rh"] if case.thickness else np.nan
+
+
 _EITHER = ("low", "high")
 MEASURES = (
     Measure("ICV, mL", _ratio("ICV", None, 1), _EITHER, 0.11, by_protocol=False),
@@ -55,6 +60,8 @@ MEASURES = (
     Measure(
         "Left hippocampus, % of the right", _ratio("Left-Hippocampus", "Right-Hippocampus"), _EITHER, 0.09
     ),
+    Measure("Mean thickness, mm", lambda case: case.thickness.get("mean", np.nan), _EITHER, 0.04),
+    Measure("Left thickness, % of the right", _thickness_ratio, _EITHER, 0.015),
     Measure("Noise, % of WM", _metric("noise_percent"), ("high",), 0.2),
     Measure("Ripple in WM, %", _metric("ripple_percent"), ("high",), 0.15),
     Measure("GM–WM contrast, %", _metric("contrast_percent"), _EITHER, 0.04),

@@ -1,11 +1,16 @@
-"""The group's three tables. Each column is defined once, for the TSV and for its data dictionary."""
+"""The group's own three tables. Each column is defined once, for the TSV and for its data dictionary."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from softvox.io.delimited import delimited_bytes
 from softvox.io.json_files import json_bytes
 from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.study.parcels import StudyAtlas
 
 _MEANINGS = {
     "GM": "Gray matter",
@@ -33,6 +38,33 @@ class Column(NamedTuple):
     read: Callable[[Any], object]
     units: str = ""
     decimals: int = 3
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        return {self.name: self.description}
+
+    def cells(self, row: Any) -> Sequence[object]:
+        value = self.read(row)
+        return [
+            f"{value:.{self.decimals}f}"
+            if isinstance(value, float)
+            else "n/a"
+            if value in (None, "")
+            else value
+        ]
+
+
+class Columns(NamedTuple):
+    """Numbers of one kind, which are read and written together, as an atlas may have thousands."""
+
+    descriptions: dict[str, str]  # by their names
+    read: Callable[[Any], NDArray]
+    units: str
+    decimals: int = 3
+
+    def cells(self, row: Any) -> Sequence[object]:
+        text = f"%.{self.decimals}f " * len(self.descriptions) % tuple(self.read(row).tolist())
+        return text.replace("nan", "n/a").split()
 
 
 def _item(values: Callable[[Entry], Mapping[str, float]], name: str) -> Callable[[Entry], object]:
@@ -137,6 +169,55 @@ VISITS = (
 )
 
 
+def _of_atlas(atlas: StudyAtlas, in_percent: bool) -> Iterator[Columns]:
+    def named(ending: str, meaning: str) -> dict[str, str]:
+        notes = "atlas_notes" if atlas.prefix else "cortex_notes"
+        return {
+            f"{atlas.prefix}{name}_{ending}": f"{atlas.title}, {name}: {meaning}; {notes} explains an n/a"
+            for name in atlas.names
+        }
+
+    def percents(entry: Entry) -> NDArray:
+        return 100 * atlas.volume(entry) / (entry.record.measurements.volumes.get("ICV") or np.nan)
+
+    volume = "the volume between the white and the pial surface"
+    yield Columns(named("thickness_mm", "the mean thickness"), atlas.thickness, "mm")
+    yield Columns(named("area_mm2", "the white surface's area"), atlas.area, "mm^2", 1)
+    if in_percent:
+        yield Columns(named("percent_icv", volume), percents, "% of ICV", 4)
+    else:
+        yield Columns(named("ml", volume), atlas.volume, "mL")
+
+
+def _cortex_notes(entry: Entry) -> str:
+    return (
+        entry.record.measurements.cortex.notes if entry.is_run_with_cortex else "It was run without --cortex."
+    )
+
+
+def _atlas_notes(entry: Entry) -> str:
+    found = entry.record.measurements
+    if not entry.record.provenance.atlas:
+        return "It was run without --atlas."
+    return found.atlas.notes if found.atlas.names else found.cortex.notes
+
+
+def cortex_columns(atlases: Sequence[StudyAtlas], *, in_percent: bool) -> Iterator[Column | Columns]:
+    """What a table of scans or of visits gains."""
+    if atlases:
+        yield Column(
+            "mean_thickness_mm",
+            "Of both sides' cortex, by area",
+            _item(lambda entry: entry.thickness, "mean"),
+            "mm",
+        )
+        yield Column("cortex_notes", "Why any of the cortex's measures are n/a", _if_done(_cortex_notes))
+    if len(atlases) > 1:
+        yield Column("atlas_notes", "The same for your atlas", _if_done(_atlas_notes))
+    for atlas in atlases:
+        yield from _of_atlas(atlas, in_percent)
+
+
 def _of_change(name: str) -> Iterator[Column]:
     yield Column(
         f"{name}_percent",
@@ -177,19 +258,16 @@ CHANGES = (
 _OURS = {column.name for column in (*VOLUMES, *VISITS, *CHANGES)}
 
 
-def _cell(value: object, decimals: int) -> object:
-    return f"{value:.{decimals}f}" if isinstance(value, float) else "n/a" if value in (None, "") else value
-
-
 def table_files(
-    columns: Sequence[Column],
+    columns: Sequence[Column | Columns],
     rows: Sequence[Entry] | Sequence[ChangeEntry],
     covariates: Mapping[str, Mapping[str, Any]],
 ) -> tuple[bytes, bytes]:
     """The TSV, with the dataset's own columns last, and its JSON."""
     dictionary: dict[str, Any] = {
-        column.name: {"Description": column.description} | ({"Units": column.units} if column.units else {})
+        name: {"Description": description} | ({"Units": column.units} if column.units else {})
         for column in columns
+        for name, description in column.descriptions.items()
     }
     for name, description in covariates.items():
         while name in _OURS or name in dictionary:
@@ -197,7 +275,7 @@ def table_files(
         dictionary[name] = {"Description": "From the dataset's participants or sessions", **description}
     cells = (
         [
-            *(_cell(column.read(row), column.decimals) for column in columns),
+            *chain.from_iterable(column.cells(row) for column in columns),
             *(
                 (row.later if isinstance(row, ChangeEntry) else row).cells.get(name) or "n/a"
                 for name in covariates

@@ -31,9 +31,10 @@ class Task:
         if not (record := self.results.read_record()):
             return None
         made, wanted = record.provenance, self.provenance
-        if (made.options, made.extras, made.stamps.keys()) != (
+        if (made.options, made.extras, made.atlas, made.stamps.keys()) != (
             wanted.options,
             wanted.extras,
+            wanted.atlas,
             self.inputs.keys(),
         ):
             return None

@@ -6,6 +6,7 @@ from itertools import islice
 from softvox import __version__
 from softvox.anatomy.engine.weights import weights_stamp
 from softvox.errors import InputError, as_flag
+from softvox.io.bids.atlases import check_copies
 from softvox.io.bids.dataset import DESCRIPTION
 from softvox.io.bids.record import Record
 from softvox.io.bids.stamps import placeholder, stamp
@@ -39,6 +40,7 @@ def _fresh_record(task: Task, stamps: dict[str, list[int]], segmenter: Segmenter
     outputs = results.outputs(endings(task), inputs, task.force)
     results.adopt(outputs)
     try:
+        check_copies(results.output, task.provenance.atlas)
         outputs.check()
     except InputError as error:
         return failure(error, "blocked")

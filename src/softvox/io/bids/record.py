@@ -1,6 +1,7 @@
 """A `_status.json`: how a scan or a change fared, what it was made from, and what was measured."""
 
 import json
+import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -24,6 +25,7 @@ class Provenance:
     partners: dict[str, str] = field(default_factory=dict)  # the dataset's other inputs
     stamps: dict[str, list[int]] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)
+    atlas: list[str] = field(default_factory=list)  # the copies of the user's two files, within the output
 
     def looks_unchanged(self, role: str, path: Path) -> bool:
         """Whether that input is as it was, so far as can be seen without reading it."""
@@ -35,6 +37,20 @@ class Provenance:
         with suppress(OSError, KeyError):
             return self.looks_unchanged(role, path) or digest(path) == self.digests[role]
         return False
+
+
+@dataclass(frozen=True)
+class Parcels:
+    """One atlas's table, by its columns. The last two names are the sides', "ctx-lh" and "ctx-rh"."""
+
+    names: list[str] = field(default_factory=list)
+    thickness_mm: list[float | None] = field(default_factory=list)
+    area_mm2: list[float | None] = field(default_factory=list)
+    volume_ml: list[float | None] = field(default_factory=list)
+    notes: str = ""  # why any are None, or why there are no parcels
+
+    def __post_init__(self) -> None:
+        self.names[:] = map(sys.intern, self.names)  # or a large study's would take hundreds of megabytes
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,8 @@ class Measurements:
     has_skull: bool = False
     mask_source: str = ""
     is_partial: bool = False
+    cortex: Parcels = field(default_factory=Parcels)  # Desikan-Killiany's
+    atlas: Parcels = field(default_factory=Parcels)  # the user's
 
 
 @dataclass(frozen=True)
@@ -97,6 +115,7 @@ def read_record(path: Path) -> Record | None:
         if content["format"] in (1, _FORMAT):
             found = _from_format_1(content["record"]) if content["format"] == 1 else content["record"]
             provenance, measurements = found.pop("provenance"), found.pop("measurements")
+            measurements |= {name: Parcels(**measurements.get(name, {})) for name in ("cortex", "atlas")}
             return Record(
                 **found, provenance=Provenance(**provenance), measurements=Measurements(**measurements)
             )

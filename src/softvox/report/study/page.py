@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from softvox.report.page import render_page
-from softvox.report.study.plot import Measure, groupings, rounded
+from softvox.report.study.plot import Measure, groupings, packed
 
 # Further thumbnails are linked, and load as they scroll into view, so that a huge study's page still opens.
 EMBEDDED_THUMBNAILS = 1000
@@ -43,6 +43,9 @@ class Methods(NamedTuple):
     has_masks: bool
     has_flairs: bool
     has_template: bool
+    has_cortex: bool
+    has_thickness: bool
+    has_atlas: bool
     has_changes: bool
 
 
@@ -74,7 +77,7 @@ class StudyPage:
             "ages": [card.age for card in self.cards],
             "subjects": [card.subject for card in self.cards],
             "best": [int(card.is_best) for card in self.cards],
-            "measures": list(map(rounded, self.measures)),
+            "measures": list(map(packed, self.measures)),
             "groupings": groupings([card.labels for card in self.cards]),
             "marks": dict(self.marks),
             "checksums": dict(self.checksums),

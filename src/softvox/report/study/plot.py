@@ -1,7 +1,12 @@
 """The data behind the study's plot, which its page draws."""
 
+import base64
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 _MOST_GROUPS = 40
 _MOST_CODES = 6  # a column of more numbers than these is a measurement
@@ -10,8 +15,9 @@ _PREFERRED = ("group", "diagnosis", "cohort", "site")
 
 class Measure(NamedTuple):
     name: str
-    kind: str  # "Volumes" are in milliliters, and can be shown in percent of the one named ICV
-    values: Sequence[float | None]  # one for each scan
+    kind: str  # its heading in the list
+    values: Sequence[float | None] | NDArray  # one for each scan; None or NaN if it has none
+    unit: str = ""  # those in "mL" can be shown in percent of the one named ICV
 
 
 def groupings(labels: Sequence[Mapping[str, str]]) -> list[dict[str, Any]]:
@@ -35,5 +41,10 @@ def groupings(labels: Sequence[Mapping[str, str]]) -> list[dict[str, Any]]:
     )
 
 
-def rounded(measure: Measure) -> dict[str, Any]:
-    return measure._replace(values=[value and round(value, 3) for value in measure.values])._asdict()
+def packed(measure: Measure) -> dict[str, Any]:
+    """Two bytes a value keep a large study's page small. They count `step`s, and the least means none."""
+    values, limits = np.asarray(measure.values, float), np.iinfo(np.int16)
+    is_known = np.isfinite(values)
+    step = 10.0 ** math.ceil(math.log10(max(np.abs(values[is_known]).max() / limits.max, 1e-3)))
+    counts = np.where(is_known, np.rint(values / step), limits.min).astype("<i2")
+    return measure._asdict() | {"values": base64.b64encode(counts.tobytes()).decode(), "step": step}

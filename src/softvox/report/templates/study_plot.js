@@ -2,8 +2,13 @@ const COLORS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 const [LEFT, RIGHT, TOP, BOTTOM] = [70, 850, 12, 396];
 const [plot, legend, measureChoice, groupingChoice, relative, every, unplotted] =
   ["plot", "legend", "measure", "grouping", "relative", "every", "unplotted"].map(id => document.getElementById(id));
-const icv = data.measures.find(measure => measure.name === "ICV")?.values ?? [];
+const icv = unpack(data.measures.find(measure => measure.name === "ICV") ?? {values: ""});
 const hasAges = data.ages.some(age => age !== null);
+
+function unpack({values, step}) {
+  const counts = new Int16Array(Uint8Array.from(atob(values), letter => letter.charCodeAt(0)).buffer);
+  return Array.from(counts, count => count === -32768 ? null : count * step);
+}
 
 function add(parent, tag, attributes, text = "") {
   const shape = parent.appendChild(document.createElementNS(plot.namespaceURI, tag));
@@ -36,14 +41,15 @@ function addTrend(parent, points, color, x, y) {
 function drawPlot() {
   const measure = data.measures[measureChoice.value], grouping = data.groupings[groupingChoice.value];
   if (!measure) return;
-  relative.disabled = measure.kind !== "Volumes" || measure.name === "ICV" || !icv.length;
+  const values = unpack(measure);
+  relative.disabled = measure.unit !== "mL" || measure.name === "ICV" || !icv.length;
   const isRelative = relative.checked && !relative.disabled;
-  const wanted = [...cards.keys()].filter(i => every.checked || data.best[i] || (measure.kind === "Change" && measure.values[i] !== null));
+  const wanted = [...cards.keys()].filter(i => every.checked || data.best[i] || (measure.kind === "Change" && values[i] !== null));
   // With no ages, each group gets a column.
-  const points = wanted.filter(i => measure.values[i] !== null && (!isRelative || icv[i]) && (!hasAges || data.ages[i] !== null)).map(i => ({
+  const points = wanted.filter(i => values[i] !== null && (!isRelative || icv[i]) && (!hasAges || data.ages[i] !== null)).map(i => ({
     i, group: grouping.of[i], isBad: marks.get(cards[i].dataset.scan) === "bad",
     x: hasAges ? data.ages[i] : grouping.of[i] + 0.5 * (i * 0.618 % 1 - 0.5),
-    y: isRelative ? 100 * measure.values[i] / icv[i] : measure.values[i],
+    y: isRelative ? 100 * values[i] / icv[i] : values[i],
   }));
   const left = wanted.length - points.length, drawing = document.createDocumentFragment();
   unplotted.textContent = (left ? `${left} with no age or no such measure ${left > 1 ? "are" : "is"} not shown. ` : "") + (hasAges ? "" : "The dataset gives no ages.");
@@ -58,7 +64,7 @@ function drawPlot() {
   for (const tick of hasAges ? x.ticks : []) add(drawing, "text", {x: x(tick), y: BOTTOM + 17, "text-anchor": "middle"}, tick);
   add(drawing, "polyline", {points: `${LEFT},${TOP} ${LEFT},${BOTTOM} ${RIGHT},${BOTTOM}`, stroke: "#9aa5b5", fill: "none"});
   add(drawing, "text", {x: (LEFT + RIGHT) / 2, y: BOTTOM + 37, "text-anchor": "middle"}, hasAges ? "Age, years" : grouping.name);
-  const title = measure.name + (isRelative ? ", % of ICV" : measure.kind === "Volumes" ? ", mL" : "");
+  const title = measure.name + (isRelative ? ", % of ICV" : measure.unit && `, ${measure.unit}`);
   add(drawing, "text", {transform: `translate(14 ${(TOP + BOTTOM) / 2}) rotate(-90)`, "text-anchor": "middle"}, title);
 
   const visits = Map.groupBy(points.filter(point => hasAges && data.best[point.i]), point => data.subjects[point.i]);
