@@ -8,7 +8,15 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
-from study_datasets import add_scan, contents, make_dataset, read_tsv, scan_path, small_phantom, synthetic_study
+from study_datasets import (
+    add_scan,
+    contents,
+    make_dataset,
+    read_tsv,
+    scan_path,
+    small_phantom,
+    synthetic_study,
+)
 from study_parcels import synthetic_parcels, use_fsaverage_surfaces, write_atlas
 
 from softvox.io.bids.record import Parcels
@@ -98,11 +106,15 @@ def summary(tmp_path_factory):
     cut = {"coverage": 0.899, "note": "cut off"}
     rows = [
         *(scan(f"usual{number}") for number in range(6)),
-        scan("usual0_ses-2"),
+        scan("late_ses-2"),
         scan("thin", (2.0, 2.0)),
         scan("uneven", (2.6, 2.4)),
         scan("other", (2.0, 2.0), voxel=[2, 2, 2]),
-        scan("cut", changes={"ctx-lh-cuneus": cut, "ctx-rh-insula": {"coverage": 0.95}}, coverage={"Left-Thalamus": 0.5}),
+        scan(
+            "cut",
+            changes={"ctx-lh-cuneus": cut, "ctx-rh-insula": {"coverage": 0.95}},
+            coverage={"Left-Thalamus": 0.5},
+        ),
         scan("thick", (2.5, 2.5), {"ctx-lh-cuneus": {"coverage": 0.5}}, "too thick", has_skull=True),
         {"name": "sub-plain_T1w.nii", "age": 30},
         {"name": "sub-refused_T1w.nii", "age": 30, "measured": {"cortex": Parcels(notes="It has none.")}},
@@ -116,7 +128,9 @@ def test_the_tables_have_every_parcel_or_the_reason(summary):
         assert list(table) == list(json.loads(path.with_suffix(".json").read_text()))
         assert len(table.filter(regex="^ctx-").columns) == 3 * 70 and table.columns[-1] == "age"
         assert table[f"atlas_ctx-rh-{SCRIPT}_thickness_mm"].count() == 12
-    assert np.allclose(visits["ctx-rh-insula_percent_icv"], scans["ctx-rh-insula_ml"] / 15, atol=1e-4, equal_nan=True)
+    assert np.allclose(
+        visits["ctx-rh-insula_percent_icv"], scans["ctx-rh-insula_ml"] / 15, atol=1e-4, equal_nan=True
+    )
     scans = scans.set_index("participant_id")
     assert scans.cortex_notes.dropna().to_dict() == {
         "sub-cut": "Cut off: ctx-lh-cuneus.",
@@ -132,10 +146,18 @@ def test_the_tables_have_every_parcel_or_the_reason(summary):
 
 
 def test_thickness_makes_suspects_within_a_protocol_and_is_named_where_it_is_mixed(summary):
-    found = {name.split("/")[0]: [each.split(" at ")[0] for each in why] for name, why in summary.suspect.items()}
-    assert found == {"sub-thin": ["Mean thickness, mm: low"], "sub-uneven": ["Left thickness, % of the right: high"]}
+    found = {
+        name.split("/")[0]: [each.split(" at ")[0] for each in why] for name, why in summary.suspect.items()
+    }
+    assert found == {
+        "sub-thin": ["Mean thickness, mm: low"],
+        "sub-uneven": ["Left thickness, % of the right: high"],
+    }
     text = "\n".join(summary.warnings)
-    assert re.findall(r"mix (\w+).*shift (.*) between", text) == [("stripped", "volumes"), ("protocols", "volumes and thickness")]
+    assert re.findall(r"mix (\w+).*shift (.*) between", text) == [
+        ("stripped", "volumes"),
+        ("protocols", "volumes and thickness"),
+    ]
     assert re.search(r"without --cortex.*\(1\): sub-plain", text) and re.search(r"cortex_notes \(2\)", text)
 
 
@@ -148,12 +170,16 @@ def test_enigmas_tables_have_its_columns_and_units(summary):
         "SubjID,LLatVent,RLatVent,Lthal,Rthal,Lcaud,Rcaud,Lput,Rput,Lpal,Rpal,Lhippo,Rhippo,Lamyg,Ramyg,"
         "Laccumb,Raccumb,ICV"
     )
-    assert volumes.SubjID.is_unique and {"sub-usual0", "sub-usual0_ses-2"} < set(volumes.SubjID)
+    assert volumes.SubjID.is_unique and {"sub-usual0", "sub-late_ses-2"} < set(volumes.SubjID)
     assert np.allclose(volumes.Lthal, 1000 * ours["Left-Thalamus_ml"], atol=0.6, equal_nan=True)
     assert volumes.Lthal.isna().sum() == 1
     for kind, ending in (("ThickAvg", "thickness_mm"), ("SurfAvg", "area_mm2")):
         table = read(f"CorticalMeasuresENIGMA_{kind}.csv")
-        same = {f"{side}_{name}_{kind.lower()}": f"ctx-{side.lower()}h-{name}_{ending}" for side in "LR" for name in PARCELS}
+        same = {
+            f"{side}_{name}_{kind.lower()}": f"ctx-{side.lower()}h-{name}_{ending}"
+            for side in "LR"
+            for name in PARCELS
+        }
         same |= {"LThickness": "ctx-lh_thickness_mm", "RThickness": "ctx-rh_thickness_mm"}
         same |= {"LSurfArea": "ctx-lh_area_mm2", "RSurfArea": "ctx-rh_area_mm2"}
         assert list(table) == ["SubjID", *same, "ICV"] and (table.ICV == 1_500_000).all()
@@ -180,5 +206,7 @@ def test_two_atlases_share_no_column(tmp_path):
 
 def test_a_study_with_no_cortex_shows_none(tmp_path):
     summary = summarize_study(*synthetic_study(tmp_path, [{"name": "sub-1_T1w.nii"}]))
-    assert not re.search("thickness|cortex_|ctx-|Desikan", summary.table.read_text() + summary.report.read_text())
+    assert not re.search(
+        "thickness|cortex_|ctx-|Desikan", summary.table.read_text() + summary.report.read_text()
+    )
     assert [path.name for path in summary.enigma.iterdir()] == ["LandRvolumes.csv"] and not summary.warnings

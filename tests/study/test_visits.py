@@ -164,5 +164,9 @@ def test_the_tutorial_runs_as_written(tmp_path, monkeypatch, cli, runs):
             assert run.status == 0, run.err
     assert names["z"].get_fdata().any() and len(read_tsv(Path("subgroups.tsv"))) == 5
     z, measured = names["surface_z"].data.parts["left"], names["measured"]["left"]
-    assert 0.85 < measured.mean() < 0.95 and (z[measured] < -1).all() and not z[~measured].any()  # the old are smaller
-    assert all(Path(f"{name}.png").stat().st_size for name in ("hippocampus", "age", "thinning", "subgroups_plot"))
+    assert (
+        0.85 < measured.mean() < 0.95 and (z[measured] < -1).all() and not z[~measured].any()
+    )  # the old are smaller
+    assert all(
+        Path(f"{name}.png").stat().st_size for name in ("hippocampus", "age", "thinning", "subgroups_plot")
+    )
