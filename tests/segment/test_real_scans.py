@@ -75,3 +75,8 @@ def test_another_persons_flair_fails(shared_data):
 def test_white_matter_disease_is_no_tumor(shared_data, scan):
     result = segment_tumor(shared_data / f"{scan}.nii.gz")
     assert not result.found and result.lesion_ml > 10
+
+
+def test_slit_ventricles_keep_their_fluid_apart_from_the_cortex(shared_data):
+    fluid, gray, _ = segment_tissue(shared_data / "cortex/nomis-19/t1.nii.gz").tissues.model.means
+    assert fluid < 0.4 * gray

@@ -11,7 +11,7 @@ from softvox.cluster.fitting import memberships
 from softvox.cluster.priors import PriorClusters, fit_prior_fcm
 from softvox.errors import InputError
 from softvox.segment.intensity.bias import BiasField
-from softvox.segment.intensity.sample import flattest, thinned
+from softvox.segment.intensity.sample import even_weights, flattest
 
 _CELLS_A_SIDE = 24
 _RAREST = 1e-4  # the share of the voxels below which a cell's weight is no longer raised
@@ -83,8 +83,11 @@ def fit_classes(
             center[:] = np.median(points[index], axis=0) if len(index) else center
         for channel, field in zip(values, fields, strict=True) if correct_bias else ():
             field.refine(channel, pure)
-    chosen = np.concatenate([centers, *(_corrected(values, fields)[thinned(index)] for index in pure)])
-    clusters = fit_prior_fcm(chosen, centers, memberships(chosen, centers), blends=_blends(centers), tol=0.01)
+    points = _corrected(values, fields)
+    members = [np.vstack([center, points[index]]) for center, index in zip(centers, pure, strict=True)]
+    chosen, weights = np.concatenate(members), even_weights(members)
+    priors = memberships(chosen, centers)
+    clusters = fit_prior_fcm(chosen, centers, priors, blends=_blends(centers), weights=weights, tol=0.01)
     return replace(clusters, sizes=np.ones(len(start)))  # those of the pure voxels say nothing of the rest
 
 

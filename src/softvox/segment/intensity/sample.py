@@ -1,5 +1,6 @@
 """The voxels on which every model of a scan is fitted."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -34,9 +35,9 @@ def flattest(members: NDArray, roughness: NDArray, share: float = 1 / 3) -> NDAr
     return index[rough <= np.partition(rough, rank)[rank]]
 
 
-def thinned(index: NDArray, most: int = 4000) -> NDArray:
-    """Evenly spread among them, as many as a mean and a spread need."""
-    return index[:: len(index) // most + 1]
+def even_weights(classes: Sequence[NDArray]) -> NDArray:
+    """For the classes' joined members. Else a large class's tail would take a scarce one's center."""
+    return np.concatenate([np.full(len(members), 1 / max(len(members), 1)) for members in classes])
 
 
 @kernel(_nrt=False)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.labels import CEREBELLAR_WHITE, CORTEX, LOBES, WHITE_MATTER
 from softvox.segment.brain.subject import Brain, Subject
-from softvox.segment.intensity.sample import FEWEST_SAMPLES, thinned
+from softvox.segment.intensity.sample import FEWEST_SAMPLES
 from softvox.segment.tissue.contrast import probability_of_another
 from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.intensity_model import IntensityModel
@@ -16,7 +16,7 @@ _BEND_RATIOS, _UPSAMPLINGS = (0.13, 0.2), (2.2, 1.0)
 _TIES_FALL = 1.7  # with this power of the pixel's size, as anatomy changes more between larger ones
 _COARSEST_SOURCE = 11  # mm³
 _FEWEST_IN_LOBE, _DARKEST_SHARE = 100, 0.05  # samples
-_RIPPLE_MM = 4
+_RIPPLE_MM, _RIPPLE_POINTS = 4, 4000
 _ONE_SIGMA = 0.68
 _CEILING = 0.999  # of the brightest voxel
 _LEAST_NOISE = 1e-4  # of white matter's level
@@ -61,8 +61,8 @@ def model_metrics(model: IntensityModel) -> dict[str, float]:
 
 def _ripple(brain: Brain, fit: GuidedFit) -> float:
     """The spread of second differences within white matter, along the worst axis: ghosts lie along one."""
-    smooth, voxels = fit.model.smooth, fit.sample.voxels[:, thinned(np.flatnonzero(fit.is_white))]
-    spreads = [0.0]
+    smooth, voxels = fit.model.smooth, fit.sample.voxels[:, fit.is_white]
+    voxels, spreads = voxels[:, :: voxels.shape[1] // _RIPPLE_POINTS + 1], [0.0]
     for step in np.diag(np.rint(_RIPPLE_MM / brain.scan.spacing).astype(int)):
         ends = [np.clip(voxels.T + each, 0, np.array(smooth.shape) - 1).T for each in (step, -step)]
         within = np.all(

@@ -25,7 +25,7 @@ from softvox.cluster.priors import PriorClusters, fit_prior_fcm
 from softvox.errors import InputError
 from softvox.segment.brain.subject import Brain
 from softvox.segment.intensity.bias import BiasField
-from softvox.segment.intensity.sample import FEWEST_SAMPLES, Sample, flattest
+from softvox.segment.intensity.sample import FEWEST_SAMPLES, Sample, even_weights, flattest
 from softvox.segment.tissue.calibration import CALIBRATION
 from softvox.segment.tissue.contrast import name_contrast
 from softvox.segment.tissue.drift import drift_field
@@ -98,6 +98,7 @@ def _cluster(
         priors.T,
         blends=CALIBRATION.blends,
         shifts=shifts.T[..., None],
+        weights=even_weights(sure),
         tol=0.01,
     )
     # The fluid was picked for being alike, so white matter's spread, which is mostly noise, stands for it.
