@@ -38,10 +38,10 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def segment(scan, out, runs=5, **environment):
+def segment(scan, out, runs=5, options=(), **environment):
     """The median seconds and megabytes."""
     command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "softvox", "segment", scan, "-o", out]
-    command.append("--force")  # the scans share their names
+    command += [*options, "--force"]  # the scans share their names
     outputs = [subprocess.check_output(command, env=os.environ | environment).split() for _ in range(runs)]
     return np.median(np.array(outputs, float), axis=0)
 

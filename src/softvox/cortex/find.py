@@ -10,7 +10,7 @@ from softvox.cortex.fsaverage import Annotation, Side, average
 from softvox.cortex.hemisphere import Hemisphere, find_hemisphere
 from softvox.cortex.parcels.annotate import annotate
 from softvox.cortex.parcels.image import parcel_image
-from softvox.cortex.quality import surface_metrics
+from softvox.cortex.quality import surface_metrics, why_no_thickness
 from softvox.cortex.table import Row, rows_of
 from softvox.errors import InputError, Option
 from softvox.segment.stages import Segmentation
@@ -18,7 +18,6 @@ from softvox.space.scan import LabelImage, Scan
 from softvox.threads import thread_map
 
 SIDES: tuple[Side, Side] = ("left", "right")
-THICKEST_SLICE_MM = 2.05  # see docs/results/cortex.md
 
 
 class Parcellation(NamedTuple):
@@ -69,19 +68,8 @@ class Cortex:
         return {name: note for name, note in self._column("note").items() if note}
 
 
-def _no_thickness(segmentation: Segmentation) -> str:
-    brain, contrast = segmentation.brain, segmentation.fit.model.contrast
-    if contrast != "t1":
-        return f"thickness needs a T1, and this is a {contrast.upper()}"
-    if brain.anatomy.appearance.is_infant:
-        return "thickness needs myelinated white matter, and this looks like an infant's"
-    if (longest := brain.scan.spacing.max()) > THICKEST_SLICE_MM:
-        return f"thickness needs voxels of {THICKEST_SLICE_MM:.2g} mm or less, not {longest:.3g}"
-    return ""
-
-
 def find_cortex(segmentation: Segmentation, atlas: Sequence[Annotation] | None = None) -> Cortex:
-    brain, tissues, no_thickness = segmentation.brain, segmentation.tissues, _no_thickness(segmentation)
+    brain, tissues, no_thickness = segmentation.brain, segmentation.tissues, why_no_thickness(segmentation)
     if not brain.window.is_oriented:
         raise InputError(
             (

@@ -1,17 +1,72 @@
 """Whether the surfaces can be trusted. docs/cortex.md defines each metric."""
 
 from collections.abc import Sequence
+from math import inf
 
 import numpy as np
 
 from softvox.anatomy.labels import CORTEX, REGIONS
+from softvox.anatomy.posteriors import LIKELY
 from softvox.cortex.fsaverage import average
 from softvox.cortex.hemisphere import Hemisphere
+from softvox.segment.quality.limits import Limit
 from softvox.segment.stages import Segmentation
 from softvox.space.mesh import vertex_areas
 
+_THICKEST_SLICE_MM = 2.05
+_FINE_MM = 1.3  # a finer scan should be as sharp along one axis as along another
+_LEAST_EVENNESS = 0.78  # sound scans have over 0.85
 _PLAUSIBLE_MM = 1.0, 4.5
-LIMITS = ()
+_LOOK = " Look at the surfaces."
+LIMITS = (
+    Limit("ribbon_percent", 70, -inf, "The surfaces hold only {:.0f}% of one side's cortex." + _LOOK),
+    Limit(
+        "parcel_misfit_percent",
+        14,
+        inf,
+        "One side's parcels are {:.0f}% out of their usual proportions: some may have slipped.",
+    ),
+    Limit("thin_cortex_percent", 12, inf, "{:.0f}% of one side's cortex is under 1 mm thick." + _LOOK),
+    Limit(
+        "thick_cortex_percent",
+        10,
+        inf,
+        "{:.0f}% of one side's cortex is over 4.5 mm thick, as when dura or blur is taken for it." + _LOOK,
+    ),
+    Limit(
+        "voxel_mm",
+        _FINE_MM,
+        inf,
+        "Voxels of {:.1f} mm make the cortex read 0.1 to 0.3 mm too thick. Compare only with scans like it.",
+    ),
+)
+
+
+def _evenness(segmentation: Segmentation) -> float:
+    """The cortex's mean slope along the axis where it is least, over that where it is greatest."""
+    fit, spacing, slopes = segmentation.fit, segmentation.brain.scan.spacing, []
+    voxels, smooth = fit.sample.voxels[:, fit.posteriors.of(CORTEX) > LIKELY].T, fit.model.smooth
+    for step in np.diag(np.rint(1 / spacing).astype(int)):
+        ahead, behind = (
+            smooth.take(np.ravel_multi_index(tuple((voxels + each).T), smooth.shape, "clip"))
+            for each in (step, -step)
+        )
+        slopes.append(np.abs(ahead - behind).sum() / (step @ spacing))
+    return min(slopes) / max(*slopes, 1e-30)
+
+
+def why_no_thickness(segmentation: Segmentation) -> str:
+    """Empty if the scan can show it."""
+    brain, contrast = segmentation.brain, segmentation.fit.model.contrast
+    if contrast != "t1":
+        return f"thickness needs a T1, and this is a {contrast.upper()}"
+    if brain.anatomy.appearance.is_infant:
+        return "thickness needs myelinated white matter, and this looks like an infant's"
+    if (longest := brain.scan.spacing.max()) > _THICKEST_SLICE_MM:
+        return f"thickness needs slices of {_THICKEST_SLICE_MM:.0f} mm or less, not {longest:.3g}"
+    if longest < _FINE_MM and brain.coverage.shows_shape and _evenness(segmentation) < _LEAST_EVENNESS:
+        return "thickness needs thin slices, but this scan is blurred along one axis, as if by thick ones"
+    return ""
 
 
 def _misplaced_share(hemisphere: Hemisphere) -> float:
@@ -36,6 +91,7 @@ def surface_metrics(sides: Sequence[Hemisphere], segmentation: Segmentation) -> 
         "parcel_misfit_percent": 100 * max(map(_misplaced_share, sides)),
     }
     if taken := [side.thickness[side.is_measured] for side in sides if side.is_measured.any()]:
+        metrics["voxel_mm"] = float(np.cbrt(1000 * segmentation.brain.scan.voxel_ml))
         metrics["thin_cortex_percent"] = 100 * max(float(np.mean(mm < _PLAUSIBLE_MM[0])) for mm in taken)
         metrics["thick_cortex_percent"] = 100 * max(float(np.mean(mm > _PLAUSIBLE_MM[1])) for mm in taken)
     return metrics
