@@ -11,6 +11,7 @@ PUBLIC = {
     "softvox.anatomy": "find_anatomy",
     "softvox.study": "segment_study summarize_study",
     "softvox.api.fast": "fast",
+    "softvox.api.recon_all": "recon_all",
     "softvox.api.cluster": "cluster_table",
     "softvox.api.compress": "compress_file decompress_file",
     "softvox.api.compress_many": "compress_files decompress_files",

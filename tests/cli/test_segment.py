@@ -32,6 +32,7 @@ ENDINGS = {
     "quality.json",
     "lesions.tsv",
     "label-WMH_mask.nii.gz",
+    *(f"desc-{kind}_{viewer}.txt" for kind in ("regions", "lobes") for viewer in ("freeview", "itksnap")),
     *(f"desc-{kind}_dseg.{extension}" for kind in ("regions", "lobes") for extension in ("nii.gz", "tsv")),
 }
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.api.tissue_result import TissueResult
 from softvox.io.atomic import Content
+from softvox.io.color_tables import viewer_tables
 from softvox.io.delimited import colors_table, lesions_table, regions_table
 from softvox.io.names import template_endings
 from softvox.io.nifti import Grid, encode_field
@@ -93,6 +94,16 @@ class BrainResult(TissueResult):
     def template_affine(self) -> NDArray | None:
         return self.normalization.template.grid[1] if self.normalization else None
 
+    def _grid_of(self, array: NDArray) -> Grid:
+        """An array of the template's shape lies on the template, unless the scan has that shape too."""
+        if self.normalization and np.shape(array) == self.normalization.template.grid[0]:
+            known = (
+                (self.normalized, *self.modulated.values()) if array.shape == self.grid.shape else (array,)
+            )
+            if any(array is each for each in known):
+                return Grid.placed(*self.normalization.template.grid, "mni")
+        return self.grid
+
     def report(self) -> bytes:
         from softvox.report.tissue import segmentation_report  # imported here, while other threads compress
 
@@ -108,6 +119,8 @@ class BrainResult(TissueResult):
             "desc-regions_dseg.tsv": colors_table(REGIONS),
             "desc-lobes_dseg.nii.gz": self._label_image(regions.lobes),
             "desc-lobes_dseg.tsv": colors_table(LOBES),
+            **viewer_tables("desc-regions", REGIONS),
+            **viewer_tables("desc-lobes", LOBES),
             "label-WMH_mask.nii.gz": self._label_image(self.segmentation.lesions.mask),
             "lesions.tsv": lesions_table(self.lesion_volumes, self.lesion_count),
             "regions.tsv": regions_table(self.region_volumes, self.volumes.get("ICV"), self.coverage),

@@ -10,6 +10,7 @@ from softvox.cortex.find import SIDES, Cortex, Parcellation
 from softvox.cortex.hemisphere import Hemisphere
 from softvox.cortex.parcels.image import parcels_of
 from softvox.io.atomic import Content
+from softvox.io.color_tables import viewer_tables
 from softvox.io.delimited import colors_table, cortex_table
 from softvox.io.gifti import encode_labels, encode_shape, encode_surface
 from softvox.io.names import ATLAS_ENDINGS, CORTEX_ENDINGS
@@ -33,15 +34,17 @@ def _of_side(hemisphere: Hemisphere) -> list[Content]:
 
 
 def cortex_files(cortex: Cortex, as_image: Callable[[NDArray], Content]) -> dict[str, Content]:
+    labels = [*REGIONS, *parcels_of("left"), *parcels_of("right")]
     contents = [
         cortex_table(cortex.desikan_killiany.rows),
         as_image(cortex.image),
-        colors_table([*REGIONS, *parcels_of("left"), *parcels_of("right")]),
+        colors_table(labels),
         *_of_side(cortex.left),
         *_of_side(cortex.right),
         *_labels(cortex.desikan_killiany, "aparc"),
     ]
     files = dict(zip(CORTEX_ENDINGS, contents, strict=True))
+    files |= viewer_tables("desc-regions", labels)  # so that they serve both images
     if cortex.atlas:
         contents = [cortex_table(cortex.atlas.rows), *_labels(cortex.atlas, "atlas")]
         files |= zip(ATLAS_ENDINGS, contents, strict=True)

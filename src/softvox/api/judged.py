@@ -1,5 +1,6 @@
 """What a result with a verdict has, and how it behaves when it has failed."""
 
+import html
 import os
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -37,6 +38,11 @@ class Judged(Result):
 
     @abstractmethod
     def report(self) -> bytes: ...
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the report, in a frame that keeps its styles and scripts apart."""
+        frame = 'title="softvox report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.report().decode())}"></iframe>'
 
     def quality_file(self) -> bytes:
         rounded = [

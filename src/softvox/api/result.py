@@ -3,12 +3,15 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+from nibabel import Nifti1Image, Nifti2Header, Nifti2Image
 from numpy.typing import NDArray
 
+from softvox.errors import InputError
 from softvox.io.atomic import Content, check_outputs
 from softvox.io.nifti import Grid
 from softvox.io.outputs import Outputs, fingerprint
@@ -62,11 +65,14 @@ class Result(ABC):
         """
         return self._write(self.contents(Path(output).expanduser()), output, force)
 
+    def _outputs(self, paths: Sequence[Path], force: bool) -> Outputs:
+        return Outputs(paths, self.source, self.inputs, force)
+
     def _write(
         self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
     ) -> dict[str, Path]:
         paths = {ending: self.path(Path(output).expanduser(), ending) for ending in contents}
-        outputs = Outputs(list(paths.values()), self.source, self.inputs, force)
+        outputs = self._outputs(list(paths.values()), force)
         outputs.write({paths[ending]: content for ending, content in contents.items()}, is_whole=True)
         for path in self._leftovers(outputs, Path(output).expanduser()):
             _log.warning("Note: %s is not from this run. It was edited or is not ours, so it stays.", path)
@@ -99,3 +105,15 @@ class ScanResult(Result):
 
     def on_grid(self, array: NDArray) -> NDArray:
         return self.window.put(array).reshape(self.grid.shape, order="F")
+
+    def _grid_of(self, array: NDArray) -> Grid:
+        return self.grid
+
+    def image(self, array: NDArray) -> Nifti1Image:
+        """One of its arrays, or one made from them, as a nibabel image: `result.image(result.mask)`."""
+        grid = self._grid_of(array)
+        if np.shape(array) != grid.shape:
+            raise InputError(f"expected an array of the shape {grid.shape}, got {np.shape(array)}")
+        data = array.astype(np.uint8) if array.dtype == bool else array
+        kind = Nifti2Image if isinstance(grid.header, Nifti2Header) else Nifti1Image
+        return kind(data, grid.affine, grid.header, dtype=data.dtype)

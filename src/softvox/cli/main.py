@@ -21,6 +21,7 @@ COMMANDS = (
     "tumor",
     "bids",
     "fast",
+    "recon-all",
     "cluster",
     "recognize",
     "compress",
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str]) -> int:
     app = typer.Typer(callback=_softvox, add_completion=False, pretty_exceptions_enable=False)
     # Start-up is much of a run, so only the command that was asked for is imported.
     for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
-        app.add_typer(import_module(f"softvox.cli.{name}").app)
+        app.add_typer(import_module(f"softvox.cli.{name.replace('-', '_')}").app)
     try:
         return app(list(arguments) or ["--help"], prog_name="softvox", standalone_mode=False) or 0
     except typer.TyperException as error:

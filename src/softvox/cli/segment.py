@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template, Threads
-from softvox.cli.verdict import show_verdict
+from softvox.cli.verdict import show_thickness, show_verdict
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -63,11 +63,6 @@ def segment(
         places = (f"{ml:.1f} mL {place}" for place, ml in result.lesion_volumes.items() if place != "total")
         print(f"Lesions: {result.lesion_count}; {', '.join(places)}")
     if result.cortex:
-        rows = result.cortex.desikan_killiany.rows
-        sides = (
-            f"{side} " + (f"n/a ({row.note})" if row.note else f"{row.thickness_mm:.2f} mm")
-            for side, row in (("left", rows["ctx-lh"]), ("right", rows["ctx-rh"]))
-        )
-        print("Thickness:", f"n/a; {why}" if (why := result.cortex.no_thickness) else ", ".join(sides))
+        show_thickness(result.cortex)
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

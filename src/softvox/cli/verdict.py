@@ -1,10 +1,23 @@
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from softvox.cortex.find import Cortex
 
 
 def show_reasons(reasons: Sequence[str]) -> None:
     for reason in reasons:
         print("Warning:", reason, file=sys.stderr)
+
+
+def show_thickness(cortex: "Cortex") -> None:
+    rows = cortex.desikan_killiany.rows
+    sides = (
+        f"{side} " + (f"n/a ({row.note})" if row.note else f"{row.thickness_mm:.2f} mm")
+        for side, row in (("left", rows["ctx-lh"]), ("right", rows["ctx-rh"]))
+    )
+    print("Thickness:", f"n/a; {why}" if (why := cortex.no_thickness) else ", ".join(sides))
 
 
 def show_verdict(verdict: str, reasons: Sequence[str]) -> None:

@@ -97,9 +97,9 @@ def segment_endings(contrast: str, *, template: bool, cortex: bool = False, atla
             "volumes.tsv",
         ),
         *(
-            f"desc-{kind}_dseg.{extension}"
+            f"desc-{kind}_{ending}"
             for kind in ("regions", "lobes")
-            for extension in ("nii.gz", "tsv")
+            for ending in ("dseg.nii.gz", "dseg.tsv", "freeview.txt", "itksnap.txt")
         ),
         *("label-WMH_mask.nii.gz", "lesions.tsv", "regions.tsv"),
         *(template_endings(contrast) if template else ()),

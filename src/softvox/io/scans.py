@@ -49,7 +49,7 @@ def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFi
     return ScanFile(scan, Grid.of(image), file_stem(paths[0]) if paths else "scan", tuple(paths))
 
 
-def _holds_dicom(path: Path) -> bool:
+def holds_dicom(path: Path) -> bool:
     if path.is_dir() or path.suffix.lower() in (".zip", ".dcm", ".ima"):
         return True
     # The voxels of an .img start at its first byte, and can look like anything.
@@ -102,7 +102,7 @@ def read_scan(
     path = Path(source).expanduser()
     if not path.exists():
         raise InputError(f"expected a scan at {path}, but there is no such file or folder")
-    if _holds_dicom(path):
+    if holds_dicom(path):
         return _from_dicom(path, series, contrast)
     if series is not None:
         raise InputError(

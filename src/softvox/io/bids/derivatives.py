@@ -27,6 +27,8 @@ _IGNORED = (
     "*_cortex.tsv",
     "*.gii",
     "*_labels.tsv",
+    "*_freeview.txt",
+    "*_itksnap.txt",
     "*_desc-modulated_volume.nii.gz",
     "*_lesions.tsv",
     "*_report.html",

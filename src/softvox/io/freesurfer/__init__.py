@@ -1,0 +1,1 @@
+"""A subject's folder, as FreeSurfer's recon-all leaves it."""
