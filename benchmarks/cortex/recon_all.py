@@ -111,7 +111,9 @@ def freesurfer(data, scratch):
         ours, theirs = read_stats(scratch / "aomic-1/stats" / name), read_stats(data / "aomic-1" / name)
         print(", ".join(f"{measure} {value / theirs[0][measure]:.3f}" for measure, value in ours[0].items()))
     ours, theirs = (np.array([row[1:7] for row in rows], float).T for _, rows in (ours, theirs))
-    for name, a, b in zip("NumVert SurfArea GrayVol ThickAvg ThickStd MeanCurv".split(), ours, theirs, strict=True):
+    for name, a, b in zip(
+        ["NumVert", "SurfArea", "GrayVol", "ThickAvg", "ThickStd", "MeanCurv"], ours, theirs, strict=True
+    ):
         low, middle, high = np.quantile(a / b, (0, 0.5, 1))
         print(f"{name}: median {middle:.2f}, from {low:.2f} to {high:.2f}, r {np.corrcoef(a, b)[0, 1]:.2f}")
 
@@ -132,12 +134,20 @@ def speed(data, scratch):
         times = [
             [
                 seconds("segment", scan, "--cortex", "-o", scratch / f"{name}-{n}", "--threads", threads),
-                seconds("recon-all", "-i", scan, "-s", f"s{name}-{n}", "-sd", scratch, "-all", "-threads", threads),
+                seconds(
+                    "recon-all", "-i", scan, "-s", f"s{name}-{n}", "-sd", scratch, "-all", "-threads", threads
+                ),
             ]
             for n in range(6)
         ]
         segment, recon = np.median(times[1:], axis=0)
-        print(case, f"{threads} thread(s), wall and CPU:", segment.round(2), recon.round(2), (recon / segment).round(2))
+        print(
+            case,
+            f"{threads} thread(s), wall and CPU:",
+            segment.round(2),
+            recon.round(2),
+            (recon / segment).round(2),
+        )
 
 
 if __name__ == "__main__":

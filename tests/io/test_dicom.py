@@ -12,6 +12,7 @@ from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
 from softvox import InputError, segment_tissue
 from softvox.io.dicom import converter
+from softvox.io.freesurfer.given import whole_series
 from softvox.io.scans import read_scan
 
 
@@ -54,6 +55,12 @@ def test_same_as_its_nifti_and_names_no_patient(cli, folder, is_zipped, tmp_path
     labels, phantom = nib.as_closest_canonical(nib.load(out / "series-7_dseg.nii.gz")), template_phantom()
     assert np.allclose(labels.affine, phantom.affine)
     assert np.array_equal(labels.dataobj, segment_tissue(phantom.image(np.round(phantom.data))).labels)
+
+
+def test_for_recon_all_one_slice_stands_for_its_series(folder):
+    write_series(folder, 8, "t2")
+    assert whole_series(folder / "8-30", None) == (folder, "8")
+    assert whole_series(folder, 7) == (folder, 7)
 
 
 def test_several_series_are_listed(folder):

@@ -15,9 +15,9 @@ from softvox.cortex.find import Cortex
 from softvox.errors import InputError
 from softvox.io.atomic import Content
 from softvox.io.freesurfer.folder import SubjectOutputs, subject_folder
+from softvox.io.freesurfer.formats import MAKER
 from softvox.io.freesurfer.given import imported_scan, whole_series
 from softvox.io.freesurfer.subject import subject_files
-from softvox.io.freesurfer.formats import MAKER
 from softvox.io.json_files import json_bytes
 from softvox.io.outputs import Outputs
 from softvox.io.scans import ScanFile, ScanSource, read_scan

@@ -21,7 +21,7 @@ _TIE_BREAK = np.array([0.004, 0.002, 0.001])
 
 
 def _corners(scan: Scan) -> NDArray:
-    return scan.to_world(np.array(list(product(*((0, side - 1) for side in scan.data.shape)))))
+    return scan.to_world(np.array(list(product(*((-0.5, side - 0.5) for side in scan.data.shape)))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +53,20 @@ class Conformed:
             scan = Scan(scan.data.T, scan.affine[:, _REVERSED])
         return resample(scan, SHAPE, self.affine[:, _REVERSED]).T
 
-    def _box(self, points: NDArray) -> tuple[tuple[slice, ...], tuple[int, ...], NDArray]:
+    def coronal_planes(self, scan: Scan, step: int) -> NDArray:
+        """Every `step`th, and one beyond the last; as the planes of `intensities(scan).T`."""
+        shape = (SHAPE[2] // step + 1, SHAPE[1], SHAPE[0])
+        return resample(scan, shape, self.affine[:, _REVERSED] * [step, 1, 1, 1], outside=1)
+
+    def _box(self, points: NDArray, aside: NDArray | float = 0.0) -> tuple[tuple[slice, ...], tuple[int, ...], NDArray]:
         """The voxels around these points; and the shape and affine of that box, with its axes reversed."""
         voxels = apply_affine(np.linalg.inv(self.affine), points)
         low, high = np.clip([voxels.min(axis=0) - 1, voxels.max(axis=0) + 3], 0, SHAPE).astype(int)
-        affine = self.affine @ from_matvec(np.eye(3), low + _TIE_BREAK)
+        affine = self.affine @ from_matvec(np.eye(3), low + aside)
         return tuple(map(slice, low, high)), tuple(high - low)[::-1], affine[:, _REVERSED]
 
     def labels(self, image: LabelImage) -> NDArray:
-        box, shape, affine = self._box(_corners(image))
+        box, shape, affine = self._box(_corners(image), _TIE_BREAK)
         whole = np.zeros(SHAPE, image.data.dtype, order="F")
         whole[box] = resample(image, shape, affine).T
         return whole

@@ -11,10 +11,10 @@ from softvox.cortex.find import Cortex
 from softvox.io.freesurfer.conform import Conformed
 from softvox.segment.stages import Segmentation
 from softvox.space.scan import LabelImage, Scan
-from softvox.threads import by_slabs
+from softvox.threads import thread_map
 
 _WHITE_LEVEL = 110  # where FreeSurfer puts white matter
-_GAIN_MM = 6  # a bias field is smooth, so it is read this coarsely
+_GAIN_MM = 8  # a bias field is smooth, so it is read this coarsely
 
 
 class Volumes(NamedTuple):
@@ -43,7 +43,7 @@ def _as_bytes(values: NDArray, result: NDArray) -> None:
 
 def _intensities(scan: Scan, segmentation: Segmentation, grid: Conformed) -> tuple[NDArray, NDArray]:
     """The whole head in 8 bits: as it came, and without its bias."""
-    head, gain = grid.intensities(scan), grid.intensities(_gain(segmentation))
+    head, gain = grid.intensities(scan), grid.coronal_planes(_gain(segmentation), _GAIN_MM)
     some = head[::4, ::4, ::4]
     brightest = (
         255 if scan.data.dtype == np.uint8 else np.quantile(some[np.isfinite(some) & (some > 0)], 0.999)
@@ -51,11 +51,13 @@ def _intensities(scan: Scan, segmentation: Segmentation, grid: Conformed) -> tup
     to_orig, to_t1 = 255 / float(brightest), _WHITE_LEVEL / float(segmentation.fit.model.means[2])
     orig, t1 = (np.empty_like(head, np.uint8) for _ in range(2))
 
-    def fill(head: NDArray, gain: NDArray, orig: NDArray, t1: NDArray) -> None:
-        _as_bytes(head * to_orig, orig)
-        _as_bytes(head * to_t1 / np.maximum(gain, np.float32(1e-6)), t1)
+    def fill(plane: int) -> None:
+        before, beyond = divmod(plane, _GAIN_MM)
+        between = gain[before] + beyond / _GAIN_MM * (gain[before + 1] - gain[before])
+        _as_bytes(head.T[plane] * to_orig, orig.T[plane])
+        _as_bytes(head.T[plane] * to_t1 / between, t1.T[plane])
 
-    by_slabs(fill, head.T, gain.T, orig.T, t1.T)
+    thread_map(fill, range(head.shape[2]))
     return orig, t1
 
 
