@@ -1,6 +1,6 @@
 """The whole `segment --cortex` command, beside a plain `segment` and two peers' thickness steps alone.
 
-    PYTHONPATH=benchmarks/tissue python benchmarks/cortex/command_speed.py SCAN... [--peer-python PYTHON] [--ants]
+    PYTHONPATH=benchmarks/tissue python benchmarks/cortex/command_speed.py SCAN...
 
 The peers get softvox's tissues. cat-surf's PBT runs on each side, at 0.5 mm as CAT12 and T1Prep run it, and
 at 1 mm. ANTs' KellyKapowski takes many minutes, so it runs only with --ants, on the first scan.

@@ -211,7 +211,9 @@ def test_thick_slices_have_no_thickness():
 
 def test_nor_have_they_once_they_are_resampled(shared_data):
     image = nib.load(shared_data / "tissue/oasis-1107/t1.nii.gz")
-    blurred = nib.Nifti1Image(ndimage.uniform_filter1d(image.get_fdata(dtype="f4"), 7, axis=2), image.affine)
+    thick = ndimage.uniform_filter1d(image.get_fdata(dtype="f4"), 3, axis=2)[:, :, ::3]
+    resampled = ndimage.affine_transform(thick, [1, 1, 1 / 3], output_shape=image.shape, order=1)
+    blurred = nib.Nifti1Image(resampled, image.affine)
     assert not why_no_thickness(segment_tissue(image).segmentation)
     assert "blurred" in why_no_thickness(segment_tissue(blurred).segmentation)
 

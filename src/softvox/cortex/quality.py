@@ -15,7 +15,7 @@ from softvox.space.mesh import vertex_areas
 
 _THICKEST_SLICE_MM = 2.05
 _FINE_MM = 1.3  # a finer scan should be as sharp along one axis as along another
-_LEAST_EVENNESS = 0.78  # sound scans have over 0.85
+_LEAST_EVENNESS = 0.35  # sound scans have over 0.55, and interpolated slices of 3 mm under 0.25
 _PLAUSIBLE_MM = 1.0, 4.5
 _LOOK = " Look at the surfaces."
 LIMITS = (
@@ -43,16 +43,16 @@ LIMITS = (
 
 
 def _evenness(segmentation: Segmentation) -> float:
-    """The cortex's mean slope along the axis where it is least, over that where it is greatest."""
-    fit, spacing, slopes = segmentation.fit, segmentation.brain.scan.spacing, []
-    voxels, smooth = fit.sample.voxels[:, fit.posteriors.of(CORTEX) > LIKELY].T, fit.model.smooth
-    for step in np.diag(np.rint(1 / spacing).astype(int)):
-        ahead, behind = (
-            smooth.take(np.ravel_multi_index(tuple((voxels + each).T), smooth.shape, "clip"))
-            for each in (step, -step)
+    """The cortex's typical second difference along the axis where it is least, over where it is greatest."""
+    fit, scan, bends = segmentation.fit, segmentation.brain.scan, []
+    voxels = fit.sample.voxels[:, fit.posteriors.of(CORTEX) > LIKELY].T
+    for step in np.diag(np.rint(1 / scan.spacing).astype(int)):
+        behind, here, ahead = (
+            scan.data.take(np.ravel_multi_index(tuple((voxels + each).T), scan.data.shape, "clip"))
+            for each in (-step, 0, step)
         )
-        slopes.append(np.abs(ahead - behind).sum() / (step @ spacing))
-    return min(slopes) / max(*slopes, 1e-30)
+        bends.append(np.median(np.abs(behind + ahead - 2 * here)) / (step @ scan.spacing))
+    return min(bends) / max(bends) if max(bends) else 1.0
 
 
 def why_no_thickness(segmentation: Segmentation) -> str:
@@ -64,7 +64,7 @@ def why_no_thickness(segmentation: Segmentation) -> str:
         return "thickness needs myelinated white matter, and this looks like an infant's"
     if (longest := brain.scan.spacing.max()) > _THICKEST_SLICE_MM:
         return f"thickness needs slices of {_THICKEST_SLICE_MM:.0f} mm or less, not {longest:.3g}"
-    if longest < _FINE_MM and brain.coverage.shows_shape and _evenness(segmentation) < _LEAST_EVENNESS:
+    if longest < _FINE_MM and _evenness(segmentation) < _LEAST_EVENNESS:
         return "thickness needs thin slices, but this scan is blurred along one axis, as if by thick ones"
     return ""
 
