@@ -23,7 +23,7 @@ def use_fsaverage_surfaces(monkeypatch):
 
     monkeypatch.setattr(hemisphere, "reconstruct", reconstruct)
     monkeypatch.setattr(hemisphere, "register", lambda *_: sphere())
-    monkeypatch.setattr(find, "THICKEST_SLICE_MM", 4)
+    monkeypatch.setattr(find, "why_no_thickness", lambda _: "")
     monkeypatch.setattr(quality, "LIMITS", ())
 
 

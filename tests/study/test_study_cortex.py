@@ -198,6 +198,12 @@ def test_the_page_plots_every_parcel(summary, browse):
         assert "Desikan-Killiany" in page.locator("#methods").text_content()
 
 
+def test_a_scan_with_a_thickness_stands_for_its_visit(tmp_path):
+    coarse = scan("1_run-2") | {"record": {"verdict": "check", "reasons": ["Its voxels are large."]}}
+    summary = summarize_study(*synthetic_study(tmp_path, [scan("1_run-1", no_thickness="too thick"), coarse]))
+    assert [row["mean_thickness_mm"] for row in read_tsv(summary.visits)] == ["2.500"]
+
+
 def test_two_atlases_share_no_column(tmp_path):
     summary = summarize_study(*synthetic_study(tmp_path, [scan("1"), scan("2") | {"atlas": ["a", "b"]}]))
     cells = [[row[f"atlas{number}_ctx-lh_ml"] for number in (1, 2)] for row in read_tsv(summary.table)]

@@ -60,12 +60,10 @@ def _with_any_cortex(task: Task, segmenter: Segmenter, flair: Path | None) -> tu
     if "cortex" not in extras:
         return segment(extras), ""
     try:
-        result = segment(extras, [task.results.output / name for name in task.provenance.atlas])
-        result.raise_if_failed(task.keep_failed)
-        return result, ""
+        return segment(extras, [task.results.output / name for name in task.provenance.atlas]), ""
     except InputError as error:
         cause = error.advising("").worded(as_flag)
-    # Any refusal or failure but the cortex's comes again.
+    # Any refusal but the cortex's comes again.
     return segment(set(extras) - {"cortex"}), f"It has no cortex: {cause}."
 
 

@@ -82,7 +82,12 @@ class Visits:
         )
 
     def best(self) -> list[BidsScan]:
-        return [min(scans, key=self._flaws) for visit in self._by_visit if (scans := self._usable(*visit))]
+        def rank(scan: BidsScan) -> tuple[float, ...]:
+            """Large voxels earn a thickness a check, which a scan too coarse for any is spared."""
+            flaws, thickness = self._flaws(scan), self.records[scan].measurements.cortex.thickness_mm
+            return *flaws[:2], not any(thickness), *flaws[2:]
+
+        return [min(scans, key=rank) for visit in self._by_visit if (scans := self._usable(*visit))]
 
     def _cost(self, scans: tuple[BidsScan, BidsScan]) -> tuple[float, ...]:
         contrast, *flaws = (a + b for a, b in zip(*map(self._flaws, scans), strict=True))
