@@ -14,8 +14,8 @@ from phantoms import template_phantom
 from scipy import ndimage
 
 from softvox import InputError, segment_tissue
-from softvox.cortex.find import SIDES, find_cortex
-from softvox.cortex.fsaverage import average
+from softvox.cortex.find import find_cortex
+from softvox.cortex.fsaverage import SIDES, average
 from softvox.cortex.quality import LIMITS, surface_metrics, why_no_thickness
 from softvox.io.atlas import read_atlas
 from softvox.io.names import segment_endings

@@ -6,7 +6,8 @@ from functools import partial
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import REGIONS
-from softvox.cortex.find import SIDES, Cortex, Parcellation
+from softvox.cortex.find import Cortex, Parcellation
+from softvox.cortex.fsaverage import SIDES
 from softvox.cortex.hemisphere import Hemisphere
 from softvox.cortex.parcels.image import parcels_of
 from softvox.io.atomic import Content

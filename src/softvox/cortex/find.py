@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from softvox.cortex.fsaverage import Annotation, Side, average
+from softvox.cortex.fsaverage import SIDES, Annotation, average
 from softvox.cortex.hemisphere import Hemisphere, find_hemisphere
 from softvox.cortex.parcels.annotate import annotate
 from softvox.cortex.parcels.image import parcel_image
@@ -16,8 +16,6 @@ from softvox.errors import InputError, Option
 from softvox.segment.stages import Segmentation
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import thread_map
-
-SIDES: tuple[Side, Side] = ("left", "right")
 
 
 class Parcellation(NamedTuple):

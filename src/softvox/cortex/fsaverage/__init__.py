@@ -15,6 +15,7 @@ BUNDLE = Path(__file__).with_name("fsaverage5.npz")
 VERTEX_COUNTS = {"fsaverage5": 10_242, "fsaverage6": 40_962, "fsaverage": 163_842}
 
 Side = Literal["left", "right"]
+SIDES: tuple[Side, Side] = ("left", "right")
 
 
 class Annotation(NamedTuple):

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import Label, numbers_of
-from softvox.cortex.fsaverage import Side, average
+from softvox.anatomy.labels import CORTEX, Label
+from softvox.cortex.fsaverage import SIDES, Side, average
 from softvox.cortex.surfaces.reconstruct import Surfaces
 from softvox.space.mesh import transformed
 from softvox.space.nearest import nearest_points
@@ -15,7 +15,6 @@ from softvox.space.scan import LabelImage
 from softvox.threads import thread_map
 
 _BASES = {"left": 1000, "right": 2000}
-_CORTEX = dict(zip(_BASES, numbers_of("Cerebral-Cortex"), strict=True))
 
 
 @cache
@@ -48,7 +47,7 @@ def parcel_image(regions: LabelImage, sides: Mapping[Side, tuple[Surfaces, NDArr
             points = np.stack(
                 [white + np.float32(depth) * (pial - white) for depth in (0.1, 0.5, 0.9)], axis=1
             )
-            is_cortex = regions.data == _CORTEX[side]
+            is_cortex = regions.data == CORTEX[SIDES.index(side)]
             nearest = nearest_points(is_cortex, regions.spacing, points.reshape(-1, 3))
             image[is_cortex] = _BASES[side] + labels[named][nearest // 3]
 

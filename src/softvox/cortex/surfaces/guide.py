@@ -9,28 +9,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, WHITE_MATTER_LESION, numbers_of
+from softvox.anatomy.labels import (
+    CORTEX,
+    DIENCEPHALON,
+    LEFT_REGIONS,
+    LIMBIC,
+    MASS_OR_CAVITY,
+    NUCLEI,
+    OUTER_FLUID,
+    RIGHT_REGIONS,
+    VENTRICLES,
+    WHITE_MATTER,
+    WHITE_MATTER_LESION,
+    numbers_of,
+)
+from softvox.cortex.fsaverage import SIDES
 from softvox.errors import InputError
 from softvox.space.blur import blur
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
 from softvox.space.scan import Scan, bounding_box
 
-SIDES = ("left", "right")
-
-_WHITE, _CORTEX = numbers_of("Cerebral-White-Matter"), numbers_of("Cerebral-Cortex")
-_PUTAMEN, _VENTRICLES = numbers_of("Putamen"), numbers_of("Lateral-Ventricle")
-_LIMBIC = numbers_of("Hippocampus", "Amygdala")
-_DEEP = (
-    "Lateral-Ventricle",
-    "Inf-Lat-Vent",
-    "Thalamus",
-    "Caudate",
-    "Putamen",
-    "Pallidum",
-    "Accumbens-area",
-    "VentralDC",
-)
 _MARGIN = 4  # mm around the side
 _FINEST = 0.8  # mm; finer voxels would cost memory, and the meshes could not follow them
 _LEAST_WHITE_ML = 1
@@ -64,17 +63,19 @@ def _among(regions: NDArray, *numbers: int) -> NDArray:
 
 
 def _enclosed(side: int) -> list[int]:
-    return [numbers_of(name)[side] for name in _DEEP] + list(_LIMBIC[side::2])
+    """The nuclei and ventricles of one side. The third and the fourth have none."""
+    own = {region.number for region in (LEFT_REGIONS, RIGHT_REGIONS)[side]}
+    return [number for number in NUCLEI + DIENCEPHALON + VENTRICLES if number in own]
 
 
 def _grid_around(scan: Scan, regions: NDArray, side: int) -> tuple[list[NDArray], NDArray]:
     """The places of a grid's planes along each of the scan's axes, and its affine."""
-    if np.count_nonzero(regions == _WHITE[side]) * scan.voxel_ml < _LEAST_WHITE_ML:
+    if np.count_nonzero(regions == WHITE_MATTER[side]) * scan.voxel_ml < _LEAST_WHITE_ML:
         raise InputError(
             f"expected white matter in the {SIDES[side]} hemisphere, but found none",
             "give a scan of the whole brain, or leave out the cortex",
         )
-    box = bounding_box(_among(regions, _WHITE[side], _CORTEX[side], *_enclosed(side)))
+    box = bounding_box(_among(regions, WHITE_MATTER[side], CORTEX[side], *_enclosed(side)))
     steps, margins = np.maximum(_FINEST / scan.spacing, 1), np.ceil(_MARGIN / scan.spacing)
     planes = [
         np.arange(part.start - margins[n], part.stop + margins[n], steps[n]) for n, part in enumerate(box)
@@ -96,20 +97,20 @@ def _cut_out(array: NDArray, planes: list[NDArray]) -> NDArray:
 
 def _sort_voxels(regions: NDArray, spacing: NDArray, side: int) -> tuple[NDArray, NDArray]:
     """Those that may hold this side's tissue, and those that its white surface must enclose."""
-    own, other = (_among(regions, _WHITE[n], _CORTEX[n], *_enclosed(n)) for n in (side, 1 - side))
+    own, other = (_among(regions, WHITE_MATTER[n], CORTEX[n], *_enclosed(n)) for n in (side, 1 - side))
     is_nearer = blur(own.view(np.int8) - other.view(np.int8), 3 / spacing) > 0
     lesions = _among(regions, WHITE_MATTER_LESION.number, MASS_OR_CAVITY.number) & is_nearer
     filled = _among(regions, *_enclosed(side)) | lesions
-    is_white, is_cortex = regions == _WHITE[side], regions == _CORTEX[side]
+    is_white, is_cortex = regions == WHITE_MATTER[side], regions == CORTEX[side]
     filled |= is_white & (dilate(filled, 1.8) | ~dilate(is_cortex, 2))
     # The claustrum looks like cortex, and lies within about 3 mm of the putamen.
-    filled |= (is_white | is_cortex) & (blur(regions == _PUTAMEN[side], 2 / spacing) > 0.05)
+    filled |= (is_white | is_cortex) & (blur(regions == numbers_of("Putamen")[side], 2 / spacing) > 0.05)
     return own | lesions | (regions == OUTER_FLUID.number) & is_nearer, filled
 
 
 def _with_pure_fluid(class_means: NDArray, scan: Scan, regions: NDArray, noise: float) -> NDArray:
     """In small ventricles, a T1's fluid may be fitted to mixed voxels, which would thin the whole cortex."""
-    values = scan.data[_among(regions, *_VENTRICLES)]
+    values = scan.data[_among(regions, *numbers_of("Lateral-Ventricle"))]
     values = values[values > 0]  # a skull-stripping may have blanked some
     if not len(values) or not class_means[0] < class_means[1] < class_means[2]:
         return class_means
@@ -160,8 +161,8 @@ def guide_of(
         white=at_1_mm(white),
         tissue=at_1_mm(tissue),
         filled=at_1_mm(filled),
-        cortex=at_1_mm(regions == _CORTEX[side]),
-        limbic=at_1_mm(_among(regions, *_LIMBIC)),
+        cortex=at_1_mm(regions == CORTEX[side]),
+        limbic=at_1_mm(_among(regions, *LIMBIC)),
         affine=affine @ np.linalg.inv(to_millimeters),
         inner=Scan((shade - gray) / (1 - gray), to_millimeters),
         outer=Scan(outer, to_millimeters),

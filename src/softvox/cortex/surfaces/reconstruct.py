@@ -1,11 +1,12 @@
 """From a segmented scan to one side's surfaces."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from numpy.typing import NDArray
 
-from softvox.cortex.surfaces.guide import SIDES, guide_of
+from softvox.cortex.fsaverage import SIDES, Side
+from softvox.cortex.surfaces.guide import guide_of
 from softvox.cortex.surfaces.pial import pial_surface
 from softvox.cortex.surfaces.thickness import thickness, vertex_volumes
 from softvox.cortex.surfaces.wall import cortical_vertices
@@ -39,7 +40,7 @@ def reconstruct(
     regions: NDArray,
     class_means: NDArray,
     noise: float,
-    side: Literal["left", "right"],
+    side: Side,
 ) -> Surfaces:
     """`scan` is bias-corrected, and `class_means` are its CSF, GM and WM. The arrays share its grid.
 

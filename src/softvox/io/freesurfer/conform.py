@@ -58,7 +58,9 @@ class Conformed:
         shape = (SHAPE[2] // step + 1, SHAPE[1], SHAPE[0])
         return resample(scan, shape, self.affine[:, _REVERSED] * [step, 1, 1, 1], outside=1)
 
-    def _box(self, points: NDArray, aside: NDArray | float = 0.0) -> tuple[tuple[slice, ...], tuple[int, ...], NDArray]:
+    def _box(
+        self, points: NDArray, aside: NDArray | float = 0.0
+    ) -> tuple[tuple[slice, ...], tuple[int, ...], NDArray]:
         """The voxels around these points; and the shape and affine of that box, with its axes reversed."""
         voxels = apply_affine(np.linalg.inv(self.affine), points)
         low, high = np.clip([voxels.min(axis=0) - 1, voxels.max(axis=0) + 3], 0, SHAPE).astype(int)
