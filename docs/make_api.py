@@ -9,7 +9,8 @@ PAGE = Path(__file__).with_name("api.md")
 PUBLIC = {
     "softvox": "segment_tissue measure_change segment_tumor InputError",
     "softvox.anatomy": "find_anatomy",
-    "softvox.study": "segment_study summarize_study",
+    "softvox.api.study": "segment_study",
+    "softvox.api.study_group": "summarize_study",
     "softvox.api.fast": "fast",
     "softvox.api.recon_all": "recon_all",
     "softvox.api.cluster": "cluster_table",

@@ -15,6 +15,8 @@ RELEASED = {
     "softvox.api.compress_many": "compress_files decompress_files",
     "softvox.api.fast": "fast",
     "softvox.api.recognize": "load_classifier save_classifier train predict group",
+    "softvox.api.study": "segment_study",
+    "softvox.api.study_group": "summarize_study",
     "softvox.cluster": "FuzzyCMeans DMGAFuzzyCMeans FBACN KMeans NoiseCMeans PossibilisticCMeans LpCMeans "
     "EpsilonInsensitiveCMeans CoincidentCentersWarning fit_fcm fit_kmeans fit_fbacn memberships cmeans "
     "cmeans_predict choose_k fuzzy_silhouette xie_beni partition_coefficient",
@@ -25,7 +27,6 @@ RELEASED = {
     "softvox.recognize": "KMeansCNNClassifier",
     "softvox.segment": "",
     "softvox.space.scan": "Scan",
-    "softvox.study": "segment_study summarize_study",
     "softvox.threads": "thread_limit",
 }
 

@@ -193,7 +193,7 @@ ROWS = [
     Row(
         "bids",
         "bids study out participant",
-        "from softvox.study import segment_study\n#timed\nsegment_study('study', 'out')",
+        "from softvox.api.study import segment_study\n#timed\nsegment_study('study', 'out')",
         files("study/*/*/*.nii.gz"),
     ),
     *_codec("3-D", "head"),

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from softvox.study import summarize_study
+from softvox.api.study_group import summarize_study
 from softvox.study.parcels import parcels_from
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))

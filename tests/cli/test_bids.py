@@ -23,7 +23,8 @@ from study_datasets import (
 from study_parcels import use_fsaverage_surfaces, write_atlas
 
 from softvox import InputError, segment_tissue
-from softvox.study import segment_study, summarize_study
+from softvox.api.study import segment_study
+from softvox.api.study_group import summarize_study
 
 NAMES = [
     "sub-01_T1w.nii.gz",
@@ -165,8 +166,8 @@ def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     assert redone() == ["sub-01"]
     (output / "sub-01/anat/sub-01_label-GM_probseg.nii.gz").write_bytes(b"cut")
     assert (redone(), redone(force=True)) == ([], ["sub-01"])
-    for module in ("participant_level", "work"):
-        monkeypatch.setattr(f"softvox.study.{module}.__version__", "99")
+    for module in ("api.study", "study.work"):
+        monkeypatch.setattr(f"softvox.{module}.__version__", "99")
     assert redone(participants=["01"]) == ["sub-01"]
     assert "mix softvox versions" in summarize_study(dataset, output).warnings[0]
     assert redone() == ["sub-02"]

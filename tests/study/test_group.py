@@ -8,9 +8,9 @@ import pytest
 from study_datasets import read_tsv, scan_path, synthetic_study
 
 from softvox import InputError
+from softvox.api.study_group import summarize_study
 from softvox.io.bids.dataset import find_scans
 from softvox.io.bids.marks import read_marks
-from softvox.study import summarize_study
 
 SCRIPT = '</script><img src="x" onerror="console.log(1)">'
 NOISY = {"noise_percent": 9.0, "contrast_to_noise": 4.0, "bias_range_percent": 20.0}

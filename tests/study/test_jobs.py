@@ -7,8 +7,10 @@ import pytest
 from study_datasets import add_scan, make_dataset, read_tsv, scan_path
 
 from softvox import measure_change
+from softvox.api.study import segment_study
+from softvox.api.study_group import summarize_study
 from softvox.segment.brain import find
-from softvox.study import local, segment_study, segmenter, summarize_study, work
+from softvox.study import local, segmenter, work
 
 ALL = [f"sub-1_ses-{session}_{suffix}.nii" for session in (1, 2, 3) for suffix in ("T1w", "FLAIR")]
 

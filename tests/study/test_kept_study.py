@@ -5,9 +5,9 @@ from pathlib import Path
 
 from study_datasets import read_tsv, scan_path
 
+from softvox.api.study_group import summarize_study
 from softvox.io.bids.dataset import find_scans
 from softvox.io.bids.derivatives import ChangeResults, ScanResults
-from softvox.study import summarize_study
 
 TABLES = "group_volumes.tsv", "group_visits.tsv", "group_changes.tsv"
 

@@ -19,9 +19,10 @@ from study_datasets import (
 )
 from study_parcels import synthetic_parcels, use_fsaverage_surfaces, write_atlas
 
+from softvox.api.study import segment_study
+from softvox.api.study_group import summarize_study
 from softvox.io.bids.record import Parcels
 from softvox.segment.brain import find
-from softvox.study import segment_study, summarize_study
 from softvox.study.parcels import parcels_from
 
 SCRIPT = '=1+1,"</script><img src=x onerror=console.log(1)>'

@@ -12,7 +12,9 @@ from study_datasets import add_scan, make_dataset, read_tsv, scan_path, small_ph
 from study_parcels import use_fsaverage_surfaces
 
 from softvox.api.compress import compress_file
-from softvox.study import segment_study, segmenter, summarize_study
+from softvox.api.study import segment_study
+from softvox.api.study_group import summarize_study
+from softvox.study import segmenter
 from softvox.study.opening import Study
 
 
@@ -49,7 +51,7 @@ def test_flairs_are_paired_sessions_compared_and_both_kept_current(tmp_path, run
     assert "FLAIR was not used" in summary.suspect[change["later_scan"]][0]
     assert str(tmp_path) not in summary.table.read_text()
 
-    monkeypatch.setattr("softvox.study.participant_level.weights_stamp", lambda: "other")
+    monkeypatch.setattr("softvox.api.study.weights_stamp", lambda: "other")
     causes = segment_study(dataset, output, contrast="t1").failed.values()
     assert ["weights other" in cause for cause in causes] == [True, True]
 

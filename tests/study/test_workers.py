@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from study_datasets import contents, leftovers, make_dataset
 
-from softvox.study import segment_study
+from softvox.api.study import segment_study
 from softvox.study.local import granted_cores
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")

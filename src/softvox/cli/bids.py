@@ -37,7 +37,7 @@ def _name_unused(unused: dict[str, str]) -> None:
 def _summarize(
     bids_dir: Path, out_dir: Path, participants: list[str], contrast: str | None, force: bool
 ) -> None:
-    from softvox.study import summarize_study
+    from softvox.api.study_group import summarize_study
 
     summary = summarize_study(bids_dir, out_dir, participants=participants, contrast=contrast, force=force)
     _name_unused(summary.unused)
@@ -105,7 +105,7 @@ def bids(
     if level is Level.group:
         return _summarize(bids_dir, out_dir, participants, contrast, force)
 
-    from softvox.study import segment_study
+    from softvox.api.study import segment_study
 
     # Slurm ends a job with SIGTERM: stop the workers and clear their drafts, as on Ctrl-C.
     earlier_handler = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

@@ -163,7 +163,7 @@ def summarize_study(
 
     Examples
     --------
-    >>> from softvox.study import segment_study
+    >>> from softvox.api.study import segment_study
     >>> study = segment_study("study", "derivatives")
     >>> summarize_study("study", "derivatives").table.name
     'group_volumes.tsv'
