@@ -91,18 +91,19 @@ def read_stats(path):
 
 def freesurfer(data, scratch):
     """Beside FreeSurfer's own files."""
-    print("Dice | cortex | white matter | parcels, mean | cortex of ribbon.mgz")
+    print("Dice | cortex | white matter | cortex of ribbon.mgz")
     for case in sorted(data.iterdir()):
-        folder = recon_all(case / "t1.nii.gz", case.name, scratch).folder
+        # These scans were cropped from FreeSurfer's grid, and with even sides they lie on it again.
+        scan = nib.load(case / "t1.nii.gz")
+        even = np.pad(scan.dataobj, [(0, side % 2) for side in scan.shape])
+        folder = recon_all(nib.Nifti1Image(even, scan.affine), case.name, scratch).folder
         ours, ribbon = (nib.load(folder / f"mri/{kind}.mgz") for kind in ("aparc+aseg", "ribbon"))
         theirs = np.asarray(resample_from_to(nib.load(case / "aparc.nii.gz"), ours, order=0).dataobj)
         ours, ribbon = np.asarray(ours.dataobj), np.asarray(ribbon.dataobj)
-        white, near = [2, 41, 77, *range(251, 256)], (ours > 1000) | (theirs > 1000)
-        pair = ours[near], theirs[near]
+        white = [2, 41, 77, *range(251, 256)]
         figures = (
             dice(ours > 1000, theirs > 1000),
             dice(np.isin(ours, white), np.isin(theirs, white)),
-            np.mean([dice(pair[0] == n, pair[1] == n) for n in np.unique(pair[0][pair[0] > 1000])]),
             dice(np.isin(ribbon, (3, 42)), theirs > 1000),
         )
         print(case.name, *(f"{figure:.3f}" for figure in figures), sep=" | ", flush=True)

@@ -182,7 +182,7 @@ def test_what_is_cut_off_gets_no_number(bert):
     atlas, left = bert.cortex.desikan_killiany, bert.cortex.left
     cut = atlas.rows["ctx-lh-cuneus"]._replace(thickness_mm=np.nan, coverage=0.5)
     left = replace(left, in_view=average("left").desikan_killiany.labels != 5)
-    atlas = atlas._replace(rows=atlas.rows | {"ctx-lh-cuneus": cut})
+    atlas = atlas._replace(rows=atlas.rows | {"ctx-lh-cuneus": cut, "ctx-lh": cut})
     cortex = replace(bert.cortex, left=left, desikan_killiany=atlas)
     totals = brain_measures(bert.segmented.segmentation, cortex, Volumes(*np.zeros((6, 1))))
     rows, measures = table(aparc_stats(cortex, left, left.thickness, totals, "bert").decode())

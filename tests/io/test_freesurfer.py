@@ -29,13 +29,13 @@ def shown(folder):
 
 def test_a_real_subject_is_kept_whole_even_by_force(tmp_path):
     theirs = ("mri/T1.mgz", "surf/lh.smoothwm", "stats/lh.aparc.a2009s.stats")
-    put(tmp_path, *theirs, "mri/orig/001.mgz", "notes.txt")
-    before, inputs = shown(tmp_path), [tmp_path / "mri/orig/001.mgz"]
+    put(tmp_path, *theirs, "mri/orig/001.mgz", "mri/flair/1.dcm", "notes.txt")
+    before, inputs = shown(tmp_path), [tmp_path / "mri/orig/001.mgz", tmp_path / "mri/flair", tmp_path]
     with pytest.raises(InputError, match="not from this scan"):
         run(tmp_path, "a", inputs=inputs)
     assert shown(tmp_path) == before
     run(tmp_path, "a", force=True, inputs=inputs)
-    kept = ("mri/orig/001.mgz", "notes.txt", *(f"replaced/1/{name}" for name in theirs))
+    kept = ("mri/orig/001.mgz", "mri/flair/1.dcm", "notes.txt", *(f"replaced/1/{name}" for name in theirs))
     assert shown(tmp_path) == dict.fromkeys(NAMES, "a") | dict.fromkeys(kept, "theirs")
 
 

@@ -20,7 +20,7 @@ from softvox.io.freesurfer.given import imported_scan, whole_series
 from softvox.io.freesurfer.subject import subject_files
 from softvox.io.json_files import json_bytes
 from softvox.io.outputs import Outputs
-from softvox.io.scans import ScanFile, ScanSource, read_scan
+from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_scan, read_second_scan
 from softvox.space.scan import Scan
 from softvox.threads import thread_limit
 
@@ -51,9 +51,9 @@ class SubjectResult(Judged):
         return SubjectOutputs(paths, self.source, self.inputs, force)
 
 
-def _segmented(file: ScanFile, flair: ScanSource | None, flair_series: int | str | None) -> BrainResult:
+def _segmented(file: ScanFile, flair: ScanFile | None) -> BrainResult:
     try:
-        found = segment_tissue(file, flair=flair, flair_series=flair_series, cortex=True, keep_failed=True)
+        found = segment_tissue(file, flair=flair, cortex=True, keep_failed=True)
     except InputError as error:
         if error.parameter not in ("cortex", "mask"):  # which this command does not have
             raise
@@ -93,13 +93,14 @@ def recon_all(
     >>> sorted(path.name for path in (result.folder / "stats").iterdir())
     ['aseg.stats', 'lh.aparc.stats', 'rh.aparc.stats']
     """
+    check_second_series(flair, flair_series, "flair")
     folder = subject_folder(subject, subjects_dir)
     with thread_limit(threads):
         file = read_scan(*whole_series(imported_scan(folder) if scan is None else scan, series))
-        flair, flair_series = (None, flair_series) if flair is None else whole_series(flair, flair_series)
+        second = None if flair is None else read_second_scan(*whole_series(flair, flair_series), "flair")
         source = scan_fingerprint(file.scan) if folder.exists() else ""
-        SubjectOutputs([folder / REPORT, folder / QUALITY], source, input_paths(file), force).check()
-        found = _segmented(file, flair, flair_series)
+        SubjectOutputs([folder / REPORT, folder / QUALITY], source, input_paths(file, second), force).check()
+        found = _segmented(file, second)
         result = SubjectResult(
             folder,
             replace(found, stem=folder.name),

@@ -46,7 +46,9 @@ class _WholeWords(TyperCommand):
 
 @app.command("recon-all", cls=_WholeWords, context_settings={"help_option_names": ["--help", "-help", "-h"]})
 def recon_all(
-    subject: Annotated[str, typer.Option("-s", "-subjid", "-sid", "-subject", help="The subject's name.")],
+    subject: Annotated[
+        str, typer.Option("-s", "-subjid", "-sid", "-subject", help="The subject's name; also -subject.")
+    ],
     scan: Annotated[
         Path | None, typer.Option("-i", help="The T1. By default, the subject's mri/orig/001.mgz.")
     ] = None,
@@ -65,7 +67,7 @@ def recon_all(
             "-openmp",
             "-nthreads",
             "--threads",
-            help="By default, every core that this job may use.",
+            help="Also -nthreads. By default, every core that this job may use.",
         ),
     ] = None,
     series: Annotated[str | None, typer.Option(help="The DICOM series, if there are several.")] = None,
@@ -101,6 +103,8 @@ def recon_all(
         threads=threads,
     )
     show_thickness(result.cortex)
+    if not result.cortex.no_thickness and (notes := result.cortex.notes):
+        print("Not measured:", ", ".join(f"{name} ({note})" for name, note in notes.items()))
     show_verdict(result.verdict, result.reasons)
     print("Subject:", typer.format_filename(result.folder))
     print("Report:", typer.format_filename(result.folder / "report.html"))

@@ -49,9 +49,9 @@ class Conformed:
         return transformed(mesh, from_matvec(np.eye(3), -self.center))
 
     def intensities(self, scan: Scan) -> NDArray:
-        if scan.data.flags.f_contiguous:  # spares a copy
-            scan = Scan(scan.data.T, scan.affine[:, _REVERSED])
-        return resample(scan, SHAPE, self.affine[:, _REVERSED]).T
+        # Files hold Fortran's order, so this copy is quick. A read-only array would need another kernel.
+        turned = Scan(np.require(scan.data.T, np.float32, ["C", "W"]), scan.affine[:, _REVERSED])
+        return resample(turned, SHAPE, self.affine[:, _REVERSED]).T
 
     def coronal_planes(self, scan: Scan, step: int) -> NDArray:
         """Every `step`th, and one beyond the last; as the planes of `intensities(scan).T`."""

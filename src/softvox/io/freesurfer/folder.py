@@ -45,8 +45,13 @@ class SubjectOutputs(Outputs):
 
     def _foreign(self, paths: Iterable[Path]) -> list[Path]:
         """What is neither an input nor an unedited file of softvox's."""
-        own, inputs = replace(self, any_source=True), {path.resolve() for path in self.inputs}
-        return [path for path in paths if path.resolve() not in inputs and own.objection(path)]
+        own, folder = replace(self, any_source=True), self.record.parent.resolve()
+        inputs = {path.resolve() for path in self.inputs} - {folder, *folder.parents}  # DICOM's are folders
+
+        def is_input(path: Path) -> bool:
+            return not inputs.isdisjoint((path.resolve(), *path.resolve().parents))
+
+        return [path for path in paths if not is_input(path) and own.objection(path)]
 
     def stale(self, current: Collection[Path]) -> list[Path]:
         names = self._read_record()[1].keys() - {fingerprint(path.name) for path in current}

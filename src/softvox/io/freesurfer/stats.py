@@ -78,19 +78,19 @@ def _region_volumes(segmentation: Segmentation) -> dict[int, float]:
     }
 
 
-def _unsized(row: Row) -> Row:
-    return row._replace(area_mm2=math.nan, volume_ml=math.nan)
-
-
 def _parcel_rows(cortex: Cortex, hemisphere: Hemisphere) -> tuple[dict[str, Row], Row]:
     """One side's parcels, and its whole. Likewise, what is cut off has no area or volume."""
     whole, rows = f"ctx-{hemisphere.side[0]}h", cortex.desikan_killiany.rows
-    parcels = {name.removeprefix(f"{whole}-"): row for name, row in rows.items() if f"{whole}-" in name}
-    is_whole = hemisphere.in_view.all()  # though a mass may lower the coverage
-    cut = {
-        name: _unsized(row) for name, row in parcels.items() if row.coverage < WHOLE_REGION and not is_whole
+    is_cut = not hemisphere.in_view.all()  # a mass lowers the coverage too
+
+    def stated(row: Row) -> Row:
+        is_short = is_cut and row.coverage < WHOLE_REGION
+        return row._replace(area_mm2=math.nan, volume_ml=math.nan) if is_short else row
+
+    parcels = {
+        name.removeprefix(f"{whole}-"): stated(row) for name, row in rows.items() if f"{whole}-" in name
     }
-    return parcels | cut, _unsized(rows[whole]) if cut else rows[whole]
+    return parcels, stated(rows[whole])
 
 
 def brain_measures(segmentation: Segmentation, cortex: Cortex, volumes: Volumes) -> dict[str, float]:
