@@ -75,7 +75,7 @@ class SubjectOutputs(Outputs):
         for path in paths:
             (moved := aside / path.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             path.rename(moved)
-        _log.warning("Note: moved %d files that were edited or are not softvox's to %s.", len(paths), aside)
+        _log.warning("Note: what was edited or is not softvox's has been moved to %s.", aside)
 
     def write(
         self, contents: Mapping[Path, Content], *, recorded: bool = True, is_whole: bool = False
@@ -89,6 +89,6 @@ class SubjectOutputs(Outputs):
             if self.force and (foreign := self._foreign(self._present())):
                 self._set_aside(foreign)
         if added := self._foreign(sorted(set(self._present()) - {*contents, *self.stale(contents)})):
-            _log.warning("Note: %d files that are not from this run stay, such as %s.", len(added), added[0])
+            _log.warning("Note: files that are not from this run stay, such as %s.", added[0])
         for folder in {path.parent for path in contents}:
             sweep(folder, self.writer)
