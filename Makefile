@@ -9,7 +9,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/softvox demo
 
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check .

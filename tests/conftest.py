@@ -27,14 +27,21 @@ def shared_data():
 @pytest.fixture(scope="session", autouse=True)
 def label_each_phantom_once():
     """The networks are most of a segmentation's time, and neighboring tests show them the same scans."""
+    from softvox.anatomy.finder import NoBrainError
     from softvox.segment.brain import find
 
-    label, kept = find.label_subject, {}
+    label, kept, brainless = find.label_subject, {}, {}
 
     def remembered(scan):
         key = fingerprint(scan.data, scan.affine), thread_count()
-        anatomy = kept[key] = kept.pop(key, None) or label(scan)
-        for old in list(kept)[:-12]:
+        if key in brainless:
+            raise NoBrainError(brainless[key])
+        try:
+            anatomy = kept[key] = kept.pop(key, None) or label(scan)
+        except NoBrainError as error:
+            brainless[key] = error.problem
+            raise
+        for old in list(kept)[:-24]:
             kept.pop(old, None)
         return anatomy
 

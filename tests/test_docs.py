@@ -19,6 +19,8 @@ from study_datasets import make_dataset
 from tumor_phantoms import tumor_phantom
 
 from softvox.api.compress import compress_file
+from softvox.cortex import find as cortex
+from softvox.io.outputs import fingerprint
 
 torch = pytest.importorskip("torch")
 
@@ -60,6 +62,19 @@ def user_files(tmp_path_factory):
         workbook.active.append(row)
     workbook.save(folder / "patients.xlsx")
     return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def find_each_cortex_once():
+    find, kept = cortex.find_cortex, {}
+
+    def remembered(segmentation, atlas):
+        key = fingerprint(segmentation.regions.labels, segmentation.fit.model.smooth), id(atlas)
+        return kept.get(key) or kept.setdefault(key, find(segmentation, atlas))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cortex, "find_cortex", remembered)
+        yield
 
 
 @pytest.fixture

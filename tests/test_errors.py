@@ -51,7 +51,10 @@ def test_one_fault_gets_a_flag_in_the_command_and_a_keyword_in_python(cli, tmp_p
 
 
 def test_every_option_in_a_message_has_a_real_flag():
-    commands = [typer.main.get_command(import_module(f"softvox.cli.{name}").app) for name in COMMANDS]
+    commands = [
+        typer.main.get_command(import_module(f"softvox.cli.{name.replace('-', '_')}").app)
+        for name in COMMANDS
+    ]
     commands += [inner for command in commands for inner in getattr(command, "commands", {}).values()]
     flags = {flag for command in commands for parameter in command.params for flag in parameter.opts}
     mentioned = {

@@ -37,7 +37,10 @@ COSTS = {
     "volume, thick": (0.02, 0.1, 0.1),
     "volume, noisy": (0.02, 0.1, 0.1),
 }
-LEAST = {"thin_mm": 1.5}  # finer scans skip that step, which takes time
+LEAST = {
+    "thin_mm": 1.5,  # finer scans skip that step, which takes time
+    "outer_outliers": 0.03,  # with less, fat in the mask is tissue, though too seldom to move a Dice
+}
 STIFFNESS = 1e-4  # holds a number that no case depends on
 
 

@@ -169,15 +169,11 @@ def test_no_heavy_imports(scan, tmp_path):
     assert not imported & {"sklearn", "pandas", "matplotlib", "torch", "nilearn", "softvox.cortex"}
 
 
-def test_first_run_says_that_it_compiles(scan, tmp_path):
-    run = python(
-        "import softvox.cli.main as m; m.run()",
-        "segment",
-        scan,
-        "-o",
-        tmp_path,
-        NUMBA_CACHE_DIR=str(tmp_path / "cache"),
-    )
+def test_first_run_says_that_it_compiles(tmp_path):
+    table, cache = tmp_path / "t.csv", str(tmp_path / "cache")  # a table needs few kernels, and a scan many
+    table.write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.5\n" for i in range(40)))
+    command = "cluster", table, "-k", "2", "--method", "fcm", "-o", tmp_path / "c.csv"
+    run = python("import softvox.cli.main as m; m.run()", *command, NUMBA_CACHE_DIR=cache)
     assert run.returncode == 0
     assert run.stderr.count("Compiling") == 1
 

@@ -59,7 +59,7 @@ def table(path):
 
 def test_every_parcel_is_measured_and_they_sum_to_their_side(result, paths):
     rows, cortex = table(paths["cortex.tsv"]), result.cortex
-    assert list(paths) == segment_endings("t1", template=False, atlas=True)
+    assert set(paths) == set(segment_endings("t1", template=False, atlas=True))
     assert len(rows) == 70 and list(rows)[::69] == ["ctx-lh-bankssts", "ctx-rh"] and not cortex.notes
     assert {name: float(row["thickness_mm"]) for name, row in rows.items()} == pytest.approx(
         cortex.thickness, abs=1e-3

@@ -1,5 +1,7 @@
 """What has no human anatomy is segmented by intensity alone."""
 
+from unittest.mock import Mock
+
 import nibabel as nib
 import numpy as np
 import pytest
@@ -7,6 +9,13 @@ from phantoms import CODES, LEVELS, bias_field, brain_phantom, dice
 from scipy import ndimage
 
 from softvox import InputError, segment_tissue
+from softvox.anatomy.finder import NoBrainError
+
+
+@pytest.fixture
+def unlabelled(monkeypatch):
+    """The networks' search for a brain that is not there takes longer than the rest."""
+    monkeypatch.setattr("softvox.segment.brain.find.label_subject", Mock(side_effect=NoBrainError))
 
 
 def dices(result, phantom):
@@ -17,7 +26,7 @@ def dices(result, phantom):
     ("noise", "bias", "csf"),
     [(0.01, 0, 0.02), (0.01, 0.4, 0.3), (0.05, 0.2, 0.12), (0.09, 0.4, 0.02), (0.09, 0.4, 0.3)],
 )
-def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf):
+def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf, unlabelled):
     phantom = brain_phantom(noise=noise, bias=bias, csf=csf)
     result = phantom.segment()
     assert (dices(result, phantom) > [0.85, 0.94, 0.96]).all()
@@ -26,7 +35,7 @@ def test_tissues_are_named_and_volumes_track_the_truth(noise, bias, csf):
 
 
 @pytest.mark.parametrize(("csf", "ventricles"), [(0.01, 1.0), (0.02, 0.0), (0.3, 0.9), (0.3, 1.0)])
-def test_tight_masks_and_large_ventricles(csf, ventricles):
+def test_tight_masks_and_large_ventricles(csf, ventricles, unlabelled):
     phantom = brain_phantom(csf=csf, ventricles=ventricles)
     assert (dices(phantom.segment(), phantom) > [0.85, 0.95, 0.96]).all()
 
@@ -48,7 +57,7 @@ def test_bias_field_and_noise_are_recovered():
 
 
 @pytest.mark.parametrize("contrast", ["t2", "pd"])
-def test_t2_and_pd_are_recognized(contrast):
+def test_t2_and_pd_are_recognized(contrast, unlabelled):
     phantom = brain_phantom(contrast)
     result = phantom.segment()
     assert result.contrast == contrast
@@ -59,7 +68,7 @@ def test_t2_and_pd_are_recognized(contrast):
 @pytest.mark.parametrize(
     ("actual", "stated"), [("t2", "t1"), ("t1", "t2"), ("t1", "pd"), ("flair", None), ("flair", "t2")]
 )
-def test_wrong_contrast_is_refused(actual, stated):
+def test_wrong_contrast_is_refused(actual, stated, unlabelled):
     with pytest.raises(InputError, match="white matter"):
         brain_phantom(actual).segment(contrast=stated)
 
@@ -84,7 +93,7 @@ def layered(contrast, ventricles, white, gray):
 @pytest.mark.parametrize(
     "radii", [(0.2, 0.65, 0.88), (0.2, 0.5, 0.8), (0.65, 0.8, 0.95), (0.2, 0.8, 0.93), (0, 0.75, 0.9)]
 )
-def test_plain_layers_of_any_thickness(contrast, radii):
+def test_plain_layers_of_any_thickness(contrast, radii, unlabelled):
     image, labels = layered(contrast, *radii)
     assert np.mean(segment_tissue(image, mask=image).labels == labels) > 0.998
 
