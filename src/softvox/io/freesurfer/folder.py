@@ -3,13 +3,14 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from softvox.errors import InputError
-from softvox.io.atomic import Content, check_outputs, make, sweep
+from softvox.io.atomic import sweep
 from softvox.io.outputs import Outputs, fingerprint, refusal
 
 _log = logging.getLogger("softvox")
@@ -77,18 +78,14 @@ class SubjectOutputs(Outputs):
             path.rename(moved)
         _log.warning("Note: what was edited or is not softvox's has been moved to %s.", aside)
 
-    def write(
-        self, contents: Mapping[Path, Content], *, recorded: bool = True, is_whole: bool = False
-    ) -> None:
+    @contextmanager
+    def staging(self, *, recorded: bool = True, is_whole: bool = False) -> Iterator[Callable[[Path], Path]]:
         """By force, others' files are moved aside: they fit no new mesh, but may have cost hours."""
-        check_outputs(contents, self.inputs)
-        made = make(contents)
-        with self.staging(recorded=recorded, is_whole=is_whole) as stage:
-            for final, content in made.items():
-                stage(final).write_bytes(content)
+        with super().staging(recorded=recorded, is_whole=is_whole) as stage:
+            yield stage
             if self.force and (foreign := self._foreign(self._present())):
                 self._set_aside(foreign)
-        if added := self._foreign(sorted(set(self._present()) - {*contents, *self.stale(contents)})):
+        if added := self._foreign(sorted(set(self._present()) - {*self.paths, *self.stale(self.paths)})):
             _log.warning("Note: files that are not from this run stay, such as %s.", added[0])
-        for folder in {path.parent for path in contents}:
+        for folder in {path.parent for path in self.paths}:
             sweep(folder, self.writer)
