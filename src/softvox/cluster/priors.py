@@ -61,7 +61,7 @@ class PriorClusters:
             if shifts is None
             else np.ascontiguousarray(shifts * scale, np.float32),
         )
-        shares, scratch = np.empty(priors.shape, np.float32), np.empty((len(clusters[1]) + 1, 3, BLOCK), "f4")
+        shares, scratch = np.empty(priors.shape, np.float32), np.empty((len(clusters[1]) + 1, 5, BLOCK), "f4")
         weigh_points(
             points,
             np.maximum(priors, _LEAST_PRIOR, dtype=np.float32, order="C"),

@@ -1,6 +1,7 @@
 """The memberships of fuzzy c-means with priors, a block of points at a time, so that each loop vectorizes.
 
 A row of `pairs` is a cluster: pure if it names one center twice, and else a blend of the two.
+The loops are kept apart: one that joins many arrays needs too many checks for overlap to be vectorized.
 """
 
 import numpy as np
@@ -22,21 +23,22 @@ def _measure(
     A blend is wider along the line between its centers, which Sherman and Morrison's formula inverts.
     """
     (X, shifts), (a, b), half = points, pair, np.float32(0.5)
-    distance, along, length = rows[0], rows[1], rows[2]
+    distance, along, length, miss, gap = rows[0], rows[1], rows[2], rows[3], rows[4]
     for i in range(count):
-        distance[i] = along[i] = length[i] = 0
+        distance[i], along[i], length[i] = 0, 0, a == b
     for feature in range(len(X)):
         values, of_a, of_b = X[feature, first:], shifts[a, feature, first:], shifts[b, feature, first:]
         center_a, center_b, scale = centers[a, feature], centers[b, feature], scales[feature]
         for i in range(count):
-            gap = center_b + of_b[i] - center_a - of_a[i]
-            miss = (values[i] - center_a - of_a[i] - half * gap) * scale
-            distance[i] += miss * miss
-            along[i] += miss * gap * scale
-            length[i] += (gap * scale) ** 2
-    if a == b:
+            miss[i] = (values[i] - half * (center_a + center_b + of_a[i] + of_b[i])) * scale
         for i in range(count):
-            length[i] = 1
+            distance[i] += miss[i] * miss[i]
+        if a != b:
+            for i in range(count):
+                gap[i] = (center_b - center_a + of_b[i] - of_a[i]) * scale
+            for i in range(count):
+                along[i], length[i] = along[i] + miss[i] * gap[i], length[i] + gap[i] * gap[i]
+    if a == b:
         return
     for i in range(count):
         narrowing = np.float32(1) / (np.float32(1) + BLEND_VARIANCE * length[i])
@@ -47,7 +49,10 @@ def _measure(
 
 @kernel(fastmath=True, _nrt=False)
 def _times_power(result: NDArray, base: NDArray, power: float, count: int) -> None:
-    for _ in range(int(power)):
+    for _ in range(int(power) // 4):
+        for i in range(count):
+            result[i] *= (base[i] * base[i]) ** 2
+    for _ in range(int(power) % 4):
         for i in range(count):
             result[i] *= base[i]
     if power % 1 == 0.5:
@@ -79,7 +84,9 @@ def weigh_points(
             loss, affinity, weight = scratch[c, 0], scratch[c, 2], weights[c]
             of_a, of_b = priors[pairs[c, 0], first:], priors[pairs[c, 1], first:]
             for i in range(count):
-                loss[i], affinity[i] = least[i] / loss[i], weight * np.sqrt(affinity[i] * of_a[i] * of_b[i])
+                loss[i] = least[i] / loss[i]
+            for i in range(count):
+                affinity[i] = weight * np.sqrt(affinity[i] * of_a[i] * of_b[i])
             _times_power(affinity, loss, power, count)
             for i in range(count):
                 total[i] += affinity[i]
