@@ -12,13 +12,14 @@ from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.api.tissue_result import TissueResult
 from softvox.io.atomic import Content
 from softvox.io.color_tables import viewer_tables
-from softvox.io.delimited import colors_table, lesions_table, regions_table
-from softvox.io.names import template_endings
+from softvox.io.delimited import colors_table, lesions_table, norms_table, regions_table
+from softvox.io.names import NORMS_ENDING, template_endings
 from softvox.io.nifti import Grid, encode_field
 from softvox.segment.stages import Segmentation
 
 if TYPE_CHECKING:
     from softvox.cortex.find import Cortex
+    from softvox.norms.scores import Score, Scores
     from softvox.segment.normalize import Normalization
 
 
@@ -27,6 +28,7 @@ class BrainResult(TissueResult):
     segmentation: Segmentation = field(repr=False)
     normalization: "Normalization | None" = field(default=None, repr=False)  # if the template was asked for
     cortex: "Cortex | None" = field(default=None, repr=False)  # likewise
+    scores: "Scores | None" = field(default=None, repr=False)  # if an age was given
 
     @cached_property
     def regions(self) -> NDArray:
@@ -80,6 +82,17 @@ class BrainResult(TissueResult):
         """The share of each region and lobe that the scan shows."""
         return self.segmentation.region_coverage
 
+    @property
+    def norms(self) -> "list[Score]":
+        """With an `age`, each `name`, `measure`, `value`, `expected`, `z`, `centile` and `note`."""
+        return list(self.scores.of(0)) if self.scores else []
+
+    @property
+    def centiles(self) -> dict[str, float]:
+        """From 0 to 100, or NaN: of each region's volume, and of each parcel's thickness."""
+        rows = (row for row in self.norms if row.measure == "thickness_mm" or not row.name.startswith("ctx-"))
+        return {row.name: row.centile for row in rows}
+
     @cached_property
     def normalized(self) -> NDArray | None:
         """With `template=True`, the corrected scan on the grid that `template_affine` places."""
@@ -108,7 +121,7 @@ class BrainResult(TissueResult):
         from softvox.report.tissue import segmentation_report  # imported here, while other threads compress
 
         return segmentation_report(
-            self.segmentation, self.stem, self.judgement, self.normalization, self.cortex
+            self.segmentation, self.stem, self.judgement, self.normalization, self.cortex, self.scores
         )
 
     def contents(self, output: Path) -> dict[str, Content]:
@@ -126,6 +139,7 @@ class BrainResult(TissueResult):
             "regions.tsv": regions_table(self.region_volumes, self.volumes.get("ICV"), self.coverage),
             **(_template_files(self.normalization, self.contrast) if self.normalization else {}),
             **(self._cortex_files(self.cortex) if self.cortex else {}),
+            **({NORMS_ENDING: norms_table(self.norms)} if self.scores else {}),
         }
 
     def _cortex_files(self, cortex: "Cortex") -> dict[str, Content]:

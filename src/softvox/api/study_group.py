@@ -21,9 +21,11 @@ from softvox.io.bids.protocol import Protocols
 from softvox.io.bids.record import Record
 from softvox.io.bids.rows import some_of
 from softvox.io.outputs import Outputs
+from softvox.io.reference import reference_bytes
 from softvox.report.study.page import StudyPage
 from softvox.study import enigma, review
 from softvox.study.entries import ChangeEntry, Entry
+from softvox.study.norms import StudyNorms
 from softvox.study.opening import Folder, Study, name_clashes, open_study
 from softvox.study.parcels import atlases_of
 from softvox.study.standing import current_change, current_record
@@ -48,6 +50,7 @@ class StudySummary:
     visits: Path
     changes: Path
     enigma: Path  # the folder of the tables in ENIGMA's layout
+    reference: Path | None  # the norms of the controls, if any were named
 
 
 def _listed(table: Path) -> set[str]:
@@ -85,6 +88,7 @@ def _entries(
             protocols.of(scan, record.measurements) if record.status == "done" else None,
             marks.get(scan.name, ""),
             is_best=scan in best,
+            age_span=age,
         )
     changes = [
         ChangeEntry(pair, current_change(study, pair, marks), entries[pair.later])
@@ -150,6 +154,7 @@ def summarize_study(
     *,
     participants: Sequence[str] = (),
     contrast: str | None = None,
+    controls: str | None = None,
     force: bool = False,
 ) -> StudySummary:
     """Write the tables of scans, visits and changes, ENIGMA's, and the page, from `segment_study`'s results.
@@ -159,6 +164,7 @@ def summarize_study(
     bids_dir, out_dir : as for `segment_study`.
     participants, contrast : the scans to expect results of. Others that were run, or that the table lists,
         keep their rows.
+    controls : such as "group=control": the participants to fit the norms to, for each protocol.
     force : replace a table or page that was edited, or that is another dataset's.
 
     Examples
@@ -188,32 +194,39 @@ def summarize_study(
 
     covariates = read_covariates(study.dataset, listing.scans)
     entries, changes = _entries(study, listing.scans, records, covariates, marks.standing)
-    suspects, done = review.rank_suspects(entries, changes), [entry for entry in entries if entry.protocol]
+    done = [entry for entry in entries if entry.protocol]
+    norms = StudyNorms(done, covariates, controls)
+    suspects = review.rank_suspects(entries, changes, norms)
     missing = {entry.scan.name: entry.record.cause for entry in entries if not entry.protocol}
     atlases, visits = atlases_of(done), [entry for entry in entries if entry.is_best]
     warnings = review.mixtures(done) + _cortex_gaps(done) + _gaps(entries, changes, covariates, marks)
+    warnings += norms.warnings
     warnings += _naming("Results with no scan in this dataset are left out", list(orphans))
     shown = list(dict.fromkeys([*suspects, *done]))
     page = StudyPage(
         study.dataset.name,
         list(map(review.card, shown)),
-        review.measures(shown, changes, atlases),
+        [*norms.measures(shown), *review.measures(shown, changes, atlases)],
         list(map(review.change_row, changes)),
         marks.standing,
         marks.checksums | {entry.scan.name: checksum_of(entry.record) for entry in shown},
         missing,
         listing.unused,
         warnings,
-        review.methods(done, changes),
+        review.methods(done, changes, norms),
     )
+    of_scans = [*VOLUMES, *cortex_columns(atlases, in_percent=False), *norms.columns(only_z=False)]
+    of_visits = [*VISITS, *cortex_columns(atlases, in_percent=True), *norms.columns(only_z=True)]
     contents = [
-        *table_files([*VOLUMES, *cortex_columns(atlases, in_percent=False)], entries, covariates.columns),
-        *table_files([*VISITS, *cortex_columns(atlases, in_percent=True)], visits, covariates.columns),
+        *table_files(of_scans, entries, covariates.columns),
+        *table_files(of_visits, visits, covariates.columns),
         *table_files(CHANGES, changes, covariates.columns),
         page.render(partial(_thumbnail, output)),
     ]
     files = dict(zip([*tables, report], contents, strict=True))
     files |= enigma.table_files(output, visits, has_cortex=bool(atlases))
+    reference = output / "group_reference.json" if norms.references else None
+    files |= {reference: reference_bytes(norms.references)} if reference else {}
     outputs = Outputs(list(files), study.identity, force=force, any_source=is_sole)
     # With no record, as after 0.1.0, nothing tells whether they were edited.
     if not (force or outputs.has_record) and (unknown := [path for path in outputs.paths if path.is_file()]):
@@ -240,4 +253,5 @@ def summarize_study(
         tables[2],
         tables[4],
         output / enigma.FOLDER,
+        reference,
     )

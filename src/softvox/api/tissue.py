@@ -13,7 +13,7 @@ from softvox.api.brain_result import BrainResult
 from softvox.api.result import check_scan_outputs, input_paths, scan_fingerprint
 from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option
-from softvox.io.names import contrast_stem, named_contrast, segment_endings
+from softvox.io.names import NORMS_ENDING, contrast_stem, named_contrast, segment_endings
 from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
 from softvox.jit import start_runtime
 from softvox.segment.brain.find import find_subject
@@ -142,6 +142,9 @@ def segment_tissue(
     template: bool = False,
     cortex: bool = False,
     atlas: Sequence[str | os.PathLike[str]] | None = None,
+    age: float | str | None = None,
+    sex: str | None = None,
+    reference: str | os.PathLike[str] | None = None,
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
@@ -159,6 +162,9 @@ def segment_tissue(
     template : also fit the MNI152 template, for the scan and its modulated tissues in that space.
     cortex : also find the white and pial surfaces, and measure each parcel's thickness, area and volume.
     atlas : the left and the right file of another fsaverage atlas to measure. It implies `cortex`.
+    age : in years. With it, each region gets a centile for that age and its head size.
+    sex : "f" or "m", for the centiles. Without it, they are for midway between the sexes.
+    reference : a study's group_reference.json, whose norms replace the bundled ones.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
@@ -174,6 +180,11 @@ def segment_tissue(
     check_contrast(contrast)
     check_second_series(flair, flair_series, "flair")
     parcels = None if atlas is None else _read_atlas(atlas)
+    request = None
+    if (age, sex, reference) != (None, None, None):
+        from softvox.api.norms import read_request, with_norms
+
+        request = read_request(age, sex, reference)
 
     def read() -> tuple[ScanFiles, NDArray | None, Subject]:
         file = read_scan(scan, series, contrast)
@@ -182,12 +193,9 @@ def segment_tissue(
         files = ScanFiles(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
-            check_scan_outputs(
-                check_output,
-                contrast_stem(file.stem, stated),
-                segment_endings(stated, template=template, cortex=cortex, atlas=bool(parcels)),
-                *files,
-            )
+            endings = segment_endings(stated, template=template, cortex=cortex, atlas=bool(parcels))
+            endings += [NORMS_ENDING] if request else []
+            check_scan_outputs(check_output, contrast_stem(file.stem, stated), endings, *files)
         excluded = (
             resample(files.exclude.scan, file.scan.data.shape, file.scan.affine) if files.exclude else None
         )
@@ -221,5 +229,7 @@ def segment_tissue(
             result = _with_template(_human(result, "template"), files.scan)
         if cortex or parcels:
             result = _with_cortex(_human(result, "cortex"), parcels)
+        if request:
+            result = with_norms(_human(result, "age"), request, files.scan.paths)
     result.raise_if_failed(keep_failed)
     return result

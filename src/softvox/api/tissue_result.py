@@ -16,7 +16,7 @@ from softvox.api.result import ScanResult
 from softvox.io.atomic import Content
 from softvox.io.delimited import labels_table, volumes_table
 from softvox.io.json_files import json_bytes
-from softvox.io.names import RETIRED_ENDINGS, preproc_name, segment_endings
+from softvox.io.names import NORMS_ENDING, RETIRED_ENDINGS, preproc_name, segment_endings
 from softvox.segment.tissue.fractions import ORDER
 from softvox.segment.tissue.tissues import Tissues, as_fraction, without_bias
 
@@ -73,7 +73,8 @@ class TissueResult(ScanResult, Judged):
     regions = lobes = lesions = lesion_count = normalized = template_affine = cortex = parcels = _empty(
         lambda: None
     )
-    notes = region_volumes = coverage = lesion_volumes = modulated = _empty(dict)
+    notes = region_volumes = coverage = lesion_volumes = modulated = centiles = _empty(dict)
+    norms = _empty(list)
 
     def _sidecar(self) -> bytes:
         model = self.tissues.model
@@ -129,4 +130,4 @@ class TissueResult(ScanResult, Judged):
         }
 
     def possible_endings(self) -> list[str]:
-        return [*segment_endings(self.contrast, template=True, atlas=True), *RETIRED_ENDINGS]
+        return [*segment_endings(self.contrast, template=True, atlas=True), NORMS_ENDING, *RETIRED_ENDINGS]

@@ -35,11 +35,18 @@ def _name_unused(unused: dict[str, str]) -> None:
 
 
 def _summarize(
-    bids_dir: Path, out_dir: Path, participants: list[str], contrast: str | None, force: bool
+    bids_dir: Path,
+    out_dir: Path,
+    participants: list[str],
+    contrast: str | None,
+    controls: str | None,
+    force: bool,
 ) -> None:
     from softvox.api.study_group import summarize_study
 
-    summary = summarize_study(bids_dir, out_dir, participants=participants, contrast=contrast, force=force)
+    summary = summarize_study(
+        bids_dir, out_dir, participants=participants, contrast=contrast, controls=controls, force=force
+    )
     _name_unused(summary.unused)
     for warning in summary.warnings:
         print("Warning:", warning, file=sys.stderr)
@@ -51,6 +58,8 @@ def _summarize(
     )
     print("Tables:", *map(typer.format_filename, (summary.table, summary.visits, summary.changes)))
     print("For ENIGMA:", typer.format_filename(summary.enigma))
+    if summary.reference:
+        print("For --reference:", typer.format_filename(summary.reference))
     print("Report:", typer.format_filename(summary.report))
 
 
@@ -79,6 +88,10 @@ def bids(
     template: Template = False,
     cortex: Cortex = False,
     atlas: Atlas = None,
+    controls: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN=VALUE", help="At the group level, fit the norms to these people."),
+    ] = None,
     nprocs: Annotated[
         int | None,
         typer.Option("--nprocs", "--n_cpus", help="By default, every core that this job was given."),
@@ -103,7 +116,7 @@ def bids(
     ]
     contrast = contrast and contrast.lower()
     if level is Level.group:
-        return _summarize(bids_dir, out_dir, participants, contrast, force)
+        return _summarize(bids_dir, out_dir, participants, contrast, controls, force)
 
     from softvox.api.study import segment_study
 

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template, Threads
-from softvox.cli.verdict import show_thickness, show_verdict
+from softvox.cli.verdict import show_centiles, show_thickness, show_verdict
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -33,6 +33,13 @@ def segment(
     template: Template = False,
     cortex: Cortex = False,
     atlas: Atlas = None,
+    age: Annotated[
+        str | None, typer.Option(metavar="YEARS", help="Also give each region's centile for this age.")
+    ] = None,
+    sex: Annotated[str | None, typer.Option(help="f or m, for the centiles.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(help="A study's group_reference.json, in place of the bundled norms.")
+    ] = None,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
@@ -52,6 +59,9 @@ def segment(
             template=template,
             cortex=cortex,
             atlas=atlas,
+            age=age,
+            sex=sex,
+            reference=reference,
             keep_failed=True,
             check_output=None if force else output,
         )
@@ -64,5 +74,7 @@ def segment(
         print(f"Lesions: {result.lesion_count}; {', '.join(places)}")
     if result.cortex:
         show_thickness(result.cortex)
+    if result.norms:
+        show_centiles(result.norms, is_rough=reference is None)
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

@@ -75,6 +75,22 @@ def cortex_table(parcels: Mapping[str, tuple[float, float, float, float, str]]) 
     return delimited_bytes(["name", "thickness_mm", "area_mm2", "volume_ml", "coverage", "note"], rows, "\t")
 
 
+def norms_table(scores: Iterable[tuple[str, str, float, float, float, float, str]]) -> bytes:
+    rows = [
+        [
+            name,
+            measure,
+            _fixed(value, 3),
+            _fixed(expected, 3),
+            _fixed(z, 2),
+            _fixed(centile, 1),
+            note or "n/a",
+        ]
+        for name, measure, value, expected, z, centile, note in scores
+    ]
+    return delimited_bytes(["name", "measure", "value", "expected", "z", "centile", "note"], rows, "\t")
+
+
 def labels_table(labels: Iterable[Label]) -> bytes:
     """The TSV that names the values of a `dseg` image."""
     rows = [(label.number, label.name, label.abbreviation) for label in labels]

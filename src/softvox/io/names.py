@@ -20,6 +20,7 @@ CORTEX_ENDINGS = (
     *(f"hemi-{side}_desc-aparc_dseg.label.gii" for side in "LR"),
 )
 ATLAS_ENDINGS = ("desc-atlas_cortex.tsv", *(f"hemi-{side}_desc-atlas_dseg.label.gii" for side in "LR"))
+NORMS_ENDING = "norms.tsv"
 # Under these an earlier release wrote what could be taken for today's results.
 RETIRED_ENDINGS = (
     "dseg.tsv",

@@ -30,7 +30,7 @@ def _fitted(text: str, room: float, size: int) -> str:
     return text
 
 
-def _ticks(low: float, high: float) -> dict[float, str]:
+def ticks(low: float, high: float) -> dict[float, str]:
     """Round numbers between the limits, written with enough digits to tell them apart."""
     power = 10.0 ** math.floor(math.log10((high - low) / 7))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 7.001)
@@ -58,7 +58,7 @@ class Chart:
         self._canvas = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
         self.draw = ImageDraw.Draw(self._canvas, "RGBA")
         self._x_limits, self._y_limits = x_limits, y_limits
-        x_ticks, y_ticks = _ticks(*x_limits), _ticks(*y_limits)
+        x_ticks, y_ticks = ticks(*x_limits), ticks(*y_limits)
         left = 2 * _MARGIN + _LINE + max(map(_font(_TEXT).getlength, y_ticks.values()))
         right, bottom = _WIDTH - (_LEGEND_WIDTH if has_legend else 3 * _MARGIN), _HEIGHT - _BOTTOM
         self._across, self._up = (left, right), (bottom, _TOP)

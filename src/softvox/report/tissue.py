@@ -18,6 +18,7 @@ from softvox.space.foreground import spread_values
 
 if TYPE_CHECKING:
     from softvox.cortex.find import Cortex
+    from softvox.norms.scores import Scores
     from softvox.segment.normalize import Normalization
 
 _NAMES = {
@@ -98,6 +99,7 @@ def tissue_report(
             "regions": None,
             "normalized": None,
             "cortex": None,
+            "norms": None,
         }
         | sections,
     )
@@ -109,8 +111,13 @@ def segmentation_report(
     judgement: Judgement,
     normalization: "Normalization | None",
     cortex: "Cortex | None",
+    scores: "Scores | None" = None,
 ) -> bytes:
-    normalized = surfaces = None
+    normalized = surfaces = norms = None
+    if scores:
+        from softvox.report.norms import norms_context
+
+        norms = norms_context(scores)
     if cortex:
         from softvox.report.cortex import cortex_context
 
@@ -130,4 +137,5 @@ def segmentation_report(
         regions=regions_context(segmentation),
         normalized=normalized,
         cortex=surfaces,
+        norms=norms,
     )

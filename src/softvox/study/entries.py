@@ -7,6 +7,7 @@ from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS, VENTRICLES, numb
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.protocol import Protocol
 from softvox.io.bids.record import Record
+from softvox.io.bids.times import Span
 from softvox.segment.brain.coverage import WHOLE_REGION
 from softvox.study.visits import Pair
 
@@ -30,6 +31,7 @@ class Entry:
     mark: str
     cautions: list[str] = field(default_factory=list)
     is_best: bool = False  # of its visit
+    age_span: Span | None = None  # what its `age` may be
 
     @cached_property
     def milliliters(self) -> dict[str, float]:

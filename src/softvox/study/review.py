@@ -12,6 +12,7 @@ from softvox.io.bids.rows import some_of
 from softvox.report.study.page import ChangeRow, Methods, ScanCard
 from softvox.report.study.plot import Measure
 from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.study.norms import StudyNorms
 from softvox.study.parcels import StudyAtlas
 from softvox.study.suspects import Case, find_suspects
 from softvox.study.tables import CHANGED, QUALITY_METRICS
@@ -19,7 +20,7 @@ from softvox.study.tables import CHANGED, QUALITY_METRICS
 _REPORT = "report.html"
 
 
-def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> list[Entry]:
+def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry], norms: StudyNorms) -> list[Entry]:
     """Gives them their cautions, and returns them with the worst first."""
     judged = [entry for entry in entries if entry.protocol or entry.record.verdict]
     mismatched = {
@@ -31,7 +32,7 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry]) -> l
         Case(
             entry.milliliters,
             entry.record.measurements.quality,
-            [*entry.record.reasons, *mismatched.get(entry, [])],
+            [*entry.record.reasons, *mismatched.get(entry, []), *norms.cautions(entry)],
             entry.record.verdict,
             entry.protocol,
             entry.age,
@@ -152,7 +153,7 @@ def change_row(change: ChangeEntry) -> ChangeRow:
     )
 
 
-def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
+def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry], norms: StudyNorms) -> Methods:
     records = [entry.record for entry in done]
 
     def used(option: str) -> list[str]:
@@ -170,4 +171,5 @@ def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry]) -> Methods:
         has_thickness=any(any(record.measurements.cortex.thickness_mm) for record in records),
         has_atlas=any(record.measurements.atlas.names for record in records),
         has_changes=any(change.record.measurements.changes for change in changes),
+        references=norms.sources,
     )

@@ -1,5 +1,7 @@
 """How a scan was made, from its name, its voxels and its JSON sidecars."""
 
+import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +23,26 @@ class Protocol(NamedTuple):
     def __str__(self) -> str:
         kinds = "whole head" if self.has_skull else "stripped", "contrast-enhanced" * self.is_enhanced
         return ", ".join(filter(None, [self.suffix, self.voxel, self.scanner, *kinds]))
+
+
+def _is_enhanced(fields: dict[str, Any], path: Path) -> bool:
+    agents = [fields.get(f"ContrastBolus{name}") for name in ("Ingredient", "Agent")]
+    agents.append(entities_of(path.name).get("ce"))
+    return any(str(agent or "").lower() not in _NO_AGENT for agent in agents)
+
+
+def _scanner(fields: dict[str, Any]) -> str:
+    field = fields.get("MagneticFieldStrength")
+    strength = f"{field:.2g} T" if isinstance(field, int | float) else ""
+    return " ".join(map(str, filter(None, [strength, fields.get("ManufacturersModelName")])))
+
+
+def scanner_beside(paths: Sequence[Path]) -> tuple[str, bool]:
+    """Of a scan outside a study, by its own sidecar: the scanner, and whether it is contrast-enhanced."""
+    if not paths:
+        return "", False
+    fields = read_json(paths[0].parent / (re.sub(r"(\.nii)?(\.gz|\.svx)?$", "", paths[0].name) + ".json"))
+    return _scanner(fields), _is_enhanced(fields, paths[0])
 
 
 class Protocols:
@@ -47,22 +69,13 @@ class Protocols:
         return fields
 
     def is_enhanced(self, scan: BidsScan) -> bool:
-        fields = self._fields(scan)
-        agents = [fields.get(f"ContrastBolus{name}") for name in ("Ingredient", "Agent")]
-        agents.append(entities_of(Path(scan.name).name).get("ce"))
-        return any(str(agent or "").lower() not in _NO_AGENT for agent in agents)
+        return _is_enhanced(self._fields(scan), Path(scan.name))
 
     def of(self, scan: BidsScan, found: Measurements) -> Protocol:
-        fields = self._fields(scan)
-        field = fields.get("MagneticFieldStrength")
-        scanner = (
-            f"{field:.2g} T" if isinstance(field, int | float) else "",
-            fields.get("ManufacturersModelName"),
-        )
         return Protocol(
             scan.suffix,
             "×".join(f"{round(side, 1):g}" for side in sorted(found.voxel)) + " mm" * bool(found.voxel),
-            " ".join(map(str, filter(None, scanner))),
+            _scanner(self._fields(scan)),
             found.has_skull,
             self.is_enhanced(scan),
         )

@@ -47,6 +47,7 @@ class Methods(NamedTuple):
     has_thickness: bool
     has_atlas: bool
     has_changes: bool
+    references: Sequence[str]  # of the norms
 
 
 def _link(path: Path) -> str:

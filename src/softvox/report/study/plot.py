@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,18 @@ _MOST_CODES = 6  # a column of more numbers than these is a measurement
 _PREFERRED = ("group", "diagnosis", "cohort", "site")
 
 
+class Curves(TypedDict):
+    ages: list[float]
+    lines: list[list[float]]  # at a z of −2, 0 and 2
+    source: str
+
+
 class Measure(NamedTuple):
     name: str
     kind: str  # its heading in the list
     values: Sequence[float | None] | NDArray  # one for each scan; None or NaN if it has none
     unit: str = ""  # those in "mL" can be shown in percent of the one named ICV
+    curves: Curves | None = None
 
 
 def groupings(labels: Sequence[Mapping[str, str]]) -> list[dict[str, Any]]:

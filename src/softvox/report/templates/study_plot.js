@@ -25,7 +25,16 @@ function scale(values, from, to) {
   const power = 10 ** Math.floor(Math.log10((high - low) / 8)), ticks = [];
   const step = [1, 2, 5, 10].map(each => each * power).find(each => (high - low) / each <= 8);
   for (let count = Math.ceil(low / step); count * step <= high; count++) ticks.push(Number((count * step).toPrecision(8)));
-  return Object.assign(value => from + (value - low) / (high - low) * (to - from), {ticks});
+  return Object.assign(value => from + (value - low) / (high - low) * (to - from), {ticks, ends: [low, high]});
+}
+
+// The part of a curve between two ages.
+function within(ages, values, [from, to]) {
+  const [low, high] = [Math.max(from, ages[0]), Math.min(to, ages.at(-1))];
+  return low > high ? [] : [low, ...ages.filter(age => age > low && age < high), high].map(age => {
+    const i = Math.max(1, ages.findIndex(each => each >= age));
+    return {x: age, y: values[i - 1] + (values[i] - values[i - 1]) * (age - ages[i - 1]) / (ages[i] - ages[i - 1])};
+  });
 }
 
 function addTrend(parent, points, color, x, y) {
@@ -56,7 +65,9 @@ function drawPlot() {
   legend.replaceChildren();
   if (!points.length) return plot.replaceChildren();
   const x = scale(hasAges ? points.map(point => point.x) : [-0.5, grouping.levels.length - 0.5], LEFT, RIGHT);
-  const y = scale(points.map(point => point.y), BOTTOM, TOP), color = group => COLORS[group % COLORS.length];
+  const curves = measure.curves?.lines.map(line => within(measure.curves.ages, line, x.ends)) ?? [];
+  if (curves.length) unplotted.textContent += `The band spans a z of ±2 in ${measure.curves.source}. Each point has its own z, in a head of that size and midway between the sexes.`;
+  const y = scale([...points, ...curves.flat()].map(point => point.y), BOTTOM, TOP), color = group => COLORS[group % COLORS.length];
   for (const tick of y.ticks) {
     add(drawing, "line", {x1: LEFT, x2: RIGHT, y1: y(tick), y2: y(tick), stroke: "#e6e9ee"});
     add(drawing, "text", {x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end"}, tick);
@@ -66,6 +77,11 @@ function drawPlot() {
   add(drawing, "text", {x: (LEFT + RIGHT) / 2, y: BOTTOM + 37, "text-anchor": "middle"}, hasAges ? "Age, years" : grouping.name);
   const title = measure.name + (isRelative ? ", % of ICV" : measure.unit && `, ${measure.unit}`);
   add(drawing, "text", {transform: `translate(14 ${(TOP + BOTTOM) / 2}) rotate(-90)`, "text-anchor": "middle"}, title);
+  if (curves.length) {
+    const corners = curve => curve.map(point => `${x(point.x)},${y(point.y)}`).join(" ");
+    add(drawing, "polygon", {id: "band", points: corners([...curves[0], ...curves[2].toReversed()]), fill: "#5a6373", "fill-opacity": 0.12});
+    add(drawing, "polyline", {points: corners(curves[1]), stroke: "#5a6373", fill: "none"});
+  }
 
   const visits = Map.groupBy(points.filter(point => hasAges && data.best[point.i]), point => data.subjects[point.i]);
   const courses = [...visits.values()].map(own => "M" + own.sort((a, b) => a.x - b.x).map(point => `${x(point.x)},${y(point.y)}`).join("L"));

@@ -1,0 +1,1 @@
+"""Measures, age and sex in; centiles out. It knows no images."""
