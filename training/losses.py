@@ -121,19 +121,21 @@ def labeller_loss(network: Labeller, teacher: Labeller, exercise: Exercise) -> t
     exercise = sent(exercise, network.embed.weight.device)
     answers = answer(network, exercise)
     scores = network.last(answers.points)
-    log_chances = scores.log_softmax(0)
-    chances = log_chances.clamp(min=-30).exp()  # what is smaller would be slow to multiply
-    truth = _known(exercise) if exercise.advice is None else _taught(teacher, exercise, chances.detach())
-    count, overlap = scores.shape[1], (chances * truth.kinds).sum(1)
+    log_posteriors = scores.log_softmax(0)
+    posteriors = log_posteriors.clamp(min=-30).exp()  # what is smaller would be slow to multiply
+    truth = _known(exercise) if exercise.advice is None else _taught(teacher, exercise, posteriors.detach())
+    count, overlap = scores.shape[1], (posteriors * truth.kinds).sum(1)
     # With squares below the line, Dice is lowest at honest probabilities, which soft volumes need.
-    size = chances.square().sum(1) + truth.kinds.square().sum(1)
+    size = posteriors.square().sum(1) + truth.kinds.square().sum(1)
     missed = (size - 2 * overlap) / (size + _DICE_SLACK)
-    loss = 1.5 * (missed * _tables(scores.device)[0]).mean() - 2 * (log_chances * truth.kinds).sum() / count
+    loss = (
+        1.5 * (missed * _tables(scores.device)[0]).mean() - 2 * (log_posteriors * truth.kinds).sum() / count
+    )
     if isinstance(network.last, ClusteringLayer):
         loss = loss - _PULL * scores.gather(0, truth.kinds.max(0, keepdim=True).indices).mean()
 
     # Half a millimeter of the skull's inside is 2% of its volume, and hardly shows in a Dice.
-    loss = loss + _SKULL_WEIGHT * (chances[0] - truth.kinds[0]).square().mean()
+    loss = loss + _SKULL_WEIGHT * (posteriors[0] - truth.kinds[0]).square().mean()
     cross_entropy = functional.binary_cross_entropy_with_logits
     cortex, has_side = truth.kinds[CORTEX], truth.kinds[-len(LEFT) :].sum(0)
     loss = loss + 0.5 * cross_entropy(answers.sides, truth.sides, has_side)

@@ -1,4 +1,4 @@
-"""Made-up later visits of a real scan, with a known loss of brain."""
+"""Synthetic later visits of a real scan, with a known loss of brain."""
 
 import nibabel as nib
 import numpy as np

@@ -14,7 +14,7 @@ class SGA:
     ----------
     bounds, seed : as for `minimize`.
     size : the number of individuals.
-    p_c, p_m : the chances of crossover and of mutation.
+    p_c, p_m : the probabilities of crossover and of mutation.
     bits : of a chromosome, for each variable.
     breeder : crosses and mutates points its own way, instead of as bit strings.
     x0 : some or all of the first points; the rest are uniform.

@@ -143,8 +143,8 @@ def predict(
     destination.check()
     result = trained.recognize(found.slices)
     rows = [
-        [name, trained.classes[chances.argmax()], *(f"{chance:.7f}" for chance in chances), str(odd).lower()]
-        for name, chances, odd in zip(found.names, result.probabilities, result.unfamiliar, strict=True)
+        [name, trained.classes[shares.argmax()], *(f"{share:.7f}" for share in shares), str(odd).lower()]
+        for name, shares, odd in zip(found.names, result.probabilities, result.unfamiliar, strict=True)
     ]
     header = ["path", "prediction", *(f"p_{name}" for name in trained.classes), "unfamiliar"]
     files = {outputs[0]: delimited_bytes(header, rows, "\t" if outputs[0].suffix.lower() == ".tsv" else ",")}
