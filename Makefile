@@ -8,8 +8,10 @@ LOWEST_TESTS = tests/cli/test_unsigned_scan.py tests/io/test_dicom_series.py tes
 demo: .venv-demo/installed
 	.venv-demo/bin/softvox demo
 
+# Neighboring tests share their phantoms, so they stay on one worker; and memory is reused, as fresh pages are slow.
 test: .venv/installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=2000000000 \
+		.venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	.venv/bin/ruff check .

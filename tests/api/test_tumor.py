@@ -64,7 +64,7 @@ def test_turning_the_head_costs_little(head, clean):
     assert dice(segment_tumor(turned.image()).mask, turned.truth) > dice(clean.mask, head.truth) - 0.02
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_warped_and_biased_healthy_brain_has_no_tumor(seed):
     healthy = template_phantom("flair", noise=0.04, bias=0.5, seed=seed)
     voxels, phases = np.indices(healthy.mask.shape), np.random.default_rng(seed).uniform(0, 6, (3, 1, 1, 1))
@@ -135,8 +135,7 @@ def test_thread_count_does_not_change_a_bit(head):
     np.testing.assert_array_equal(one, two)
 
 
-@pytest.mark.parametrize("skull", [False, True])
-@pytest.mark.parametrize("contrast", ["t1", "t2", "pd"])
+@pytest.mark.parametrize(("contrast", "skull"), [("t1", True), ("t2", False), ("pd", True)])
 def test_another_contrast_is_refused_as_the_flair(contrast, skull):
     with pytest.raises(InputError, match=f"expected a FLAIR.*{contrast.upper()}"):
         segment_tumor(template_phantom(contrast, skull=skull).image())

@@ -2,6 +2,7 @@
 
 A row of `pairs` is a cluster: pure if it names one center twice, and else a blend of the two.
 The loops are kept apart: one that joins many arrays needs too many checks for overlap to be vectorized.
+With fastmath, the run that compiles these would round otherwise than those that load them.
 """
 
 import numpy as np
@@ -14,7 +15,7 @@ BLOCK = 256
 BLEND_VARIANCE = np.float32(0.25**2)
 
 
-@kernel(fastmath=True, _nrt=False)
+@kernel(_nrt=False)
 def _measure(
     points: tuple, first: int, count: int, centers: NDArray, pair: NDArray, scales: NDArray, rows: NDArray
 ) -> None:
@@ -47,7 +48,7 @@ def _measure(
         along[i], length[i] = min(max(half + lean, np.float32(0)), np.float32(1)), narrowing
 
 
-@kernel(fastmath=True, _nrt=False)
+@kernel(_nrt=False)
 def _times_power(result: NDArray, base: NDArray, power: float, count: int) -> None:
     for _ in range(int(power) // 4):
         for i in range(count):
@@ -63,7 +64,7 @@ def _times_power(result: NDArray, base: NDArray, power: float, count: int) -> No
             result[i] *= base[i] ** np.float32(power % 1)
 
 
-@kernel(fastmath=True, _nrt=False)
+@kernel(_nrt=False)
 def weigh_points(
     points: tuple, priors: NDArray, clusters: tuple, scratch: NDArray, shares: NDArray, pure: NDArray
 ) -> None:

@@ -85,7 +85,7 @@ def _faces_outwards(a: Vector, b: Vector, c: Vector) -> bool:
     )
 
 
-@kernel(fastmath=True, _nrt=False)
+@kernel(fastmath=True, forceinline=True, _nrt=False)
 def move_vertex(
     places: NDArray,
     vertex: int,
