@@ -45,7 +45,7 @@ class Tissues:
         ml = {name: int(self.parts[name].sum(dtype=np.int64)) / PARTS * voxel_ml for name in TISSUES}
         return ml | {"brain": ml["GM"] + ml["WM"], "mask": int(np.count_nonzero(self.measured)) * voxel_ml}
 
-    @property
+    @cached_property
     def has_left_out(self) -> bool:
         return bool(np.count_nonzero(self.measured) < np.count_nonzero(self.subject.mask))
 
