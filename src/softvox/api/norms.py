@@ -13,7 +13,7 @@ from softvox.io.bids.people import age_fault, read_sex
 from softvox.io.bids.protocol import scanner_beside
 from softvox.io.bids.times import read_age
 from softvox.io.reference import bundled_reference, read_references
-from softvox.norms.reference import AREA, THICKNESS, VOLUME, Acquisition, Reference
+from softvox.norms.reference import AREA, THICKNESS, VOLUME, Acquisition, Reference, nominal_voxel
 from softvox.norms.scores import Case, Person, objection_to, score, whole_volumes
 from softvox.segment.brain.coverage import WHOLE_REGION
 
@@ -64,7 +64,7 @@ def _matching(references: Sequence[Reference], scan: Acquisition) -> tuple[Refer
 
 def with_norms(result: BrainResult, request: NormsRequest, scan_paths: Sequence[Path]) -> BrainResult:
     brain, icv = result.segmentation.brain, result.volumes.get("ICV")
-    voxel = tuple(round(side, 1) for side in sorted(brain.scan.spacing.tolist()))
+    voxel = nominal_voxel(brain.scan.spacing.tolist())
     scan = Acquisition(result.contrast, voxel, brain.has_skull, weights_stamp(), *scanner_beside(scan_paths))
     values = whole_volumes(result.region_volumes, result.coverage)
     for name, row in result.cortex.desikan_killiany.rows.items() if result.cortex else ():

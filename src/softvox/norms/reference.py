@@ -1,6 +1,6 @@
 """A set of norms, and the scans that it holds for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from softvox.norms.curves import Norm
@@ -9,11 +9,16 @@ VOLUME, THICKNESS, AREA = "volume_ml", "thickness_mm", "area_mm2"
 Key = tuple[str, str]  # a region's or a parcel's name, and one of those measures
 
 
+def nominal_voxel(sides_mm: Iterable[float]) -> tuple[float, ...]:
+    """In ascending order, to a tenth of a millimeter."""
+    return tuple(round(side, 1) for side in sorted(sides_mm))
+
+
 class Acquisition(NamedTuple):
     """Scans that agree in all of this are comparable."""
 
     contrast: str
-    voxel: tuple[float, ...]  # in ascending order, to a tenth of a millimeter
+    voxel: tuple[float, ...]  # a `nominal_voxel`
     has_skull: bool
     networks: str  # the weights that measured it
     scanner: str = ""

@@ -14,7 +14,7 @@ from softvox.io.bids.rows import some_of
 from softvox.io.reference import bundled_reference
 from softvox.norms.adapt import FEWEST_CONTROLS
 from softvox.norms.curves import People, centile
-from softvox.norms.reference import AREA, THICKNESS, VOLUME, Acquisition, Key
+from softvox.norms.reference import AREA, THICKNESS, VOLUME, Acquisition, Key, nominal_voxel
 from softvox.norms.scores import Case, Person, Scores, objection_to, score, score_with_controls, whole_volumes
 from softvox.report.study.plot import Curves, Measure
 from softvox.study.entries import SIDES, Entry
@@ -34,7 +34,7 @@ def _case(entry: Entry, person: Person) -> Case:
     scanner, is_enhanced = (
         (entry.protocol.scanner, entry.protocol.is_enhanced) if entry.protocol else ("", False)
     )
-    voxel = tuple(round(side, 1) for side in sorted(found.voxel))
+    voxel = nominal_voxel(found.voxel)
     networks = entry.record.provenance.options.get("weights", "")
     scan = Acquisition(entry.scan.contrast, voxel, found.has_skull, networks, scanner, is_enhanced)
     objection = objection_to(person.age, icv, entry.record.verdict, "mass" in found.volumes)
