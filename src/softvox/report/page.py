@@ -12,6 +12,8 @@ from PIL import Image
 
 from softvox import __version__
 
+_FOLDER = Path(__file__).with_name("templates")
+
 
 class _Bytecode(jinja2.FileSystemBytecodeCache):
     """Compiling the templates would take a twentieth of a run."""
@@ -22,16 +24,23 @@ class _Bytecode(jinja2.FileSystemBytecodeCache):
             super().dump_bytecode(bucket)
 
 
+def _inline(*names: str) -> str:
+    """Style sheets or scripts, which are no templates."""
+    return "\n".join((_FOLDER / name).read_text("utf-8") for name in names)
+
+
 @cache
 def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    templates = jinja2.Environment(
         bytecode_cache=_Bytecode(str(Path(__file__).with_name("__pycache__"))),
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["inline"] = _inline
+    return templates
 
 
 def load_templates(*names: str) -> None:
