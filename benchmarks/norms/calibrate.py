@@ -2,17 +2,19 @@
 
     python benchmarks/norms/calibrate.py DATA CACHE
 
-It reads training/nomis.tsv and cortex/aomic-*, the only scans with both tools' results that the project may
-learn from. Run it again whenever the networks or the volumes change, and then check.py.
+It reads training/nomis.tsv; cortex/aomic-*, which have both tools' results; and every healthy brain that the
+project may learn from. Run it again whenever the networks or the volumes change, and then check.py.
 """
 
 import argparse
 import csv
 import re
 import sys
+from collections import defaultdict
 from functools import partial
 from itertools import product
 from pathlib import Path
+from statistics import geometric_mean
 
 import nibabel as nib
 import numpy as np
@@ -21,6 +23,7 @@ from measured import measured
 from softvox.anatomy.engine.weights import weights_stamp
 from softvox.anatomy.labels import REGIONS, structure_of
 from softvox.io.reference import BUNDLED, reference_bytes
+from softvox.io.template import template_path
 from softvox.norms.curves import LOCAL_TERMS, Norm, People, terms
 from softvox.norms.reference import VOLUME, Acquisition, Reference
 
@@ -29,10 +32,18 @@ from cases import thickened
 
 CASES = ("aomic-1", "aomic-2")
 # The people of check.py lie over a standard deviation from these curves, so they only serve as priors.
-OFF_IN_TESTS = ("Cerebral-White-Matter", "Caudate", "3rd-Ventricle", "Amygdala", "Accumbens-area")
+OFF_IN_TESTS = ("Caudate",)
 TOTALS = {"Cerebral-Cortex": "hcortexvol", "Cerebral-White-Matter": "hcerebralwhitemattervol"}
 SCANNERS = list(product((0, 1), ("siemens", "philips", "ge")))  # whether at 1.5 T, and the maker
-HEAD_ERROR = 0.04  # assumed of the ratio of ICV to eTIV, which one scan gives
+# Each with its study's mean age. The Philips volunteer's is a guess.
+HEALTHY = {
+    "aomic-1": ("cortex/aomic-1/t1.nii.gz", 22),
+    "aomic-2": ("cortex/aomic-2/t1.nii.gz", 22),
+    "forrest": ("scans/head-t1-forrest.nii.gz", 27),
+    "philips": ("scans/philips-t1-dicom.zip", 35),
+}
+TEMPLATE_AGE = 25
+RATIO_ERROR = 1.5  # in standard deviations: how far FreeSurfer on one scanner may lie from NOMIS
 SLICES_MM, THIN_MM = (1.5, 2, 3), 1.25
 TYPICAL = People(55, 0.5, 1500)
 
@@ -76,23 +87,42 @@ def is_log(row):
     return float(row["sd"]) < 1
 
 
-def rescaled(row, ratios, head_ratio):
-    """The scanner is unknown, so the curve is the mean of NOMIS's six, and their scatter widens it."""
-    ratio, error = np.exp(np.log(ratios).mean()), np.log(ratios).std(ddof=1) * np.sqrt(1 + 1 / len(CASES))
+def healthy_volumes(data, cache):
+    """The people, and their volumes. The template counts as one, shrunk to a typical head."""
+    scans = [measured(cache, name, data / path) for name, (path, _) in HEALTHY.items()]
+    template = measured(cache, "template", template_path())
+    scans.append({name: ml * TYPICAL.icv / template["ICV"] for name, ml in template.items()})
+    ages = [*(age for _, age in HEALTHY.values()), TEMPLATE_AGE]
+    return People(np.array(ages), 0.5, np.array([scan["ICV"] for scan in scans])), scans
 
-    def ours(people, head_ratio=head_ratio):
+
+def rescaled(row, ratio, head_ratio, people):
+    """The scanner is unknown, so the curve is the mean of NOMIS's six, and their scatter widens it.
+
+    So does the error of a mean of so many `people`.
+    """
+
+    def ours(people):
         values = np.array([nomis_value(row, people, head_ratio, scanner) for scanner in SCANNERS])
         return values + np.log(ratio) if is_log(row) else values * ratio
 
     grid = People(*np.transpose(list(product(range(20, 100, 10), (0, 1), range(1100, 2100, 100)))))
     weights = np.linalg.lstsq(terms(grid), ours(grid).mean(axis=0))[0]
-    typical = ours(TYPICAL)
     own = float(row["sd"]) * (np.log(10) if is_log(row) else ratio / 1000)
-    head = ours(TYPICAL, head_ratio * (1 + HEAD_ERROR)).mean() - typical.mean()
-    added = np.linalg.norm([error * (1 if is_log(row) else typical.mean()), typical.std(), head])
     covariance = np.zeros((LOCAL_TERMS, LOCAL_TERMS))
-    covariance[0, 0] = (added / own) ** 2
+    covariance[0, 0] = (1 + (ours(TYPICAL).std() / own) ** 2) * (1 + 1 / people) - 1
     return Norm(weights, np.array(own), covariance, np.array(1e6), is_log(row))
+
+
+def calibrated(nomis, sides, ratio, head_ratio, healthy):
+    """Each side's norm, and their ratio: FreeSurfer's `ratio`, moved towards the healthy people's own."""
+    (people, scans), rows = healthy, [nomis[nomis_name(side)] for side in sides]
+    misses = [
+        np.log([scan[side.name] for scan in scans] / rescaled(row, ratio, head_ratio, 1).value_at(people))
+        for side, row in zip(sides, rows, strict=True)
+    ]
+    ratio *= np.exp(np.mean(misses) * len(scans) / (len(scans) + RATIO_ERROR**-2))
+    return [rescaled(row, ratio, head_ratio, len(scans)) for row in rows], ratio
 
 
 def slice_shifts(norm, names, thin, thick):
@@ -134,24 +164,27 @@ def main():
     stated = stated_volumes(folders[0] / "aseg.stats")
     counted = [counted_volumes(folder / "aparc.nii.gz") for folder in folders]
     head_ratio, norms = thin[0]["ICV"] / stated["etiv"], {}
-    print(f"ICV over eTIV: {head_ratio:.3f}\n{'':30} ratio widened  shift in z at {SLICES_MM} mm")
+    healthy, structures = healthy_volumes(data, cache), defaultdict(list)
     for label in (label for label in REGIONS if nomis_name(label) in nomis):
-        sides = [each for each in REGIONS if structure_of(each) == structure_of(label)]
-        ratios = [
+        structures[structure_of(label)].append(label)
+    print(f"ICV over eTIV: {head_ratio:.3f}\n{'':24} ratio moved widened  shift in z at {SLICES_MM} mm")
+    for structure, sides in structures.items():
+        ratio = geometric_mean(
             ours[side.name] / (theirs[side] * stated[nomis_name(side)] / counted[0][side])
             for ours, theirs in zip(thin, counted, strict=True)
             for side in sides
-        ]
-        norm = rescaled(nomis[nomis_name(label)], ratios, head_ratio)
-        shifts = slice_shifts(norm, [side.name for side in sides], thin, thick)
+        )
+        found, moved = calibrated(nomis, sides, ratio, head_ratio, healthy)
+        shifts = slice_shifts(found[0], [side.name for side in sides], thin, thick)
         steady = [
             mm for mm, worst in zip(SLICES_MM, np.maximum.accumulate(shifts), strict=True) if worst <= 0.5
         ]
-        norms[label.name, VOLUME] = norm._replace(
-            thickest_mm=max([THIN_MM, *steady]), is_prior_only=structure_of(label) in OFF_IN_TESTS
-        )
-        widened = np.sqrt(1 + norm.covariance[0, 0])
-        print(f"{label.name:30} {np.mean(ratios):5.2f} {widened:7.2f} ", *(f"{each:.2f}" for each in shifts))
+        for side, norm in zip(sides, found, strict=True):
+            norms[side.name, VOLUME] = norm._replace(
+                thickest_mm=max([THIN_MM, *steady]), is_prior_only=structure in OFF_IN_TESTS
+            )
+        widened = np.sqrt(1 + found[0].covariance[0, 0])
+        print(f"{structure:24} {ratio:5.2f} {moved:5.2f} {widened:7.2f} ", *(f"{z:.2f}" for z in shifts))
     BUNDLED.write_bytes(
         reference_bytes([Reference(norms, Acquisition("t1", (1, 1, 1), True, weights_stamp()))])
     )

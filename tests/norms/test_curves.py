@@ -71,7 +71,7 @@ def test_what_the_evidence_does_not_bear_gets_a_reason_and_no_centile():
         ("T1", {"is_enhanced": True}),
         ("weights", {"networks": "earlier"}),
         ("no bundled norm", {"key": ("ctx-lh", THICKNESS)}),
-        ("off in tests", {"key": ("Left-Amygdala", VOLUME)}),
+        ("off in tests", {"key": ("Left-Caudate", VOLUME)}),
     ]:
         assert word in note(**case)
 
