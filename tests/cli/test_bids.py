@@ -17,6 +17,7 @@ from study_datasets import (
     jobs_run_here,
     leftovers,
     make_dataset,
+    read_tsv,
     scan_path,
     small_phantom,
 )
@@ -115,6 +116,10 @@ def test_the_group_table_has_a_row_for_every_scan(finished):
         f"GM\t{row['GM_ml']}\t"
         in (finished[1] / "sub-02/ses-a/anat/sub-02_ses-a_run-1_volumes.tsv").read_text()
     )
+    for each in (each for each in rows.values() if each["status"] == "done"):
+        own = read_tsv(finished[1] / f"{each['results']}_volumes.tsv")
+        notes = [f"{volume['tissue']}: {volume['note']}" for volume in own if volume["note"] != "n/a"]
+        assert each["estimates"] == "; ".join(notes)
     assert rows["sub-04_T1w.nii.gz"]["suspect"] == "yes" and "Noise" in rows["sub-04_T1w.nii.gz"]["notes"]
     broken = rows["sub-05_T1w.nii.gz"]
     assert (broken["status"], broken["GM_ml"]) == ("failed", "n/a") and "cut off" in broken["notes"]
@@ -123,7 +128,7 @@ def test_the_group_table_has_a_row_for_every_scan(finished):
 def test_the_group_page_links_every_report_with_the_worst_first(finished):
     output = finished[1]
     page = (output / "group_report.html").read_text()
-    links = [unquote(link) for link in re.findall(r'class="card" href="([^"]+)"', page)]
+    links = [unquote(link) for link in re.findall(r'<header><a href="([^"]+)"', page)]
     assert links[0] == "sub-04/anat/sub-04_report.html"
     linked = re.findall(r'href="(sub-[^"]+)"', page)
     assert {output / link for link in linked} == set(output.rglob("sub-*_report.html"))

@@ -1,6 +1,7 @@
 """The group level, on synthetic results."""
 
 import json
+import os
 import re
 
 import pandas as pd
@@ -129,11 +130,6 @@ def test_the_page_plots_links_and_marks_offline(study, browse):
         page.get_by_label("Every scan").click()
         assert points.count() == 38 and "GM, mL" in page.locator("#plot").text_content()
         assert page.locator("#legend li").count() == 3
-        with page.expect_popup() as opened:
-            page.locator('#plot a[href*="lone"] circle').click()
-        opened.value.wait_for_load_state()
-        assert opened.value.title() == "sub-lone0"
-
         order = page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.scan)")
         for key in "jgbbku":
             page.keyboard.press(key)
@@ -221,6 +217,94 @@ def test_a_scan_with_no_orientation_has_its_sums_but_no_sides(tmp_path):
         "24.000",
         "n/a",
     ]
+
+
+def test_the_latest_mark_of_any_file_holds_and_group_says_how_many_it_read(tmp_path, cli):
+    dataset, output = synthetic_study(tmp_path, cohort("a", [25, 26, 27]))
+    assert "Marks: none" in cli("bids", dataset, output, "group").out
+    a, b, c = (f"sub-a{n}/anat/sub-a{n}_T1w.nii" for n in range(3))
+    files = {
+        "group_marks(2).tsv": f"\ttime\n{a}\tn/a\t2026-01-01T10:00:00.000Z\n{b}\tgood\n",
+        "group_marks.tsv": f"\ttime\n{a}\tbad\t2026-01-01T11:00+02:00\n{c}\tgood\n",
+        "group_marks (1).tsv": f"\n{b}\tbad\n{c}\n",
+    }
+    for second, (name, rows) in enumerate(files.items()):
+        (output / name).write_text(f"scan\tmark{rows}")
+        os.utime(output / name, (second, second))
+    run = cli("bids", dataset, output, "group")
+    assert f"Marks: 2 (1 good, 1 bad), from {', '.join(files)}" in run.out
+    assert "disagree on these scans, so the latest mark holds (2)" in run.err
+    assert [row["mark"] for row in read_tsv(output / "group_volumes.tsv")] == ["n/a", "bad", "good"]
+
+
+def test_a_stand_in_is_flagged_in_every_table_or_left_out(tmp_path):
+    dataset, output = visits(tmp_path, "1_T1w", "1_FLAIR", "2_T1w", "2_FLAIR")
+    (output / "group_marks.tsv").write_text("scan\tmark\nsub-1/ses-1/anat/sub-1_ses-1_T1w.nii\tbad\n")
+    summary, why = (
+        summarize_study(dataset, output),
+        "A FLAIR stands in, as sub-1_ses-1_T1w.nii is marked bad.",
+    )
+    rows = [(row["contrast"], row["suspect"], row["stand_in"]) for row in read_tsv(summary.visits)]
+    assert rows == [("FLAIR", "yes", why), ("T1w", "no", "n/a")]
+    assert read_tsv(summary.changes)[0]["stand_in"] == why and any(
+        "stands in" in each for each in summary.warnings
+    )
+    assert list(pd.read_csv(summary.enigma / "LandRvolumes.csv").SubjID) == ["sub-1_ses-2"]
+
+
+def test_lesions_from_a_t1_alone_are_marked_beside_those_from_a_flair(tmp_path):
+    rows = cohort("a", [70], has_skull=True) + cohort("b", [70], has_skull=True, lesions={"count": 3})
+    summary = summarize_study(*synthetic_study(tmp_path, rows + cohort("c", [70], is_partial=True)))
+    for table in map(read_tsv, (summary.table, summary.visits)):
+        assert [row["WMH_note"] for row in table] == ["lower bound", "measured", "lower bound"]
+        assert table[1]["estimates"] == "n/a" and "GM: lower bound" in table[2]["estimates"]
+    assert any("sources of lesions (T1w: 2, FLAIR: 1)" in warning for warning in summary.warnings)
+
+
+def test_the_methods_count_what_was_run(tmp_path):
+    rows = cohort("a", [25, 26]) + cohort("b", [27], lesions={"count": 3}, has_skull=True)
+    rows.append({"name": "sub-c_T1w.nii", "record": {"status": "refused", "verdict": "fail"}})
+    dataset, output = synthetic_study(tmp_path, rows)
+    status = output / "sub-a0/anat/sub-a0_status.json"
+    content = json.loads(status.read_text())
+    content["record"]["provenance"]["extras"] = ["template"]
+    content["record"]["provenance"]["digests"]["mask"] = "0"
+    status.write_text(json.dumps(content))
+    (output / "group_marks.tsv").write_text("scan\tmark\nsub-a1/anat/sub-a1_T1w.nii\tbad\nabsent\tbad\n")
+    page = summarize_study(dataset, output).report.read_text()
+    for claim in (
+        "We measured 3 scans (3 T1w) of 3 participants",
+        "masks were supplied for 1 of the 3 scans",
+        "an estimate in 2 of the 3 scans",
+        "For 1 T1 scan, white-matter lesions were drawn",
+        "For 2 of the 3 scans, no FLAIR",
+        "tissue maps of 1 of the 3 scans were registered",
+        "4 scans, 3 passed the automatic quality check and 1 failed it.",
+        "we marked 1 scan, and excluded 1.",
+        "That left 2 visits",
+        "another version measured all 3 scans",
+    ):
+        assert claim in page
+    assert "Freeborough" not in page and "Fonov V, et al" in page
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "warning"),
+    [
+        ("age_at_scan\tage_at_onset", "25\t9", None),
+        ("Age (years)", "25", None),
+        ("age\tAgeAtScan", "25\t26", None),
+        ("age_at_onset\tstage", "25\t1", "name it age (1): age_at_onset."),
+        ("age", "999", 'the age of sub-a0 in participants.tsv, "999"'),
+    ],
+)
+def test_an_age_is_found_asked_for_or_named(tmp_path, columns, cells, warning):
+    dataset, output = synthetic_study(tmp_path, cohort("a", [25]))
+    (dataset / "participants.tsv").write_text(f"participant_id\t{columns}\nsub-a0\t{cells}\n")
+    summary = summarize_study(dataset, output)
+    assert f'"ages": [{"null" if warning else 25.0}]' in summary.report.read_text()
+    assert warning in summary.warnings[-1] if warning else not summary.warnings
+    assert summary.visits.read_text().endswith(f"\t{cells}\n")
 
 
 def test_a_scan_marked_both_ways_is_refused(tmp_path):

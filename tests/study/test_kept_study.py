@@ -26,7 +26,8 @@ def test_a_study_of_0_2_0_gives_its_own_tables_again_with_its_marks(tmp_path):
 
     summary = summarize_study(dataset, output)
     assert (len(summary.measured), list(summary.missing)) == (4, ["sub-3/anat/sub-3_T1w.nii.gz"])
-    assert {name: read_tsv(output / name) for name in TABLES} == tables
+    for name, rows in tables.items():  # they may have gained columns
+        assert [{column: row[column] for column in rows[0]} for row in read_tsv(output / name)] == rows
     assert [row["mark"] for row in read_tsv(summary.table)] == ["good", "n/a", "n/a", "bad", "n/a"]
     assert [row["status"] for row in read_tsv(summary.changes)] == ["done"]
     extras = [ScanResults(output, scan).read_record().provenance.extras for scan in scans]

@@ -16,15 +16,16 @@ from softvox.io.bids.derivatives import (
     other_results,
     read_description,
 )
-from softvox.io.bids.marks import MARKS, Marks, checksum_of, read_marks
+from softvox.io.bids.marks import GOOD, Marks, read_marks
 from softvox.io.bids.protocol import Protocols
 from softvox.io.bids.record import Record
-from softvox.io.bids.rows import some_of
+from softvox.io.bids.rows import naming, some_of
 from softvox.io.outputs import Outputs
 from softvox.io.reference import reference_bytes
 from softvox.report.study.page import StudyPage
 from softvox.study import enigma, review
 from softvox.study.entries import ChangeEntry, Entry
+from softvox.study.methods import count_methods
 from softvox.study.norms import StudyNorms
 from softvox.study.opening import Folder, Study, name_clashes, open_study
 from softvox.study.parcels import atlases_of
@@ -51,15 +52,13 @@ class StudySummary:
     changes: Path
     enigma: Path  # the folder of the tables in ENIGMA's layout
     reference: Path | None  # the norms of the controls, if any were named
+    marks: dict[str, str]  # "good" or "bad": those that were read, and that hold
+    mark_files: list[str]  # the names of the files that they were read from
 
 
 def _listed(table: Path) -> set[str]:
     """The cells of an earlier table."""
     return set(re.split(r"[\t\n]", os.fsdecode(table.read_bytes()))) if table.is_file() else set()
-
-
-def _naming(warning: str, names: Sequence[str]) -> list[str]:
-    return [f"{warning} ({len(names)}): {some_of(names)}."] if names else []
 
 
 def _thumbnail(output: Path, path: Path) -> bytes:
@@ -89,9 +88,15 @@ def _entries(
             marks.get(scan.name, ""),
             is_best=scan in best,
             age_span=age,
+            stands_in=visits.stands_in(scan) if scan in best else "",
         )
     changes = [
-        ChangeEntry(pair, current_change(study, pair, marks), entries[pair.later])
+        ChangeEntry(
+            pair,
+            current_change(study, pair, marks),
+            entries[pair.later],
+            "" if pair.cause else visits.stands_in(pair.later) or visits.stands_in(pair.earlier),
+        )
         for pair in visits.pairs(timelines.values())
     ]
     return list(entries.values()), changes
@@ -103,23 +108,37 @@ def _gaps(
     def visit(scan: BidsScan) -> str:
         return "/".join(filter(None, [scan.subject, scan.session]))
 
-    names = {entry.scan.name for entry in entries}
+    names, like_ages = {entry.scan.name for entry in entries}, []
     if covariates.age_columns:
         gap = "Visits with no row or no readable age are not plotted"
         lacking = [entry.scan for entry in entries if entry.age is None]
     else:
         gap = "Visits with no row have none of the dataset's columns"
         lacking = [entry.scan for entry in entries if covariates.columns and not entry.cells]
+        like_ages = [name for name in covariates.columns if re.search(r"(?<![a-z])(age|Age|AGE)|Age", name)]
     return [
         *covariates.warnings,
-        *_naming(gap, list(dict.fromkeys(map(visit, lacking)))),
-        *_naming(
+        *naming("No ages are known; if one of these columns is the age at the scan, name it age", like_ages),
+        *naming(
+            "Visits where another contrast stands in are flagged in stand_in, and left out for ENIGMA",
+            [visit(entry.scan) for entry in entries if entry.stands_in],
+        ),
+        *naming(gap, list(dict.fromkeys(map(visit, lacking)))),
+        *naming(
             "Changes whose order or interval is in doubt give the reason in their row",
             [visit(change.pair.later) for change in changes if change.pair.doubt and not change.pair.cause],
         ),
         *marks.warnings,
-        *_naming(
-            f"{MARKS} marks scans that are not in this study",
+        *naming(
+            "Scans that failed have no results, though marked good; run them with --keep-failed",
+            [
+                entry.scan.name
+                for entry in entries
+                if entry.mark == GOOD and entry.record.verdict == "fail" and not entry.protocol
+            ],
+        ),
+        *naming(
+            "Marks of scans that are not in this study are not counted",
             [name for name in marks.standing if name not in names],
         ),
     ]
@@ -134,9 +153,9 @@ def _cortex_gaps(done: Sequence[Entry]) -> list[str]:
     ):
         if any(has):
             lacking = [entry.scan.name for entry, has_it in zip(best, has, strict=True) if not has_it]
-            warnings += _naming(f"Scans that were run without {flag} lack its measures", lacking)
+            warnings += naming(f"Scans that were run without {flag} lack its measures", lacking)
     thin = [entry.scan.name for entry in best if entry.is_run_with_cortex and not entry.thickness]
-    warnings += _naming("Scans with no mean thickness give the reason in cortex_notes", thin)
+    warnings += naming("Scans with no mean thickness give the reason in cortex_notes", thin)
     if (
         count := len(
             {tuple(entry.record.provenance.atlas) for entry in done if entry.record.measurements.atlas.names}
@@ -201,19 +220,19 @@ def summarize_study(
     atlases, visits = atlases_of(done), [entry for entry in entries if entry.is_best]
     warnings = review.mixtures(done) + _cortex_gaps(done) + _gaps(entries, changes, covariates, marks)
     warnings += norms.warnings
-    warnings += _naming("Results with no scan in this dataset are left out", list(orphans))
-    shown = list(dict.fromkeys([*suspects, *done]))
+    warnings += naming("Results with no scan in this dataset are left out", list(orphans))
+    marked = [entry for entry in entries if entry.mark]  # each needs a card, to be undone on
+    shown = list(dict.fromkeys([*suspects, *done, *marked]))
     page = StudyPage(
         study.dataset.name,
-        list(map(review.card, shown)),
+        [review.card(entry, marks.latest) for entry in shown],
         [*norms.measures(shown), *review.measures(shown, changes, atlases)],
         list(map(review.change_row, changes)),
-        marks.standing,
-        marks.checksums | {entry.scan.name: checksum_of(entry.record) for entry in shown},
+        marks.latest,
         missing,
         listing.unused,
         warnings,
-        review.methods(done, changes, norms),
+        count_methods(entries, changes, norms),
     )
     of_scans = [*VOLUMES, *cortex_columns(atlases, in_percent=False), *norms.columns(only_z=False)]
     of_visits = [*VISITS, *cortex_columns(atlases, in_percent=True), *norms.columns(only_z=True)]
@@ -224,7 +243,9 @@ def summarize_study(
         page.render(partial(_thumbnail, output)),
     ]
     files = dict(zip([*tables, report], contents, strict=True))
-    files |= enigma.table_files(output, visits, has_cortex=bool(atlases))
+    files |= enigma.table_files(
+        output, [entry for entry in visits if not entry.stands_in], has_cortex=bool(atlases)
+    )
     reference = output / "group_reference.json" if norms.references else None
     files |= {reference: reference_bytes(norms.references)} if reference else {}
     outputs = Outputs(list(files), study.identity, force=force, any_source=is_sole)
@@ -254,4 +275,6 @@ def summarize_study(
         tables[4],
         output / enigma.FOLDER,
         reference,
+        {entry.scan.name: entry.mark for entry in marked},
+        marks.files,
     )

@@ -56,6 +56,12 @@ def _summarize(
         f"{len(summary.measured)} measured ({len(summary.suspect)} suspect), "
         f"{len(summary.missing)} without results"
     )
+    words, files = Counter(summary.marks.values()), ", ".join(map(typer.format_filename, summary.mark_files))
+    print(
+        f"Marks: {words.total()} ({words['good']} good, {words['bad']} bad), from {files}"
+        if files
+        else f"Marks: none, as {typer.format_filename(out_dir)} holds no group_marks.tsv"
+    )
     print("Tables:", *map(typer.format_filename, (summary.table, summary.visits, summary.changes)))
     print("For ENIGMA:", typer.format_filename(summary.enigma))
     if summary.reference:

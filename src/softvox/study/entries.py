@@ -13,6 +13,7 @@ from softvox.study.visits import Pair
 
 TISSUES = ("GM", "WM", "CSF", "brain", "mask", "ICV")
 SIDES = ("ctx-lh", "ctx-rh")
+ESTIMATE, LOWER_BOUND, STAND_IN = "estimate", "lower bound", "stand-in"
 
 
 # Each measure beyond the tissues: sums over both sides, and then single regions. One has a tissue's name.
@@ -32,6 +33,7 @@ class Entry:
     cautions: list[str] = field(default_factory=list)
     is_best: bool = False  # of its visit
     age_span: Span | None = None  # what its `age` may be
+    stands_in: str = ""  # for which scan of a better contrast, and why
 
     @cached_property
     def milliliters(self) -> dict[str, float]:
@@ -76,12 +78,27 @@ class Entry:
             return None
         return "FLAIR" if self.record.measurements.lesions else self.scan.suffix
 
+    @cached_property
+    def notes(self) -> dict[str, str]:
+        """On the volumes that are no plain measurements. They follow from what every release has recorded."""
+        found, notes = self.record.measurements, dict[str, str]()
+        if self.scan.contrast == "flair":
+            notes |= dict.fromkeys(("GM", "CSF", "brain"), ESTIMATE)
+        if found.is_partial:
+            notes |= dict.fromkeys((*TISSUES, "WMH"), LOWER_BOUND)
+        if found.is_partial or not found.has_skull:
+            notes["ICV"] = ESTIMATE
+        if not found.lesions:
+            notes["WMH"] = LOWER_BOUND if self.scan.contrast == "t1" else ESTIMATE
+        return {name: notes[name] for name in found.volumes if name in notes}
+
 
 @dataclass(frozen=True)
 class ChangeEntry:
     pair: Pair
     record: Record
     later: Entry
+    stands_in: str = ""  # as of either scan
 
     def percent(self, name: str) -> float | None:
         return self.record.measurements.changes[name][2] if name in self.record.measurements.changes else None

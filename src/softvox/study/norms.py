@@ -1,6 +1,6 @@
 """A study's scans against the bundled norms or its own controls, protocol by protocol."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -105,9 +105,9 @@ class StudyNorms:
         }
 
     @property
-    def sources(self) -> list[str]:
-        """What any scan was scored against."""
-        return list(dict.fromkeys(str(each.reference) for each in self._groups if np.isfinite(each.z).any()))
+    def sources(self) -> Counter[str]:
+        """How many scans were scored against each."""
+        return Counter(filter(None, map(self._reference, self._places)))
 
     def _warnings(self, faults: Sequence[str], has_controls: bool) -> list[str]:
         warnings = [f"Cells that cost their scans the centiles ({len(faults)}): {some_of(faults)}."] * bool(

@@ -1,17 +1,17 @@
 """What a reviewer of a study is shown: its suspects, what it mixes, and its page."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from softvox.io.bids.derivatives import THUMBNAIL, ChangeResults
-from softvox.io.bids.marks import GOOD
+from softvox.io.bids.marks import GOOD, Mark, checksum_of
 from softvox.io.bids.rows import some_of
-from softvox.report.study.page import ChangeRow, Methods, ScanCard
+from softvox.report.study.page import ChangeRow, ScanCard
 from softvox.report.study.plot import Measure
-from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
+from softvox.study.entries import PARTS, STAND_IN, TISSUES, ChangeEntry, Entry
 from softvox.study.norms import StudyNorms
 from softvox.study.parcels import StudyAtlas
 from softvox.study.suspects import Case, find_suspects
@@ -32,7 +32,12 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry], norm
         Case(
             entry.milliliters,
             entry.record.measurements.quality,
-            [*entry.record.reasons, *mismatched.get(entry, []), *norms.cautions(entry)],
+            [
+                *filter(None, [entry.stands_in]),
+                *entry.record.reasons,
+                *mismatched.get(entry, []),
+                *norms.cautions(entry),
+            ],
             entry.record.verdict,
             entry.protocol,
             entry.age,
@@ -44,7 +49,7 @@ def rank_suspects(entries: Sequence[Entry], changes: Sequence[ChangeEntry], norm
     found = {
         judged[index]: reasons
         for index, reasons in find_suspects(cases).items()
-        if judged[index].mark != GOOD
+        if judged[index].mark != GOOD or not judged[index].protocol
     }
     for entry, reasons in found.items():
         entry.cautions = reasons
@@ -71,35 +76,49 @@ def _kinds(done: Sequence[Entry]) -> dict[str, Counter[str]]:
             "enhanced" if entry.protocol.is_enhanced else "plain" for entry in done if entry.protocol
         ],
         "protocols": [" ".join(filter(None, entry.protocol[:3])) for entry in best if entry.protocol],
-        "sources of lesions": [entry.lesions_from for entry in best if entry.lesions_from],
     }
     return {name: Counter(values) for name, values in kinds.items()}
 
 
 def mixtures(done: Sequence[Entry]) -> list[str]:
-    counts = {name: kinds.most_common() for name, kinds in _kinds(done).items()}
+    def said(name: str, kinds: Counter[str]) -> str:
+        return (
+            f"These results mix {name} ({some_of(f'{kind}: {count}' for kind, count in kinds.most_common())})"
+        )
+
     with_thickness = _kinds([entry for entry in done if entry.thickness])
-    return [
-        f"These results mix {name} ({some_of(f'{kind}: {count}' for kind, count in found)}), "
-        f"which can shift volumes{' and thickness' * (len(with_thickness[name]) > 1)} between scans."
-        for name, found in counts.items()
-        if len(found) > 1
+    warnings = [
+        f"{said(name, kinds)}, which can shift volumes{' and thickness' * (len(with_thickness[name]) > 1)} "
+        "between scans."
+        for name, kinds in _kinds(done).items()
+        if len(kinds) > 1
     ]
+    sources = Counter(entry.lesions_from for entry in done if entry.is_best and entry.lesions_from)
+    if len(sources) > 1:
+        warnings.append(
+            f"{said('sources of lesions', sources)}. Without a FLAIR, WMH can read ten times lower: "
+            "compare only rows with the same WMH_note."
+        )
+    return warnings
 
 
-def card(entry: Entry) -> ScanCard:
-    scan = entry.scan
+def card(entry: Entry, marks: Mapping[str, Mark]) -> ScanCard:
+    scan, record = entry.scan, entry.record
     return ScanCard(
         scan.name,
+        checksum_of(record) or (marks[scan.name].checksum if scan.name in marks else ""),
         scan.stem,
         scan.subject,
-        scan.result(_REPORT),
+        scan.result(_REPORT) if record.verdict else None,
         scan.result(THUMBNAIL) if entry.protocol else None,
-        entry.record.measurements.volumes,
+        "Failed its check" if record.verdict == "fail" else "No results",
+        record.measurements.volumes,
+        entry.notes,
         entry.cautions,
         entry.age,
         entry.is_best,
-        {"protocol": str(entry.protocol or ""), "verdict": entry.record.verdict} | entry.cells,
+        bool(entry.stands_in),
+        {"protocol": str(entry.protocol or ""), "verdict": record.verdict} | entry.cells,
     )
 
 
@@ -117,8 +136,15 @@ def measures(
     entries: Sequence[Entry], changes: Sequence[ChangeEntry], atlases: Sequence[StudyAtlas]
 ) -> list[Measure]:
     of_later = {change.later: change for change in changes}
+    stand_ins = {change.later for change in changes if change.stands_in}
     found = [
-        Measure(name, "Volumes", [entry.milliliters.get(name) for entry in entries], "mL")
+        Measure(
+            name,
+            "Volumes",
+            [entry.milliliters.get(name) for entry in entries],
+            "mL",
+            notes=[entry.notes.get(name, "") for entry in entries],
+        )
         for name in dict.fromkeys(["hippocampus", "ventricles", *TISSUES, "WMH", *PARTS])
     ]
     for unit, read in (("%", ChangeEntry.percent), ("% a year", ChangeEntry.rate)):
@@ -127,6 +153,7 @@ def measures(
                 f"{name}, {unit}",
                 "Change",
                 [read(of_later[entry], name) if entry in of_later else None for entry in entries],
+                notes=[STAND_IN * (entry in stand_ins) for entry in entries],
             )
             for name in CHANGED
         ]
@@ -149,27 +176,5 @@ def change_row(change: ChangeEntry) -> ChangeRow:
         years,
         {name: figures[2:] for name, figures in record.measurements.changes.items()},
         record.verdict or record.status,
-        " ".join(record.reasons if record.verdict else [record.cause, *record.reasons]),
-    )
-
-
-def methods(done: Sequence[Entry], changes: Sequence[ChangeEntry], norms: StudyNorms) -> Methods:
-    records = [entry.record for entry in done]
-
-    def used(option: str) -> list[str]:
-        return sorted(
-            {record.provenance.options[option] for record in records if option in record.provenance.options}
-        )
-
-    return Methods(
-        used("version"),
-        used("weights"),
-        has_masks=any("mask" in record.provenance.digests for record in records),
-        has_flairs=any(record.measurements.lesions for record in records),
-        has_template=any("template" in record.provenance.extras for record in records),
-        has_cortex=any(record.measurements.cortex.names for record in records),
-        has_thickness=any(any(record.measurements.cortex.thickness_mm) for record in records),
-        has_atlas=any(record.measurements.atlas.names for record in records),
-        has_changes=any(change.record.measurements.changes for change in changes),
-        references=norms.sources,
+        " ".join(filter(None, ["" if record.verdict else record.cause, change.stands_in, *record.reasons])),
     )

@@ -112,6 +112,9 @@ _VERDICT = (
     Column("verdict", "pass, check or fail", lambda entry: entry.record.verdict),
     Column("reasons", "Why the verdict is no pass", lambda entry: " ".join(entry.record.reasons)),
 )
+_STAND_IN = Column(
+    "stand_in", "Why a scan of another contrast takes the place of a visit's own", lambda row: row.stands_in
+)
 _SETTING = (
     Column("mark", "A reviewer's: good or bad", lambda entry: entry.mark),
     Column(
@@ -125,6 +128,17 @@ _SETTING = (
         lambda entry: (entry.scan.folder / entry.scan.stem).as_posix(),
     ),
     Column("WMH_source", "The scan that WMH was drawn on", lambda entry: entry.lesions_from),
+    _STAND_IN,
+    Column(
+        "estimates",
+        "Which volumes are an estimate or a lower bound",
+        lambda entry: "; ".join(map(": ".join, entry.notes.items())),
+    ),
+)
+_WMH_NOTE = Column(
+    "WMH_note",
+    "measured, lower bound or estimate. They can differ tenfold in one brain: never pool them",
+    lambda entry: entry.lesions_from and entry.notes.get("WMH", "measured"),
 )
 VOLUMES = (
     *_SCAN,
@@ -156,6 +170,7 @@ VOLUMES = (
         "How many lesions the FLAIR shows",
         lambda entry: entry.record.measurements.lesions.get("count"),
     ),
+    _WMH_NOTE,
     *_in_ml("WMH", *PARTS),
 )
 VISITS = (
@@ -164,6 +179,7 @@ VISITS = (
     _SUSPECT,
     *_VERDICT,
     *_SETTING,
+    _WMH_NOTE,
     *_in_ml("ICV"),
     *_measures("percent_icv", "% of ICV", (*TISSUES[:4], "WMH", *PARTS), lambda entry: entry.percents, 4),
 )
@@ -245,6 +261,7 @@ CHANGES = (
     _STATUS._replace(description="done, failed, not run, out of date, or not compared for lack of two scans"),
     *_VERDICT,
     Column("notes", "Why it has no results", lambda row: row.record.cause),
+    _STAND_IN,
     *(column for name in CHANGED for column in _of_change(name)),
     Column(
         "new_lesions", "How many the later FLAIR adds", lambda row: row.record.measurements.lesions.get("new")

@@ -89,6 +89,20 @@ class Visits:
 
         return [min(scans, key=rank) for visit in self._by_visit if (scans := self._usable(*visit))]
 
+    def stands_in(self, scan: BidsScan) -> str:
+        """Why it would stand for its visit, if only because no scan of a better contrast is usable."""
+        rank = _CONTRAST_ORDER.index(scan.contrast)
+        better = {
+            Path(other.name).name: self._objection(other)
+            for other in self._asked(scan.subject, scan.session)
+            if _CONTRAST_ORDER.index(other.contrast) < rank
+        }
+        if not better or not all(better.values()):
+            return ""
+        return (
+            f"A {scan.suffix} stands in, as {' and '.join(f'{name} {why}' for name, why in better.items())}."
+        )
+
     def _cost(self, scans: tuple[BidsScan, BidsScan]) -> tuple[float, ...]:
         contrast, *flaws = (a + b for a, b in zip(*map(self._flaws, scans), strict=True))
         protocols = {self.protocols.of(scan, self.records[scan].measurements) for scan in scans}

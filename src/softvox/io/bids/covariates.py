@@ -1,7 +1,8 @@
 """What a dataset's participants.tsv, sessions.tsv and scans.tsv files say about each visit."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from softvox.io.bids.times import Span, read_age, read_dates, years_per
 from softvox.io.json_files import read_json
 
 _KEYS = {"participant_id": "sub-", "session_id": "ses-"}
+_AGE_AT_SCAN = re.compile(
+    r"(age((at)?(scan|mri|visit|session))?|(scan|mri|visit|session)age)((in)?(years?|yrs?))?"
+)
 
 Visit = tuple[str, str]  # a participant and a session, or "" for all of their sessions
 
@@ -30,6 +34,12 @@ def _labelled(cell: str, start: str) -> str:
     return cell and start + (cell[len(start) :] if cell.lower().startswith(start) else cell)
 
 
+def _of_ages(columns: Collection[str]) -> list[str]:
+    """Of one file: `age`, or else the only one that is named like `age_at_scan` or `Age (years)`."""
+    alike = [column for column in columns if _AGE_AT_SCAN.fullmatch(re.sub(r"[\W_]", "", column.lower()))]
+    return [column for column in columns if plain(column) == "age"] or (alike if len(alike) == 1 else [])
+
+
 @dataclass
 class Covariates:
     dataset: Path
@@ -41,10 +51,7 @@ class Covariates:
     scan_dates: dict[Visit, Stated] = field(default_factory=dict)
     rows: dict[Visit, Cells] = field(default_factory=lambda: defaultdict(dict))
     listed: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # each one's sessions
-
-    @property
-    def age_columns(self) -> list[str]:
-        return [column for column in self.columns if plain(column) == "age"]
+    age_columns: set[str] = field(default_factory=set)
 
     def _read(self, name: str, key: str) -> list[Cells]:
         """A file that cannot be read costs only its columns."""
@@ -83,16 +90,18 @@ class Covariates:
             return []
         sidecars = [*(shared or {}).items(), *read_json((self.dataset / name).with_suffix(".json")).items()]
         described = {plain(column): words for column, words in sidecars if isinstance(words, dict)}
-        for column in next(iter(found.values())):
-            if column not in self.columns or (not self.columns[column] and plain(column) != "age"):
+        columns = next(iter(found.values()))
+        self.age_columns.update(of_ages := _of_ages(columns))
+        for column in columns:
+            if column not in self.columns or (not self.columns[column] and column not in of_ages):
                 self.columns[column] = described.get(plain(column), {})
             cells = {visit: row[column] for visit, row in found.items()}
             places = {visit: f"the {column} of {visit[1] or visit[0]} in {name}" for visit in found}
             if column == "acq_time":
                 for (visit, cell), date in zip(cells.items(), read_dates(list(cells.values())), strict=True):
                     self.session_dates[visit] = Stated(date, cell, places[visit])
-            elif plain(column) == "age":
-                unit = self.unit(column, described.get("age"))
+            elif column in of_ages:
+                unit = self.unit(column, described.get(plain(column)))
                 for visit, cell in cells.items():
                     self.ages[visit] = Stated(read_age(cell, unit), cell, places[visit], unit)
         for visit, row in found.items():

@@ -1,7 +1,7 @@
 """A study's small tables, as rows of text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from softvox.errors import InputError
@@ -17,6 +17,11 @@ Cells = dict[str, str]  # by column; a missing value is ""
 def some_of(names: Iterable[str]) -> str:
     listed = list(names)
     return ", ".join(listed[:_MOST_NAMED]) + (", …" if len(listed) > _MOST_NAMED else "")
+
+
+def naming(warning: str, names: Sequence[str]) -> list[str]:
+    """The warning with a count and some of the names, if there are any."""
+    return [f"{warning} ({len(names)}): {some_of(names)}."] if names else []
 
 
 def plain(name: str) -> str:

@@ -17,14 +17,18 @@ EMBEDDED_THUMBNAILS = 1000
 
 class ScanCard(NamedTuple):
     name: str  # its path within the dataset
+    checksum: str  # of its file, which is saved with its mark
     title: str
     subject: str
-    report: Path  # relative to the page, like the thumbnail
+    report: Path | None  # relative to the page, like the thumbnail
     thumbnail: Path | None
+    lack: str  # what to show where it has no thumbnail
     volumes: Mapping[str, float]
+    notes: Mapping[str, str]  # on those
     cautions: Sequence[str]
     age: float | None
     is_best: bool
+    is_stand_in: bool
     labels: Mapping[str, str]  # by column
 
 
@@ -38,20 +42,15 @@ class ChangeRow(NamedTuple):
 
 
 class Methods(NamedTuple):
-    versions: Sequence[str]
-    weights: Sequence[str]
-    has_masks: bool
-    has_flairs: bool
-    has_template: bool
-    has_cortex: bool
-    has_thickness: bool
-    has_atlas: bool
-    has_changes: bool
-    references: Sequence[str]  # of the norms
+    counts: Mapping[str, int]  # of the scans, visits and changes of which each thing is true
+    suffixes: Mapping[str, int]  # these four count the scans that were measured
+    versions: Mapping[str, int]
+    weights: Mapping[str, int]
+    references: Mapping[str, int]  # of the norms
 
 
-def _link(path: Path) -> str:
-    return quote(os.fsencode(path.as_posix()))
+def _link(path: Path | str) -> str:
+    return quote(os.fsencode(Path(path).as_posix()))
 
 
 @dataclass(frozen=True)
@@ -60,8 +59,7 @@ class StudyPage:
     cards: Sequence[ScanCard]  # in the order to show
     measures: Sequence[Measure]  # of those
     changes: Sequence[ChangeRow]
-    marks: Mapping[str, str]
-    checksums: Mapping[str, str]  # of the scans' files, which are saved with their marks
+    marks: Mapping[str, Sequence[str]]  # each scan's, with its checksum and its time
     missing: Mapping[str, str]  # these scans and files come with their causes
     unused: Mapping[str, str]
     warnings: Sequence[str]
@@ -78,10 +76,11 @@ class StudyPage:
             "ages": [card.age for card in self.cards],
             "subjects": [card.subject for card in self.cards],
             "best": [int(card.is_best) for card in self.cards],
+            "standIns": [int(card.is_stand_in) for card in self.cards],
             "measures": list(map(packed, self.measures)),
             "groupings": groupings([card.labels for card in self.cards]),
             "marks": dict(self.marks),
-            "checksums": dict(self.checksums),
+            "checksums": [card.checksum for card in self.cards],
         }
         return render_page(
             "study.html",

@@ -25,6 +25,7 @@ class Measure(NamedTuple):
     values: Sequence[float | None] | NDArray  # one for each scan; None or NaN if it has none
     unit: str = ""  # those in "mL" can be shown in percent of the one named ICV
     curves: Curves | None = None
+    notes: Sequence[str] = ()  # if any, one for each scan: "estimate", "lower bound", "stand-in" or ""
 
 
 def groupings(labels: Sequence[Mapping[str, str]]) -> list[dict[str, Any]]:
@@ -52,6 +53,10 @@ def packed(measure: Measure) -> dict[str, Any]:
     """Two bytes a value keep a large study's page small. They count `step`s, and the least means none."""
     values, limits = np.asarray(measure.values, float), np.iinfo(np.int16)
     is_known = np.isfinite(values)
-    step = 10.0 ** math.ceil(math.log10(max(np.abs(values[is_known]).max() / limits.max, 1e-3)))
+    step = 10.0 ** math.ceil(math.log10(np.max(np.abs(values[is_known]) / limits.max, initial=1e-3)))
     counts = np.where(is_known, np.rint(values / step), limits.min).astype("<i2")
-    return measure._asdict() | {"values": base64.b64encode(counts.tobytes()).decode(), "step": step}
+    return measure._asdict() | {
+        "values": base64.b64encode(counts.tobytes()).decode(),
+        "step": step,
+        "notes": "".join(note[:1] or " " for note in measure.notes).rstrip(),  # by their initials
+    }
