@@ -119,34 +119,6 @@ def test_a_mark_that_means_nothing_is_refused(study):
         summarize_study(*study)
 
 
-def test_the_page_plots_links_and_marks_offline(study, browse):
-    with browse(summarize_study(*study).report) as page:
-        points = page.locator("#plot a")
-        assert points.count() == 35 and "hippocampus, % of ICV" in page.locator("#plot").text_content()
-        assert f"{SCRIPT} (1)" in page.locator("#legend li").all_text_contents()
-        page.get_by_label("Measure", exact=False).first.select_option(label="GM")
-        page.get_by_label("Color by").select_option(label="protocol")
-        page.get_by_label("In percent of ICV").click()
-        page.get_by_label("Every scan").click()
-        assert points.count() == 38 and "GM, mL" in page.locator("#plot").text_content()
-        assert page.locator("#legend li").count() == 3
-        order = page.locator(".card").evaluate_all("cards => cards.map(card => card.dataset.scan)")
-        for key in "jgbbku":
-            page.keyboard.press(key)
-        page.locator('.card[data-scan*="run-2"]').focus()
-        page.keyboard.press("b")
-        with page.expect_download() as download:
-            page.keyboard.press("s")
-        download.value.save_as(study[1] / download.value.suggested_filename)
-
-    summary = summarize_study(*study)
-    marks = {row["scan"]: row["mark"] for row in read_tsv(summary.table) if row["mark"] != "n/a"}
-    assert marks == {order[0]: "good", order[1]: "bad", "sub-two/anat/sub-two_run-2_T1w.nii": "bad"}
-    kept = [row["scan"] for row in read_tsv(summary.visits)]
-    assert order[0] not in summary.suspect and [name for name in marks if name in kept] == [order[0]]
-    assert all(row["checksum"].startswith("sha256:") for row in read_tsv(study[1] / "group_marks.tsv"))
-
-
 def visits(folder, *names):
     return synthetic_study(folder, [{"name": f"sub-1_ses-{name}.nii", "age": 70} for name in names])
 
@@ -294,7 +266,7 @@ def test_the_methods_count_what_was_run(tmp_path):
         ("age_at_scan\tage_at_onset", "25\t9", None),
         ("Age (years)", "25", None),
         ("age\tAgeAtScan", "25\t26", None),
-        ("age_at_onset\tstage", "25\t1", "name it age (1): age_at_onset."),
+        ("age_at_onset\tSTAGE", "25\t1", "name it age (1): age_at_onset."),
         ("age", "999", 'the age of sub-a0 in participants.tsv, "999"'),
     ],
 )

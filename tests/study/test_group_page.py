@@ -127,6 +127,41 @@ def test_two_studies_share_no_marks_and_two_tabs_share_all(tmp_path, page):
     assert (shown_marks(page), shown_marks(other)) == ({"0": "bad", "1": "good"}, {})
 
 
+def test_the_keys_mark_scans_out_of_the_suspects_and_the_visits(tmp_path, page):
+    check = {"verdict": "check", "reasons": ["It ripples."]}
+    rows = [{"name": f"sub-{n}_T1w.nii", "record": check if n else {}} for n in range(4)]
+    show(page, study := synthetic_study(tmp_path, rows))
+    press(page, "jgbbku")
+    with page.expect_download() as download:
+        press(page, "s")
+    download.value.save_as(table := study[1] / "group_marks.tsv")
+    summary = summarize_study(*study)
+    assert [row["mark"] for row in read_tsv(summary.table)] == ["n/a", "good", "bad", "n/a"]
+    assert [row["scan"] for row in read_tsv(summary.visits)] == [name_of(0), name_of(1), name_of(3)]
+    assert list(summary.suspect) == [name_of(2), name_of(3)]
+    assert all(row["checksum"].startswith("sha256:") for row in read_tsv(table))
+
+
+def test_the_plot_follows_its_controls_also_after_back(tmp_path, page):
+    rows = [{"name": f"sub-{n % 3}_run-{n}_T1w.nii", "age": 60, "site": n % 3} for n in range(5)]
+    summary = show(page, synthetic_study(tmp_path, rows))
+
+    def drawn():
+        title = page.locator("#plot text").last.text_content()
+        return title, page.locator("#plot a").count(), page.locator("#legend li").count()
+
+    assert drawn() == ("hippocampus, % of ICV", 3, 3)
+    page.get_by_label("In percent of ICV").click()
+    page.get_by_label("Every scan").click()
+    page.get_by_label("Color by").select_option(label="protocol")
+    page.select_option("#measure", label="GM")
+    assert drawn() == ("GM, mL", 5, 1)
+    page.goto(next(summary.report.parent.rglob("sub-*_report.html")).as_uri())
+    page.go_back()
+    assert drawn()[:2] == (("GM, mL", 5) if page.is_checked("#every") else ("hippocampus, % of ICV", 3))
+    assert drawn()[0].startswith(page.locator("#measure option:checked").text_content())
+
+
 def test_a_browser_that_keeps_nothing_says_so_and_still_saves(tmp_path, page):
     page.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw Error('denied'); }})")
     show(page, study := study_of(tmp_path))

@@ -30,7 +30,9 @@ def test_the_networks_see_each_image_once(tmp_path, runs, watch):
     assert float(row["brain_percent"]) == pytest.approx(lone.percent["brain"], abs=0.001)
 
 
-def test_three_visits_need_the_memory_of_two(tmp_path, runs, monkeypatch):
+def test_three_visits_need_the_memory_of_two(tmp_path, runs, monkeypatch, request):
+    gc.freeze()  # or each collection goes through all that the suite has loaded
+    request.addfinalizer(gc.unfreeze)
     dataset, label, read = make_dataset(tmp_path / "raw", ALL[:5]), find.label_subject, segmenter.read_scan
     images, held = {}, []
 

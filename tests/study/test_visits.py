@@ -142,7 +142,7 @@ def test_maps_once_made_never_go_stale(tmp_path, runs):
     [path] = output.rglob("*GM_desc-modulated*")
     before = path.read_bytes()
     assert not segment_study(dataset, output).segmented
-    add_scan(dataset, "sub-1_T1w.nii", seed=3)
+    add_scan(dataset, "sub-1_T1w.nii", seed=1)
     assert segment_study(dataset, output).segmented and path.read_bytes() != before
 
 

@@ -102,40 +102,45 @@ def _entries(
     return list(entries.values()), changes
 
 
-def _gaps(
-    entries: Sequence[Entry], changes: Sequence[ChangeEntry], covariates: Covariates, marks: Marks
-) -> list[str]:
-    def visit(scan: BidsScan) -> str:
-        return "/".join(filter(None, [scan.subject, scan.session]))
+def _visit(scan: BidsScan) -> str:
+    return "/".join(filter(None, [scan.subject, scan.session]))
 
-    names, like_ages = {entry.scan.name for entry in entries}, []
+
+def _has_word_age(column: str) -> bool:
+    return "age" in map(str.lower, re.findall("[A-Z]?[a-z]+|[A-Z]+", column))
+
+
+def _gaps(entries: Sequence[Entry], changes: Sequence[ChangeEntry], covariates: Covariates) -> list[str]:
     if covariates.age_columns:
         gap = "Visits with no row or no readable age are not plotted"
-        lacking = [entry.scan for entry in entries if entry.age is None]
+        lacking, like_ages = [entry.scan for entry in entries if entry.age is None], []
     else:
         gap = "Visits with no row have none of the dataset's columns"
         lacking = [entry.scan for entry in entries if covariates.columns and not entry.cells]
-        like_ages = [name for name in covariates.columns if re.search(r"(?<![a-z])(age|Age|AGE)|Age", name)]
+        like_ages = list(filter(_has_word_age, covariates.columns))
     return [
         *covariates.warnings,
         *naming("No ages are known; if one of these columns is the age at the scan, name it age", like_ages),
-        *naming(
-            "Visits where another contrast stands in are flagged in stand_in, and left out for ENIGMA",
-            [visit(entry.scan) for entry in entries if entry.stands_in],
-        ),
-        *naming(gap, list(dict.fromkeys(map(visit, lacking)))),
+        *naming(gap, list(dict.fromkeys(map(_visit, lacking)))),
         *naming(
             "Changes whose order or interval is in doubt give the reason in their row",
-            [visit(change.pair.later) for change in changes if change.pair.doubt and not change.pair.cause],
+            [_visit(change.pair.later) for change in changes if change.pair.doubt and not change.pair.cause],
         ),
+    ]
+
+
+def _review_gaps(entries: Sequence[Entry], marks: Marks) -> list[str]:
+    names = {entry.scan.name for entry in entries}
+    failed = [entry for entry in entries if entry.record.verdict == "fail" and not entry.protocol]
+    return [
         *marks.warnings,
         *naming(
+            "Visits where another contrast stands in are flagged in stand_in, and left out for ENIGMA",
+            [_visit(entry.scan) for entry in entries if entry.stands_in],
+        ),
+        *naming(
             "Scans that failed have no results, though marked good; run them with --keep-failed",
-            [
-                entry.scan.name
-                for entry in entries
-                if entry.mark == GOOD and entry.record.verdict == "fail" and not entry.protocol
-            ],
+            [entry.scan.name for entry in failed if entry.mark == GOOD],
         ),
         *naming(
             "Marks of scans that are not in this study are not counted",
@@ -218,8 +223,8 @@ def summarize_study(
     suspects = review.rank_suspects(entries, changes, norms)
     missing = {entry.scan.name: entry.record.cause for entry in entries if not entry.protocol}
     atlases, visits = atlases_of(done), [entry for entry in entries if entry.is_best]
-    warnings = review.mixtures(done) + _cortex_gaps(done) + _gaps(entries, changes, covariates, marks)
-    warnings += norms.warnings
+    warnings = review.mixtures(done) + _cortex_gaps(done) + _gaps(entries, changes, covariates)
+    warnings += _review_gaps(entries, marks) + norms.warnings
     warnings += naming("Results with no scan in this dataset are left out", list(orphans))
     marked = [entry for entry in entries if entry.mark]  # each needs a card, to be undone on
     shown = list(dict.fromkeys([*suspects, *done, *marked]))

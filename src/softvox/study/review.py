@@ -106,7 +106,7 @@ def card(entry: Entry, marks: Mapping[str, Mark]) -> ScanCard:
     scan, record = entry.scan, entry.record
     return ScanCard(
         scan.name,
-        checksum_of(record) or (marks[scan.name].checksum if scan.name in marks else ""),
+        marks[scan.name].checksum if scan.name in marks else checksum_of(record),
         scan.stem,
         scan.subject,
         scan.result(_REPORT) if record.verdict else None,
