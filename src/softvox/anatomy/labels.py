@@ -81,7 +81,8 @@ CEREBELLAR_CORTEX, CEREBELLAR_WHITE = numbers_of("Cerebellum-Cortex"), numbers_o
 BRAIN_STEM, DIENCEPHALON = numbers_of("Brain-Stem"), numbers_of("VentralDC")
 HINDBRAIN = BRAIN_STEM + CEREBELLAR_CORTEX + CEREBELLAR_WHITE + numbers_of("4th-Ventricle")
 LIMBIC = numbers_of("Hippocampus", "Amygdala")
-NUCLEI = numbers_of("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area") + LIMBIC
+DEEP_GRAY = numbers_of("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area")
+NUCLEI = DEEP_GRAY + LIMBIC
 
 # desc-lobes_dseg
 _LOBE_COLORS = {

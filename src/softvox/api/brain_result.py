@@ -12,10 +12,13 @@ from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.api.tissue_result import TissueResult
 from softvox.io.atomic import Content
 from softvox.io.color_tables import viewer_tables
-from softvox.io.delimited import colors_table, lesions_table, norms_table, regions_table
-from softvox.io.names import NORMS_ENDING, template_endings
+from softvox.io.delimited import colors_table, each_lesion_table, lesions_table, norms_table, regions_table
+from softvox.io.itk import affine_text
+from softvox.io.names import LESION_ENDINGS, NORMS_ENDING, flair_endings, template_endings
 from softvox.io.nifti import Grid, encode_field
+from softvox.segment.lesions.places import Lesion
 from softvox.segment.stages import Segmentation
+from softvox.space.scan import LabelImage
 
 if TYPE_CHECKING:
     from softvox.cortex.find import Cortex
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BrainResult(TissueResult):
     segmentation: Segmentation = field(repr=False)
+    flair_grid: Grid | None = field(repr=False)  # of a FLAIR that was given with the scan
     normalization: "Normalization | None" = field(default=None, repr=False)  # if the template was asked for
     cortex: "Cortex | None" = field(default=None, repr=False)  # likewise
     scores: "Scores | None" = field(default=None, repr=False)  # if an age was given
@@ -59,6 +63,22 @@ class BrainResult(TissueResult):
     def lesion_count(self) -> int | None:
         """None unless a FLAIR drew them."""
         return self.segmentation.lesions.count
+
+    @property
+    def lesion_counts(self) -> dict[str, int]:
+        """By place, if a FLAIR drew them."""
+        return self.segmentation.lesions.counts
+
+    @property
+    def each_lesion(self) -> list[Lesion]:
+        """If a FLAIR drew them: each `volume_ml`, `place` and `center` in millimeters, the largest first."""
+        return self.segmentation.lesions.each
+
+    @cached_property
+    def lesion_probability(self) -> NDArray | None:
+        """Over 0.5 within `lesions`. None unless a FLAIR drew them."""
+        found = self.segmentation.lesions.probability(self.window.affine)
+        return None if found is None else self.on_grid(found)
 
     @property
     def volumes(self) -> dict[str, float]:
@@ -134,13 +154,34 @@ class BrainResult(TissueResult):
             "desc-lobes_dseg.tsv": colors_table(LOBES),
             **viewer_tables("desc-regions", REGIONS),
             **viewer_tables("desc-lobes", LOBES),
-            "label-WMH_mask.nii.gz": self._label_image(self.segmentation.lesions.mask),
-            "lesions.tsv": lesions_table(self.lesion_volumes, self.lesion_count),
+            **self._lesion_files(),
             "regions.tsv": regions_table(self.region_volumes, self.volumes.get("ICV"), self.coverage),
             **(_template_files(self.normalization, self.contrast) if self.normalization else {}),
             **(self._cortex_files(self.cortex) if self.cortex else {}),
             **({NORMS_ENDING: norms_table(self.norms)} if self.scores else {}),
         }
+
+    def _lesion_files(self) -> dict[str, Content]:
+        lesions, flair, brain = self.segmentation.lesions, self.segmentation.flair, self.segmentation.brain
+        files: dict[str, Content] = {
+            "label-WMH_mask.nii.gz": self._label_image(lesions.mask),
+            "lesions.tsv": lesions_table(lesions),
+        }
+        if lesions.drawn:
+            drawn = (
+                lambda: self.grid.encode(np.asarray(self.lesion_probability)),
+                each_lesion_table(lesions.each),
+            )
+            files.update(zip(LESION_ENDINGS, drawn, strict=True))
+        if lesions.drawn and flair and (grid := self.flair_grid):
+            kept = LabelImage(self.tissues.measured, brain.scan.affine)
+            placed = (
+                lambda: self._image(np.float32, np.asarray, flair.corrected_on(brain))(),
+                affine_text(flair.to_own_place),
+                lambda: grid.encode(flair.brain.window.put(flair.lesions_within(kept).view(np.uint8))),
+            )
+            files.update(zip(flair_endings(self.contrast), placed, strict=True))
+        return files
 
     def _cortex_files(self, cortex: "Cortex") -> dict[str, Content]:
         from softvox.api.cortex_files import cortex_files  # with kernels that a plain run need not set up

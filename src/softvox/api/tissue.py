@@ -124,6 +124,7 @@ def segment_subject(
     return BrainResult(
         *shared(segmentation.tissues),
         segmentation=segmentation,
+        flair_grid=files.flair.grid if files.flair else None,
         inputs=inputs,
         source=source,
         judgement=judgement,
@@ -193,7 +194,9 @@ def segment_tissue(
         files = ScanFiles(file, given, lesion, second)
         # The files' names depend on the contrast, so where nothing states it the check is left to `save`.
         if check_output is not None and (stated := contrast or named_contrast(file.paths)):
-            endings = segment_endings(stated, template=template, cortex=cortex, atlas=bool(parcels))
+            endings = segment_endings(
+                stated, template=template, cortex=cortex, atlas=bool(parcels), flair=bool(second)
+            )
             endings += [NORMS_ENDING] if request else []
             check_scan_outputs(check_output, contrast_stem(file.stem, stated), endings, *files)
         excluded = (

@@ -70,11 +70,10 @@ class TissueResult(ScanResult, Judged):
     def is_partial(self) -> bool:
         return self.tissues.subject.is_partial
 
-    regions = lobes = lesions = lesion_count = normalized = template_affine = cortex = parcels = _empty(
-        lambda: None
-    )
-    notes = region_volumes = coverage = lesion_volumes = modulated = centiles = _empty(dict)
-    norms = _empty(list)
+    regions = lobes = normalized = template_affine = cortex = parcels = _empty(lambda: None)
+    lesions = lesion_count = lesion_probability = _empty(lambda: None)
+    notes = region_volumes = coverage = lesion_volumes = lesion_counts = modulated = centiles = _empty(dict)
+    norms = each_lesion = _empty(list)
 
     def _sidecar(self) -> bytes:
         model = self.tissues.model
@@ -130,4 +129,8 @@ class TissueResult(ScanResult, Judged):
         }
 
     def possible_endings(self) -> list[str]:
-        return [*segment_endings(self.contrast, template=True, atlas=True), NORMS_ENDING, *RETIRED_ENDINGS]
+        return [
+            *segment_endings(self.contrast, template=True, atlas=True, flair=True),
+            NORMS_ENDING,
+            *RETIRED_ENDINGS,
+        ]

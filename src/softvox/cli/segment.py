@@ -70,7 +70,7 @@ def segment(
         notes = ", ".join(filter(None, ["partial" if result.is_partial else "", result.notes.get(name)]))
         print(f"{name:<6}{volume:8.1f} mL" + (f"  ({notes})" if notes else ""))
     if result.lesion_count is not None:
-        places = (f"{ml:.1f} mL {place}" for place, ml in result.lesion_volumes.items() if place != "total")
+        places = (f"{count} {place}" for place, count in result.lesion_counts.items())
         print(f"Lesions: {result.lesion_count}; {', '.join(places)}")
     if result.cortex:
         show_thickness(result.cortex)

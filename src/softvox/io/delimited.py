@@ -6,9 +6,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from softvox.anatomy.labels import Label
+
+if TYPE_CHECKING:
+    from softvox.segment.lesions.places import Lesion, Lesions
 
 _BLOCK_ROWS = 200  # more would outlive the garbage collector's quick passes
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
@@ -102,18 +105,25 @@ def colors_table(labels: Iterable[Label]) -> bytes:
     return delimited_bytes(["index", "name", "color"], [label[:3] for label in labels], "\t")
 
 
-def lesions_table(volumes: Mapping[str, float], count: int | None) -> bytes:
-    """The "total" and its parts; only the total has a count."""
+def lesions_table(lesions: "Lesions") -> bytes:
+    """The volumes by where the voxels lie; and with a FLAIR, the places that "deep" lumps together."""
+    volumes, counts = dict(lesions.volumes), lesions.counts
+    lumped = [place for place in counts if place not in volumes]
+    volumes |= {name: sum(each.volume_ml for each in lesions.each if each.place == name) for name in lumped}
+    counts |= {"total": len(lesions.each), "deep": sum(map(counts.__getitem__, lumped))} if counts else {}
     rows = [
-        [
-            place,
-            f"{ml:.3f}",
-            f"{ml / volumes['total']:.4f}" if volumes["total"] else "n/a",
-            count if place == "total" and count is not None else "n/a",
-        ]
+        [place, f"{ml:.3f}", _fixed(ml / (volumes["total"] or math.nan), 4), counts.get(place, "n/a")]
         for place, ml in volumes.items()
     ]
     return delimited_bytes(["place", "volume_ml", "share", "count"], rows, "\t")
+
+
+def each_lesion_table(lesions: Iterable["Lesion"]) -> bytes:
+    rows = [
+        [number, f"{ml:.3f}", place, *(f"{mm:.1f}" for mm in center)]
+        for number, (ml, place, center) in enumerate(lesions, 1)
+    ]
+    return delimited_bytes(["lesion", "volume_ml", "place", "x", "y", "z"], rows, "\t")
 
 
 def change_table(

@@ -21,6 +21,7 @@ CORTEX_ENDINGS = (
 )
 ATLAS_ENDINGS = ("desc-atlas_cortex.tsv", *(f"hemi-{side}_desc-atlas_dseg.label.gii" for side in "LR"))
 NORMS_ENDING = "norms.tsv"
+LESION_ENDINGS = ("label-WMH_probseg.nii.gz", "desc-each_lesions.tsv")  # where a FLAIR drew them
 # Under these an earlier release wrote what could be taken for today's results.
 RETIRED_ENDINGS = (
     "dseg.tsv",
@@ -82,7 +83,18 @@ def template_endings(contrast: str) -> list[str]:
     ]
 
 
-def segment_endings(contrast: str, *, template: bool, cortex: bool = False, atlas: bool = False) -> list[str]:
+def flair_endings(contrast: str) -> list[str]:
+    """A second scan's FLAIR as it lies on the first, its transform, and the lesions on its own grid."""
+    return [
+        "desc-aligned_FLAIR.nii.gz",
+        f"from-FLAIR_to-{SUFFIXES[contrast]}_mode-image_xfm.txt",
+        "space-FLAIR_label-WMH_mask.nii.gz",
+    ]
+
+
+def segment_endings(
+    contrast: str, *, template: bool, cortex: bool = False, atlas: bool = False, flair: bool = False
+) -> list[str]:
     """All that `segment` writes of a human brain, the main file first."""
     preproc = preproc_name(contrast)
     return [
@@ -103,6 +115,8 @@ def segment_endings(contrast: str, *, template: bool, cortex: bool = False, atla
             for ending in ("dseg.nii.gz", "dseg.tsv", "freeview.txt", "itksnap.txt")
         ),
         *("label-WMH_mask.nii.gz", "lesions.tsv", "regions.tsv"),
+        *(LESION_ENDINGS if flair or contrast == "flair" else ()),
+        *(flair_endings(contrast) if flair else ()),
         *(template_endings(contrast) if template else ()),
         *(CORTEX_ENDINGS if cortex or atlas else ()),
         *(ATLAS_ENDINGS if atlas else ()),

@@ -22,7 +22,8 @@ from softvox.segment.tissue.regions import Regions, without_sides
 from softvox.segment.tissue.tissues import Tissues
 from softvox.segment.tissue.unguided import fit_unguided
 from softvox.space.morphology import fill_holes
-from softvox.space.scan import Scan
+from softvox.space.resample import resample
+from softvox.space.scan import LabelImage, Scan
 from softvox.threads import side_by_side
 
 _LEAST_KEPT = 0.3  # of the brain, once a lesion is excluded
@@ -85,13 +86,16 @@ def segment_by_intensity(
     return Tissues(subject, model, measured, dict(zip(ORDER, parts, strict=True)))
 
 
-def _drawn_lesions(brain: Brain, fit: GuidedFit, flair: AlignedFlair | None) -> NDArray | None:
-    """None where only the networks can tell of them."""
+def _drawn_lesions(
+    brain: Brain, fit: GuidedFit, flair: AlignedFlair | None
+) -> tuple[NDArray | None, Scan | None]:
+    """The mask, unless only the networks can tell of them; and their probabilities on the FLAIR's grid."""
     if brain.anatomy.appearance.is_infant:  # myelin comes in patches, which are no lesions
-        return np.zeros_like(brain.mask)
-    if flair:
-        return flair.lesions
-    return draw_lesions(brain, fit) if fit.model.contrast == "flair" else None
+        return np.zeros_like(brain.mask), None
+    if not flair and fit.model.contrast != "flair":
+        return None, None
+    drawn = Scan(flair.lesions, flair.affine) if flair else Scan(draw_lesions(brain, fit), brain.scan.affine)
+    return resample(LabelImage(drawn.data > 0.5, drawn.affine), brain.mask.shape, brain.scan.affine), drawn
 
 
 def segment_brain(
@@ -114,14 +118,11 @@ def segment_brain(
         lambda: fit_guided(smoothed, brain, contrast, correct_bias),
         lambda: read_planes(brain, measured),
     )
-    contrast, drawn = fit.model.contrast, _drawn_lesions(brain, fit, flair)
-    parts, regions = split_planes(fit, planes, Scan(measured, affine), drawn)
+    contrast, (lesion_mask, drawn) = fit.model.contrast, _drawn_lesions(brain, fit, flair)
+    parts, regions = split_planes(fit, planes, Scan(measured, affine), lesion_mask)
     tissues = Tissues(brain, fit.model, measured, dict(zip(ORDER, parts, strict=True)))
     lesions = place_lesions(
-        Scan(regions.labels == WHITE_MATTER_LESION.number, affine),
-        brain.anatomy,
-        regions.volumes[WHITE_MATTER_LESION.name],
-        from_flair=bool(flair) or contrast == "flair",
+        Scan(regions.labels, affine), brain.anatomy, regions.volumes[WHITE_MATTER_LESION.name], drawn
     )
 
     volumes, notes = dict(tissues.volumes), dict[str, str]()
@@ -131,7 +132,7 @@ def segment_brain(
     if contrast == "flair":  # its cortex fades into the fluid, so the border between them is unsure
         notes |= dict.fromkeys(("GM", "CSF", "brain"), "estimate")
     volumes["WMH"] = lesions.volumes["total"]
-    if drawn is None:
+    if lesion_mask is None:
         notes["WMH"] = "lower bound" if contrast == "t1" else "estimate"
     if mass is not None:
         volumes["mass"] = int(np.count_nonzero(mass)) * brain.scan.voxel_ml

@@ -49,3 +49,15 @@ def fill_holes(mask: NDArray) -> NDArray:
 
     parts, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
     return parts[(slice(1, -1),) * mask.ndim] != parts.flat[0]
+
+
+def number_parts(voxels: NDArray) -> NDArray:
+    """For (3, n) voxels, each one's part, from 0. Voxels that touch, even at a corner, share one."""
+    from scipy import ndimage
+
+    if not voxels.size:
+        return np.zeros(0, int)
+    within = tuple(voxels - voxels.min(axis=1, keepdims=True))
+    mask = np.zeros(np.ptp(voxels, axis=1) + 1, bool)
+    mask[within] = True
+    return ndimage.label(mask, np.ones((3, 3, 3)))[0][within] - 1

@@ -35,7 +35,12 @@ def endings(task: Task) -> list[str]:
         return list(CHANGE_FILES)
     flags = {name: name in task.provenance.extras for name in ("template", "cortex")}
     return [
-        *segment_endings(task.results.scan.contrast, **flags, atlas=bool(task.provenance.atlas)),
+        *segment_endings(
+            task.results.scan.contrast,
+            **flags,
+            atlas=bool(task.provenance.atlas),
+            flair="flair" in task.inputs,
+        ),
         THUMBNAIL,
     ]
 
@@ -93,7 +98,7 @@ def _segment(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
         volumes={name: float(volume) for name, volume in result.volumes.items()},
         regions={name: round(ml, 4) for name, ml in result.region_volumes.items() if not math.isnan(ml)},
         coverage={name: round(share, 2) for name, share in result.coverage.items() if share < 0.995},
-        lesions={} if result.lesion_count is None else {"count": result.lesion_count},
+        lesions={} if result.lesion_count is None else {"count": result.lesion_count, **result.lesion_counts},
         flair_role=flair_role,
         quality=_quality(result),
         error=result.expected_errors.get("GM", 0.0),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from softvox.io.delimited import delimited_bytes
 from softvox.io.json_files import json_bytes
+from softvox.segment.lesions.places import PLACES
 from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 from softvox.study.parcels import StudyAtlas
 
@@ -69,6 +70,10 @@ class Columns(NamedTuple):
 
 def _item(values: Callable[[Entry], Mapping[str, float]], name: str) -> Callable[[Entry], object]:
     return lambda entry: values(entry).get(name)
+
+
+def _lesion_count(name: str) -> Callable[[Entry], object]:
+    return _item(lambda entry: entry.record.measurements.lesions, name)
 
 
 def _measures(
@@ -165,10 +170,10 @@ VOLUMES = (
         _if_done(lambda entry: "yes" if entry.is_best else "no"),
     ),
     *_SETTING,
-    Column(
-        "WMH_count",
-        "How many lesions the FLAIR shows",
-        lambda entry: entry.record.measurements.lesions.get("count"),
+    Column("WMH_count", "How many lesions the FLAIR shows", _lesion_count("count")),
+    *(
+        Column(f"WMH_count_{place.replace(' ', '_')}", f"Those that are {place}", _lesion_count(place))
+        for place in PLACES
     ),
     _WMH_NOTE,
     *_in_ml("WMH", *PARTS),

@@ -36,6 +36,8 @@ _IGNORED = (
     "*_quality.json",
     "*_change.tsv",
     "*_xfm.nii.gz",
+    "*_xfm.txt",
+    "*_space-FLAIR_*",
     "group_*",
     f"*_{RECORD}",
     f"*_{THUMBNAIL}",

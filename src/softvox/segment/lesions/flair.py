@@ -26,15 +26,28 @@ class AlignedFlair:
     brain: Brain  # the FLAIR's, where its own header puts it
     fit: GuidedFit
     affine: NDArray  # places that brain's window on the other scan
-    lesions: NDArray  # these two in the other scan's window
-    mass: NDArray | None
-    mismatch: (
-        float  # the share of the other's sure fluid and white matter that the FLAIR shows as another tissue
-    )
+    lesions: NDArray  # their probabilities, in that window
+    mass: NDArray | None  # in the other scan's window
+    # The share of the other's sure fluid and white matter that the FLAIR shows as another tissue.
+    mismatch: float
 
     @property
     def placed(self) -> Scan:
         return Scan(self.brain.scan.data, self.affine)
+
+    @property
+    def to_own_place(self) -> NDArray:
+        """From the other scan's millimeters to those of the FLAIR's header."""
+        return self.brain.scan.affine @ np.linalg.inv(self.affine)
+
+    def corrected_on(self, brain: Brain) -> NDArray:
+        """In the other scan's window and mask, without its bias."""
+        corrected = Scan(self.brain.scan.data / self.fit.model.gain, self.affine)
+        return resample(corrected, brain.mask.shape, brain.scan.affine) * brain.mask
+
+    def lesions_within(self, kept: LabelImage) -> NDArray:
+        """Their mask in the FLAIR's window, less what the other scan leaves out."""
+        return (self.lesions > 0.5) & resample(kept, self.lesions.shape, self.affine)
 
 
 def _mismatch(fit: GuidedFit, other: Posteriors) -> float:
@@ -67,15 +80,13 @@ def join_flair(scan: Scan, brain: Brain) -> AlignedFlair:
     fit = fit_flair(flair)
     to_scan = align_brains(flair, brain)
     affine, shape = to_scan.affine_in(SCAN, flair.scan.affine), brain.mask.shape
-    read = brain.anatomy.reader(affine)
-    lesions = draw_lesions(flair, fit, [read])
     # Where a slab hides the ventricles, confluent lesions look like edema. The other scan then decides.
     mass = large_mass(flair.anatomy) if flair.coverage.shows_shape else None
     return AlignedFlair(
         flair,
         fit,
         affine,
-        resample(LabelImage(lesions, affine), shape, brain.scan.affine),
+        draw_lesions(flair, fit, (brain, affine)),
         resample(mass, shape, to_scan.affine_in(MOVING, brain.scan.affine)) if mass else None,
-        _mismatch(fit, read(fit.sample.voxels)),
+        _mismatch(fit, brain.anatomy.reader(affine)(fit.sample.voxels)),
     )

@@ -61,7 +61,7 @@ def find_tumor(brain: Brain, t2: Scan | None, method: str) -> tuple[Tumor, Guide
     tumor = outline_tumor(survey, method)
     if not tumor.mask.any():
         tumor = replace(
-            tumor, lesion_ml=int(np.count_nonzero(draw_lesions(brain, fit))) * brain.scan.voxel_ml
+            tumor, lesion_ml=int(np.count_nonzero(draw_lesions(brain, fit) > 0.5)) * brain.scan.voxel_ml
         )
     return tumor, fit
 

@@ -1,6 +1,6 @@
 """White-matter lesions against raters, beside NiChart's volumes, and in synthetic healthy brains.
 
-    python benchmarks/tissue/lesions.py DATA
+    python benchmarks/lesions/accuracy.py DATA
 
 DATA holds lesions/*/ with t1, flair and truth, and elderly/*/ with t1 and flair, and nichart.tsv.
 """
@@ -10,12 +10,12 @@ import csv
 import sys
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
+from detection import detections
+from nibabel.processing import resample_from_to
 
 import softvox
-from softvox.io.scans import read_mask
-from softvox.space.resample import resample
-from softvox.space.scan import LabelImage
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from phantoms import dice, template_phantom
@@ -28,12 +28,17 @@ def both_ways(case):
 
 def main(data):
     print("With the T1, and then the FLAIR alone")
+    rows, said = [], "Dice {:.3f}, {:.1f} mL, {:.0f} of {:.0f} found, {:.0f} of {:.0f} right"
     for case in sorted(data.glob("lesions/*/")):
-        truth, scores = read_mask(case / "truth.nii.gz").scan, []
+        image = nib.load(case / "truth.nii.gz")
+        truth, spacing = np.asarray(image.dataobj) > 0, nib.affines.voxel_sizes(image.affine)
         for result in both_ways(case):
-            drawn = resample(LabelImage(result.lesions, result.affine), truth.data.shape, truth.affine)
-            scores.append(f"Dice {dice(drawn, truth.data):.3f}, {result.volumes['WMH']:.1f} mL")
-        print(f"{case.name}: {'; '.join(scores)}; raters {truth.data.sum() * truth.voxel_ml:.1f} mL")
+            drawn = np.asarray(resample_from_to(result.image(result.lesions), image, 0).dataobj) > 0
+            rows.append([dice(drawn, truth), result.volumes["WMH"], *detections(truth, drawn, spacing)])
+        scores = "; ".join(said.format(*row) for row in rows[-2:])
+        print(f"{case.name}: {scores}; raters {truth.sum() * spacing.prod() / 1000:.1f} mL")
+    totals = (np.sum(rows[way::2], axis=0) / [len(rows) / 2, 1, 1, 1, 1, 1] for way in (0, 1))
+    print("all:", "; ".join(said.format(*total) for total in totals))
     with (data / "elderly/nichart.tsv").open() as table:
         theirs = {row["case"]: float(row["WMH"]) for row in csv.DictReader(table, delimiter="\t")}
     volumes = []
