@@ -80,7 +80,7 @@ def browse():
             page.goto(report.as_uri())
             yield page
         assert errors == []
-        assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [report.as_uri()]
+        assert {url for url in requests if not url.startswith(("data:", "blob:"))} == {report.as_uri()}
 
     return opened
 

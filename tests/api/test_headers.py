@@ -1,6 +1,7 @@
 """Headers that state too little, a little too much, or two things."""
 
 import json
+import re
 
 import nibabel as nib
 import numpy as np
@@ -47,7 +48,7 @@ def test_with_no_orientation_there_are_no_sides(tmp_path, kind):
 
     paths = result.save(tmp_path / "out")
     assert "Left-Thalamus\tn/a\tn/a\t" in paths["regions.tsv"].read_text()
-    assert "Left, mL" not in paths["report.html"].read_text()
+    assert not re.search(r'[>"]Left\b|"hasSides": true', paths["report.html"].read_text())
     assert "NaN" not in json.dumps(json.loads(paths["quality.json"].read_text()))
     for ending in ("dseg.nii.gz", "desc-regions_dseg.nii.gz"):
         header = nib.load(paths[ending]).header

@@ -53,7 +53,7 @@ def test_a_stripped_brain_of_another_shape_is_whole(pole, axis, step):
 
 
 @pytest.mark.parametrize(
-    ("kept", "region"), [(Z > -52, "Cerebellum"), (Y > -88, "Occipital"), (X < 56, "Temporal")]
+    ("kept", "region"), [(Z > -52, "cerebellum"), (Y > -88, "occipital"), (X < 56, "temporal")]
 )
 def test_a_shallow_cut_of_a_stripped_brain_is_seen(kept, region):
     result = judged(BRAIN.data * kept)

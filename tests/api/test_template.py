@@ -61,7 +61,7 @@ def test_a_bent_and_turned_t2_is_brought_back_to_the_template(cli, tmp_path):
         load(f"from-{SPACE}_to-T2w_mode-image_xfm"), white, nib.affines.apply_affine(scan.affine, voxels)
     )
     assert dice(back > back.max() / 2, native.get_fdata()[tuple(voxels.T)] > 0.5) > 0.85
-    assert "In the template's space" in (tmp_path / "sub-1_acq-T2w_report.html").read_text()
+    assert "The template's fit" in (tmp_path / "sub-1_acq-T2w_report.html").read_text()
 
 
 def test_what_is_no_brain_has_no_place_there():

@@ -75,8 +75,8 @@ def test_sound_scans_pass_also_with_thick_slices(sound):
 @pytest.mark.parametrize(
     ("data", "cut", "whole"),
     [
-        (HEAD.data * (Y - 0.6 * Z < 45), "Frontal", "Occipital"),
-        (BRAIN.data * (Z + 0.2 * Y < 45), "Parietal", "Temporal"),
+        (HEAD.data * (Y - 0.6 * Z < 45), "frontal lobe", "occipital"),
+        (BRAIN.data * (Z + 0.2 * Y < 45), "parietal lobe", "temporal"),
     ],
 )
 def test_an_oblique_cut_names_its_regions(data, cut, whole):

@@ -5,6 +5,7 @@ from functools import cache
 import nibabel as nib
 import numpy as np
 import pytest
+from pages import caption, crosshair, drawn, pixels, place, printed
 from phantoms import bias_field, template_phantom
 from scipy import ndimage
 from tumor_phantoms import motion, plaques
@@ -79,14 +80,19 @@ def test_the_command_finds_new_lesions_and_its_page_flips(cli, tmp_path, request
 
     # Asked for only now, so that the rest runs without Chromium.
     with request.getfixturevalue("browse")(tmp_path / "out/two_desc-change_report.html") as page:
-        page.locator(".plane[data-ready]").nth(5).wait_for()
-        frames = page.locator(".frame").nth(0), page.locator(".frame").nth(3)
-        earlier = [frame.screenshot() for frame in frames]
-        page.get_by_label("Later scan").last.click()
-        assert [frame.screenshot() == view for frame, view in zip(frames, earlier, strict=True)] == [
-            True,
-            False,
-        ]
+        rows = drawn(page).locator(".each tr[data-layer]").all()
+        for row in rows:
+            row.click()
+            y, x = crosshair(later := pixels(page))
+            assert caption(page).startswith("Later FLAIR") and "New lesion" in place(page)[1]
+            page.keyboard.press("f")
+            assert caption(page).startswith("Earlier FLAIR") and later[y, x, 0] > pixels(page)[y, x, 0] + 30
+        assert len(rows) == 3 and printed(page)[1] == 12  # both scans of both visits
+
+        page.get_by_role("radio", name="Later T1").check()
+        page.goto("data:text/html,elsewhere")
+        page.go_back()
+        assert caption(page).startswith(page.locator("[name=picture]:checked").input_value())
 
 
 def test_two_contrasts_fail_with_only_a_report(cli, tmp_path):

@@ -1,6 +1,7 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from pages import words
 from phantoms import dice, template_phantom
 from tumor_phantoms import tumor_phantom
 
@@ -36,7 +37,7 @@ def test_it_writes_its_files_and_the_mask_serves_segment(cli, head, tmp_path):
     volume = mask.sum() * 0.008
     assert f"tumor\t{volume:.3f}\t" in files["volumes.tsv"].read_text()
     assert f"{volume:.1f} mL" in run.out
-    assert all(words in files["report.html"].read_text() for words in ("not for diagnosis", "PSO-FCM"))
+    assert all(part in files["report.html"].read_text() for part in ("not for diagnosis", "PSO-FCM"))
 
     t1 = saved(template_phantom("t1").image(), tmp_path / "sub-01_T1w.nii")
     assert cli("segment", t1, "--exclude", files["mask.nii.gz"], "-o", tmp_path / "out").status == 0
@@ -47,7 +48,7 @@ def test_a_healthy_brain_says_so_and_its_name_stays_text(cli, tmp_path):
     run = cli("tumor", saved(template_phantom("flair").image(), tmp_path / "<i>.nii"), "-o", tmp_path)
     assert (run.status, run.out.startswith("No tumor found")) == (0, True)
     assert not nib.load(tmp_path / "<i>_label-tumor_mask.nii.gz").get_fdata().any()
-    assert "&lt;i&gt;: no tumor found" in (tmp_path / "<i>_label-tumor_report.html").read_text()
+    assert "/&lt;i&gt;.nii: no tumor found" in (tmp_path / "<i>_label-tumor_report.html").read_text()
 
 
 def test_a_cut_off_brain_is_marked(cli, head, tmp_path):
@@ -55,6 +56,15 @@ def test_a_cut_off_brain_is_marked(cli, head, tmp_path):
     assert "cuts off" in run.err
     assert run.out.startswith("Tumor")
     assert "partial" in (tmp_path / "top_label-tumor_volumes.tsv").read_text()
+    assert "at least" not in words((tmp_path / "top_label-tumor_report.html").read_bytes())
+
+
+def test_a_cut_tumor_is_called_cut(cli, head, tmp_path):
+    middle = int(np.argwhere(head.truth)[:, 2].mean())
+    cut = saved(head.image().slicer[:, :, :middle], tmp_path / "low.nii")
+    assert cli("tumor", cut, "-o", tmp_path, "--label", "Case <7>").status == 0
+    said = words((tmp_path / "low_label-tumor_report.html").read_bytes())
+    assert "cut off at least" in said and "Case &lt;7&gt;: tumor" in said and "low.nii" not in said
 
 
 def test_a_t1_is_refused_and_nothing_is_written(cli, tmp_path):

@@ -10,10 +10,12 @@ import nibabel as nib
 import numpy as np
 import pytest
 from nilearn.surface import load_surf_data, load_surf_mesh
+from pages import in_color, pixels, place
 from phantoms import template_phantom
 from scipy import ndimage
 
 from softvox import InputError, segment_tissue
+from softvox.anatomy.labels import WM
 from softvox.cortex.find import find_cortex
 from softvox.cortex.fsaverage import SIDES, average
 from softvox.cortex.quality import LIMITS, surface_metrics, why_no_thickness
@@ -175,6 +177,19 @@ def test_one_thread_gives_the_same_bits(result):
         again = find_cortex(result.segmentation)
     assert np.array_equal(again.image, result.cortex.image) and again.thickness == result.cortex.thickness
     assert np.array_equal(again.left.sphere.vertices, result.cortex.left.sphere.vertices)
+
+
+def test_the_page_draws_the_surfaces_on_the_tissues_and_leads_to_each_parcel(result, tmp_path, browse):
+    (report := tmp_path / "report.html").write_bytes(result.report())
+    with browse(report) as page:
+        surface = in_color(pixels(page), WM.color, 60)
+        page.get_by_label("Surfaces").uncheck()
+        page.get_by_label("Tissues").check()
+        apart = ndimage.distance_transform_edt(~in_color(pixels(page), WM.color))
+        assert surface.sum() > 500 and np.median(apart[surface]) <= 2  # pixels, of which a voxel has five
+        page.get_by_role("row", name="Entorhinal").get_by_role("cell").nth(2).click()
+        voxel = nib.affines.apply_affine(np.linalg.inv(result.affine), place(page)[0])
+        assert result.parcels[tuple(np.rint(voxel).astype(int))] == 2006
 
 
 def test_a_flair_has_parcels_and_volumes_but_no_thickness(cli, result, tmp_path):

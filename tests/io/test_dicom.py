@@ -52,6 +52,7 @@ def test_same_as_its_nifti_and_names_no_patient(cli, folder, is_zipped, tmp_path
     out = tmp_path_factory.mktemp("out")
     source = shutil.make_archive(folder, "zip", folder.parent, folder.name) if is_zipped else folder
     assert_no_canary(cli("segment", source, "-o", out), out)
+    assert "<h1>DICOM series 7:" in (out / "series-7_report.html").read_text()
     labels, phantom = nib.as_closest_canonical(nib.load(out / "series-7_dseg.nii.gz")), template_phantom()
     assert np.allclose(labels.affine, phantom.affine)
     assert np.array_equal(labels.dataobj, segment_tissue(phantom.image(np.round(phantom.data))).labels)

@@ -141,7 +141,7 @@ class BrainResult(TissueResult):
         from softvox.report.tissue import segmentation_report  # imported here, while other threads compress
 
         return segmentation_report(
-            self.segmentation, self.stem, self.judgement, self.normalization, self.cortex, self.scores
+            self.segmentation, self.heading, self.judgement, self.normalization, self.cortex, self.scores
         )
 
     def contents(self, output: Path) -> dict[str, Content]:

@@ -71,7 +71,7 @@ class ChangeResult(Judged):
     def report(self) -> bytes:
         from softvox.report.change import change_report
 
-        return change_report(self.comparison, (self.earlier.stem, self.later.stem), self.judgement)
+        return change_report(self.comparison, self.heading, self.judgement, self.later.judgement.knows_sides)
 
     def contents(self, output: Path) -> dict[str, Content]:
         files: dict[str, Content] = {REPORT: self.report, QUALITY: self.quality_file}
@@ -89,7 +89,9 @@ class ChangeResult(Judged):
         return output / f"{self.later.stem}_{change_ending(ending)}"
 
 
-def change_between(results: Sequence[TissueResult], scans: Sequence[Scan]) -> ChangeResult:
+def change_between(
+    results: Sequence[TissueResult], scans: Sequence[Scan], label: str | None = None
+) -> ChangeResult:
     """From the earlier and the later segmentation, and the whole scans that they are of."""
     earlier, later = results
     if not (isinstance(earlier, BrainResult) and isinstance(later, BrainResult)):
@@ -105,6 +107,7 @@ def change_between(results: Sequence[TissueResult], scans: Sequence[Scan]) -> Ch
         inputs=earlier.inputs + later.inputs,
         source=fingerprint(earlier.source, later.source),
         judgement=judge_change(comparison, [earlier.judgement, later.judgement]),
+        label=label or f"{earlier.label} → {later.label}",
     )
 
 
@@ -125,6 +128,7 @@ def measure_change(
     mask: Sequence[ScanSource] | None = None,
     series: Sequence[int | str] | None = None,
     flair_series: Sequence[int | str] | None = None,
+    label: str | None = None,
     keep_failed: bool = False,
     threads: int | None = None,
 ) -> ChangeResult:
@@ -136,6 +140,7 @@ def measure_change(
     flair : the two visits' FLAIRs, for new and enlarged lesions.
     mask : the two visits' brain masks, used instead of finding the brain.
     series, flair_series : the two visits' DICOM series, if their folders hold several.
+    label : what the report calls the pair; by default, their folders and files.
     keep_failed : return a result whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
 
@@ -167,6 +172,6 @@ def measure_change(
 
     with thread_limit(threads):
         visits = side_by_side(lambda: segment(0), lambda: segment(1))
-        result = change_between([result for result, _ in visits], [scan for _, scan in visits])
+        result = change_between([result for result, _ in visits], [scan for _, scan in visits], label)
     result.raise_if_failed(keep_failed)
     return result

@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.api.judged import QUALITY, REPORT, Judged
-from softvox.api.result import input_paths
+from softvox.api.judged import QUALITY, REPORT, Judged, label_of
+from softvox.api.result import input_paths, scan_fingerprint
 from softvox.api.tissue import ScanFiles, segment_subject
 from softvox.errors import InputError, Option, Wording
 from softvox.io.atomic import Content, check_outputs
 from softvox.io.fast import OutputType, basename, earlier_files, find_image
 from softvox.io.outputs import Outputs
 from softvox.io.scans import ScanFile, read_scan
+from softvox.report.heading import Heading
 from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
 from softvox.segment.classes.fast import are_tissues, in_fast_order, mixel_types, shared_brain
 from softvox.segment.classes.find import Classes, find_classes
@@ -51,7 +52,7 @@ class FastResult(Judged):
     volumes: list[float]  # in mL
     base: Path  # the start of the names of the files that `fast` wrote
     makers: dict[str, Content] = field(repr=False)
-    page: Callable[[str], bytes] = field(repr=False)  # makes the report, under a title
+    page: Callable[[], bytes] = field(repr=False)  # makes the report
 
     @property
     def paths(self) -> list[Path]:
@@ -61,7 +62,7 @@ class FastResult(Judged):
         return {**self.makers, QUALITY: self.quality_file}
 
     def report(self) -> bytes:
-        return self.page(self.base.name)
+        return self.page()
 
     def _write(
         self, contents: Mapping[str, Content], output: str | os.PathLike[str], force: bool
@@ -108,7 +109,7 @@ class _Found(NamedTuple):
     subject: Subject
     classes: Classes
     judgement: Judgement
-    page: Callable[[str], bytes]
+    page: Callable[[], bytes]
 
 
 def _tissues(file: ScanFile, subject: Subject, contrast: str, correct_bias: bool) -> _Found:
@@ -124,20 +125,22 @@ def _tissues(file: ScanFile, subject: Subject, contrast: str, correct_bias: bool
         subject,
         Classes.of_tissues(result.tissues),
         result.judgement,
-        lambda stem: replace(result, stem=stem).report(),
+        lambda: replace(result, label=label_of(file)).report(),
     )
 
 
 def _unnamed(
-    subject: Subject, channels: Sequence[NDArray], count: int, correct_bias: bool, lossy_error: float
+    files: Sequence[ScanFile], subject: Subject, channels: Sequence[NDArray], count: int, correct_bias: bool
 ) -> _Found:
-    def page(stem: str) -> bytes:
+    def page() -> bytes:
         from softvox.report.brain import brain_report
 
-        return brain_report(subject, stem, judgement)
+        return brain_report(
+            subject, Heading(label_of(files[-1]), scan_fingerprint(files[-1].scan)), judgement
+        )
 
     classes = find_classes(channels, subject.mask, subject.scan.spacing, count, correct_bias)
-    judgement = judge(subject, lossy_error)
+    judgement = judge(subject, max(file.lossy_error for file in files))
     return _Found(subject, classes, judgement, page)
 
 
@@ -150,9 +153,7 @@ def _segment(
         if are_tissues(count, len(files)):
             found = _tissues(files[0], brains[0], contrast, correct_bias)
         else:
-            found = _unnamed(
-                brains[-1], channels, count, correct_bias, max(file.lossy_error for file in files)
-            )
+            found = _unnamed(files, brains[-1], channels, count, correct_bias)
     except InputError as error:
         if error.parameter not in _ADVICE:
             raise

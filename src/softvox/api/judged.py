@@ -11,14 +11,28 @@ from softvox.api.result import Result
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.json_files import json_bytes
+from softvox.io.scans import ScanFile
+from softvox.report.heading import Heading
 from softvox.segment.quality.verdict import Judgement
 
 QUALITY, REPORT = "quality.json", "report.html"
 
 
+def label_of(file: ScanFile) -> str:
+    """What a page calls a scan by default: its file, with two folders that lie beneath any home folder."""
+    if not file.paths:
+        return "An image in memory"
+    if file.is_dicom:  # such a folder or zip is often named after the patient
+        return "DICOM " + file.stem.replace("-", " ").replace("_", ", ")
+    # resolve() would follow a link into an annex, and home() raises where there is none.
+    path, home = Path(os.path.abspath(file.paths[0])), os.path.expanduser("~")  # noqa: PTH100, PTH111
+    return "/".join(path.relative_to(home if path.is_relative_to(home) else path.anchor).parts[-3:])
+
+
 @dataclass(frozen=True, eq=False)
 class Judged(Result):
     judgement: Judgement = field(repr=False, kw_only=True)
+    label: str = field(default="", kw_only=True)  # what its page calls it
     subject: ClassVar[str] = "the scan"
 
     @property
@@ -35,6 +49,10 @@ class Judged(Result):
     def quality(self) -> dict[str, float]:
         """The quality metrics behind the verdict."""
         return self.judgement.metrics
+
+    @property
+    def heading(self) -> Heading:
+        return Heading(self.label, self.source)
 
     @abstractmethod
     def report(self) -> bytes: ...

@@ -103,7 +103,7 @@ def recon_all(
         found = _segmented(file, second)
         result = SubjectResult(
             folder,
-            replace(found, stem=folder.name),
+            replace(found, stem=folder.name, label=folder.name),
             cast(Cortex, found.cortex),
             file.scan,
             inputs=found.inputs,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.engine.weights import read_networks
 from softvox.api.brain_result import BrainResult
+from softvox.api.judged import label_of
 from softvox.api.result import check_scan_outputs, input_paths, scan_fingerprint
 from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option
@@ -146,6 +147,7 @@ def segment_tissue(
     age: float | str | None = None,
     sex: str | None = None,
     reference: str | os.PathLike[str] | None = None,
+    label: str | None = None,
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
@@ -166,6 +168,7 @@ def segment_tissue(
     age : in years. With it, each region gets a centile for that age and its head size.
     sex : "f" or "m", for the centiles. Without it, they are for midway between the sexes.
     reference : a study's group_reference.json, whose norms replace the bundled ones.
+    label : what the report calls the scan; by default, its folder and file.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
@@ -227,7 +230,9 @@ def segment_tissue(
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
-        result = segment_subject(files, subject, excluded, contrast)
+        result = replace(
+            segment_subject(files, subject, excluded, contrast), label=label or label_of(files.scan)
+        )
         if template:
             result = _with_template(_human(result, "template"), files.scan)
         if cortex or parcels:

@@ -98,7 +98,7 @@ class TissueResult(ScanResult, Judged):
     def report(self) -> bytes:
         from softvox.report.tissue import tissue_report  # imported here, while other threads compress
 
-        return tissue_report(self.tissues, self.stem, self.judgement)
+        return tissue_report(self.tissues, self.heading, self.judgement)
 
     def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Callable[[], bytes]:
         return lambda: self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.api.judged import QUALITY, REPORT, Judged
+from softvox.api.judged import QUALITY, REPORT, Judged, label_of
 from softvox.api.result import ScanResult, check_scan_outputs, input_paths, scan_fingerprint
 from softvox.io.atomic import Content
 from softvox.io.delimited import volumes_table
@@ -56,7 +56,7 @@ class TumorResult(ScanResult, Judged):
         return self.tumor.lesion_ml
 
     def report(self) -> bytes:
-        return tumor_report(self.tumor, self.stem, self.judgement)
+        return tumor_report(self.tumor, self.heading, self.judgement)
 
     def path(self, output: Path, ending: str) -> Path:
         return super().path(output, f"{_MARK}_{ending}")
@@ -82,6 +82,7 @@ def segment_tumor(
     series: int | str | None = None,
     t2_series: int | str | None = None,
     method: str = "dmga",
+    label: str | None = None,
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
@@ -96,6 +97,7 @@ def segment_tumor(
     mask : a brain mask for the FLAIR.
     series, t2_series : the DICOM series, if there are several: a number, or such text as "5.2" for an echo.
     method : "dmga", "fcm", "mpga" or "pso".
+    label : what the report calls the scan; by default, its folder and file.
     keep_failed : return the result of a scan whose verdict is "fail", instead of raising `InputError`.
     threads : how many to use; by default, every core that the job may use.
     check_output : a folder. If `save` would refuse to write there, that is raised before the work.
@@ -124,7 +126,14 @@ def segment_tumor(
             judgement = judge_unguided_flair(brain, file.lossy_error)
     inputs, source = input_paths(file, second, given), scan_fingerprint(file.scan)
     result = TumorResult(
-        file.stem, file.grid, brain.window, tumor, inputs=inputs, source=source, judgement=judgement
+        file.stem,
+        file.grid,
+        brain.window,
+        tumor,
+        inputs=inputs,
+        source=source,
+        judgement=judgement,
+        label=label or label_of(file),
     )
     result.raise_if_failed(keep_failed)
     return result

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed, Threads
+from softvox.cli.options import Force, KeepFailed, Label, Threads
 from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
@@ -31,6 +31,7 @@ def change(
     flair_series: Annotated[
         tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The FLAIRs' DICOM series.")
     ] = None,
+    label: Label = None,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
@@ -40,7 +41,14 @@ def change(
 
     with thread_limit(threads):
         result = measure_change(
-            earlier, later, flair=flair, mask=mask, series=series, flair_series=flair_series, keep_failed=True
+            earlier,
+            later,
+            flair=flair,
+            mask=mask,
+            series=series,
+            flair_series=flair_series,
+            label=label,
+            keep_failed=True,
         )
         paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     for name, (before, after) in result.volumes.items():

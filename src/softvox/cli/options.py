@@ -11,6 +11,9 @@ Force = Annotated[
 KeepFailed = Annotated[
     bool, typer.Option("--keep-failed", help="Write the results of a scan that fails its check.")
 ]
+Label = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What the report calls this, in place of folder and file.")
+]
 Threads = Annotated[int | None, typer.Option(help="By default, every core that this job may use.")]
 Template = Annotated[
     bool, typer.Option("--template", help="Also write the scan and its modulated tissues in MNI space.")

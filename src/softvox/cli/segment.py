@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template, Threads
+from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Label, Template, Threads
 from softvox.cli.verdict import show_centiles, show_thickness, show_verdict
 from softvox.threads import thread_limit
 
@@ -40,6 +40,7 @@ def segment(
     reference: Annotated[
         Path | None, typer.Option(help="A study's group_reference.json, in place of the bundled norms.")
     ] = None,
+    label: Label = None,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
@@ -62,6 +63,7 @@ def segment(
             age=age,
             sex=sex,
             reference=reference,
+            label=label,
             keep_failed=True,
             check_output=None if force else output,
         )

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from softvox.cli.options import Force, KeepFailed, Threads
+from softvox.cli.options import Force, KeepFailed, Label, Threads
 from softvox.cli.verdict import show_verdict
 from softvox.threads import thread_limit
 
@@ -21,6 +21,7 @@ def tumor(
         str | None, typer.Option(help="The FLAIR's DICOM series, such as 5, or 5.2 for its second echo.")
     ] = None,
     t2_series: Annotated[str | None, typer.Option(help="The T2's DICOM series.")] = None,
+    label: Label = None,
     threads: Threads = None,
     keep_failed: KeepFailed = False,
     force: Force = False,
@@ -36,6 +37,7 @@ def tumor(
             series=series,
             t2_series=t2_series,
             method=method.lower(),
+            label=label,
             keep_failed=True,
             check_output=None if force else output,
         )

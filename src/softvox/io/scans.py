@@ -31,6 +31,7 @@ class ScanFile(Generic[_Image]):
     stem: str
     paths: tuple[Path, ...]  # the files that it came from, which no output may replace
     lossy_error: float = 0.0  # the most by which compression has moved a value
+    is_dicom: bool = False
 
 
 def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFile[Scan]:
@@ -65,7 +66,7 @@ def _from_dicom(path: Path, series: int | str | None, contrast: str | None) -> S
         scan = to_scan(image, stem.replace("-", " ").replace("_", ", "))
     if path.is_file() and min(scan.data.shape) == 1 and is_dicom(path):
         _log.warning("This DICOM file is one slice; give its folder for the series.")
-    return ScanFile(scan, Grid.of(image), stem, (path,))
+    return ScanFile(scan, Grid.of(image), stem, (path,), is_dicom=True)
 
 
 def _from_svx(path: Path, is_mask: bool) -> ScanFile[Scan]:

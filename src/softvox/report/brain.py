@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from softvox.anatomy.labels import BRAIN_MASK
-from softvox.report.page import render_page
-from softvox.report.viewer import Outline, viewer_context
+from softvox.report.heading import Heading
+from softvox.report.layers import mask_layer
+from softvox.report.result_page import render_result
+from softvox.report.viewer.excerpt import Excerpt
+from softvox.report.viewer.scene import Picture, Scene
 from softvox.segment.brain.subject import Subject
 from softvox.segment.quality.verdict import Judgement
 from softvox.space.foreground import spread_values
 
 
-def brain_report(brain: Subject, stem: str, judgement: Judgement) -> bytes:
-    scan, outline = brain.scan, Outline(BRAIN_MASK.name, BRAIN_MASK.color, brain.mask)
-    white = 1.1 * float(np.quantile(spread_values(scan.data, brain.mask), 0.995))
-    viewer = viewer_context(scan.data, None, brain.mask, scan.spacing, white, [outline])
-    return render_page("brain.html", stem=stem, judgement=judgement, viewer=viewer)
+def brain_report(brain: Subject, heading: Heading, judgement: Judgement) -> bytes:
+    excerpt = Excerpt.of(brain)
+    white = 1.1 * float(np.quantile(spread_values(brain.scan.data, brain.mask), 0.995))
+    layer = mask_layer(excerpt.labels(brain.mask))
+    picture = Picture("Scan", excerpt.gray(brain.scan.data, white), [layer.name])
+    scene = Scene(excerpt, brain.window, [picture], [layer], judgement.knows_sides)
+    return render_result("result.html", heading, judgement, scene)

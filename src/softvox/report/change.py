@@ -1,15 +1,18 @@
 """The page on which two visits are flipped between."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.typing import NDArray
 
+from softvox.anatomy.labels import VENTRICLES, numbers_of
 from softvox.change.compare import Comparison
 from softvox.change.lesions import KINDS
-from softvox.report.page import render_page
-from softvox.report.viewer import Outline, viewer_context
+from softvox.report.heading import Heading
+from softvox.report.regions import region_layers
+from softvox.report.result_page import render_result
+from softvox.report.viewer.excerpt import Excerpt
+from softvox.report.viewer.scene import Layer, Mark, Picture, Scene
+from softvox.report.viewer.stored import Stored
 from softvox.segment.quality.verdict import Judgement
+from softvox.space.scan import Scan
 
 _SHADES = (  # millimeters outwards, and the color of what has moved that far
     ("Loss", -0.15, "#6db6ff"),
@@ -17,7 +20,12 @@ _SHADES = (  # millimeters outwards, and the color of what has moved that far
     ("Gain", 0.15, "#ffc36d"),
     ("Gain", 0.4, "#ff5a0a"),
 )
-_NAMES = {"WMH": "Lesions in WM"}
+_STRUCTURES = {  # each one's title, and the layer and values that show it
+    "brain": ("Brain", "Change", ()),
+    "ventricles": ("Ventricles", "Regions", VENTRICLES),
+    "hippocampus": ("Hippocampi", "Regions", numbers_of("Hippocampus")),
+    "WMH": ("White-matter lesions", "New lesions", [kind.number for kind in KINDS]),
+}
 _FIGURES = {
     "likeness": "Likeness of the folds, of 1",
     "shared_percent": "Brain in both scans",
@@ -26,41 +34,63 @@ _FIGURES = {
     "unexplained_percent": "Unexplained difference",
     "scale_difference_percent": "Scale, taken out by the skull",
 }
-_MOST_LISTED = 20
+_FLAIR_WHITE = 1.9
 
 
-def _upright(array: NDArray) -> NDArray:
-    """With the viewer's axes: superior, anterior and right."""
-    return array.T
-
-
-def change_report(comparison: Comparison, stems: Sequence[str], judgement: Judgement) -> bytes:
-    overlay, lesions, outwards = comparison.overlay, comparison.lesions, comparison.shift.outwards()
-    mask, spacing = _upright(overlay.inside), np.full(3, overlay.halfway.voxel)
-    shades = [
-        Outline(f"{name} over {abs(mm)} mm", color, _upright(outwards / mm > 1), is_filled=True)
-        for name, mm, color in _SHADES
+def _visits(contrast: str, earlier: Stored, later: Stored, layer: str) -> list[Picture]:
+    names = f"Earlier {contrast}", f"Later {contrast}"
+    return [
+        Picture(names[0], earlier, [layer], other_visit=names[1]),
+        Picture(names[1], later, [layer], other_visit=names[0]),
     ]
-    model = overlay.visits[1].tissues.model
-    earlier, later = map(_upright, comparison.pictures())
-    white = 1.15 if overlay.visits[1].is_drawn else model.white_point / model.means[2]
-    viewers = [viewer_context(earlier, None, mask, spacing, white, shades, later=later)]
+
+
+def _change_layer(comparison: Comparison, excerpt: Excerpt) -> Layer:
+    outwards = comparison.shift.outwards()
+    shades, marks = np.zeros(outwards.shape, np.uint8), []
+    for number, (name, mm, color) in enumerate(_SHADES, 1):
+        shades[outwards / mm > 1] = number
+        marks.append(Mark(f"{name} over {abs(mm)} mm", color, [number]))
+    return Layer("Change", excerpt.labels(shades), marks, "solid")
+
+
+def _scene(comparison: Comparison, has_sides: bool) -> Scene:
+    """On the halfway grid, in the later scan's millimeters."""
+    overlay, lesions = comparison.overlay, comparison.lesions
+    later, model = overlay.visits[1], overlay.visits[1].tissues.model
+    excerpt = Excerpt(Scan(overlay.inside, overlay.halfway.later_affine), later.anatomy.inside)
+    white = 1.15 if later.is_drawn else model.white_point / model.means[2]
+    before, after = (excerpt.gray(image, white) for image in comparison.pictures())
+    is_repeated = lesions and model.contrast == "flair"  # the lesions' pictures are of the same two scans
+    contrast = "tissues" if later.is_drawn else "scan" if is_repeated else model.contrast.upper()
+    pictures = _visits(contrast, before, after, "Change")
+    regions = region_layers(later.segmentation, Excerpt.of(later.brain), has_sides)[0]
+    layers, start, first = [regions, _change_layer(comparison, excerpt)], None, pictures[1].name
     if lesions:
-        marks = [
-            Outline(kind.name.capitalize(), kind.color, _upright(lesions.kinds == kind.number))
-            for kind in KINDS
-        ]
-        focus = lesions.found[0].voxel[::-1] if lesions.found else None
-        earlier, later = map(_upright, lesions.flairs)
-        viewers.append(viewer_context(earlier, None, mask, spacing, 1.9, marks, focus, later))
-    return render_page(
+        before, after = (excerpt.gray(image, _FLAIR_WHITE) for image in lesions.flairs)
+        pictures += _visits("FLAIR", before, after, "New lesions")
+        marks = [Mark(f"{kind.name.capitalize()} lesion", kind.color, [kind.number]) for kind in KINDS]
+        layers.append(Layer("New lesions", excerpt.labels(lesions.kinds), marks, picture=pictures[-1].name))
+        if lesions.found:
+            start, first = _own_places(comparison)[0], pictures[-1].name
+    return Scene(excerpt, None, pictures, layers, has_sides, start, first)
+
+
+def _own_places(comparison: Comparison) -> list[np.ndarray]:
+    """Of one voxel of each lesion, since a curved one's center may lie outside it."""
+    affine, lesions = comparison.overlay.halfway.later_affine, comparison.lesions
+    return [affine[:3] @ [*lesion.voxel, 1] for lesion in (lesions.found if lesions else ())]
+
+
+def change_report(comparison: Comparison, heading: Heading, judgement: Judgement, has_sides: bool) -> bytes:
+    return render_result(
         "change.html",
-        stems=stems,
-        judgement=judgement,
-        viewers=viewers,
+        heading,
+        judgement,
+        _scene(comparison, has_sides),
         changes=comparison.changes,
-        lesions=lesions and lesions.found,
-        most_listed=_MOST_LISTED,
-        names=_NAMES,
+        lesions=comparison.lesions,
+        places=_own_places(comparison),
+        structures=_STRUCTURES,
         figures=_FIGURES,
     )

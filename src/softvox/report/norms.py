@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from softvox.anatomy.labels import LOBES, REGIONS
 from softvox.norms.curves import Norm, People
 from softvox.norms.reference import THICKNESS, VOLUME
 from softvox.norms.scores import Score, Scores, people_of
 from softvox.report.chart import limits, ticks
+from softvox.report.names import plain_name
+from softvox.report.regions import values_of
 
 _MAIN = (
     "Hippocampus",
@@ -22,7 +25,7 @@ _MAIN = (
 )
 _SIDES = {"Left": "#0072b2", "Right": "#d55e00"}
 _MARKED, _BY_CHANCE = 2, 0.0455
-_ACROSS, _UP = (44, 350), (170, 8)
+_ACROSS, _UP = (34, 236), (110, 6)
 
 
 def _chart(title: str, sides: Mapping[str, tuple[Score, Norm]], person: People) -> dict[str, Any]:
@@ -71,7 +74,7 @@ def norms_context(scores: Scores) -> dict[str, Any]:
         for name, measure in rows
         if name.startswith("Left-")
     }
-    drawn = {f"{name.replace('-', ' ').capitalize()}, mL": pairs.get(name, []) for name in _MAIN}
+    drawn = {f"{plain_name(name)}, mL": pairs.get(name, []) for name in _MAIN}
     drawn["Cortical thickness, mm"] = [("ctx-lh", THICKNESS), ("ctx-rh", THICKNESS)]
     charts = [
         _chart(title, sides, person)
@@ -87,13 +90,19 @@ def norms_context(scores: Scores) -> dict[str, Any]:
     withheld, occupancy = defaultdict(list), {}
     for row in rows.values():
         if row.note:
-            withheld[row.note].append(row.name)
+            withheld[row.note].append(plain_name(row.name, with_side=False).lower())
     for side in _SIDES:
         own, horn = (rows[f"{side}-{name}", VOLUME] for name in ("Hippocampus", "Inf-Lat-Vent"))
         if math.isfinite(share := own.value / ((own.value + horn.value) or math.nan)):
             occupancy[side.lower()] = share, own.expected / (own.expected + horn.expected)
     table = [
-        (name, left, right, _asymmetry(left.value, right.value), _asymmetry(left.expected, right.expected))
+        (
+            plain_name(name),
+            left,
+            right,
+            _asymmetry(left.value, right.value),
+            _asymmetry(left.expected, right.expected),
+        )
         for name, (left, right) in ((name, map(rows.__getitem__, keys)) for name, keys in pairs.items())
         if not (left.note and right.note)
     ]
@@ -102,10 +111,19 @@ def norms_context(scores: Scores) -> dict[str, Any]:
         "reference": scores.reference,
         "charts": charts,
         "table": table,
+        "places": {
+            label.name: ("Lobes" if label in LOBES else "Regions", values_of(label))
+            for label in REGIONS + LOBES
+        },
+        "centiles": {
+            name: row.centile
+            for (name, measure), row in scored.items()
+            if measure == THICKNESS or not name.startswith("ctx-")
+        },
         "count": len(scored),
         "limit": _MARKED,
-        "marked": [row for row in scored.values() if abs(row.z) > _MARKED],
-        "by_chance": _BY_CHANCE * len(scored),
+        "marked": [(plain_name(row.name), row) for row in scored.values() if abs(row.z) > _MARKED],
+        "share_marked": _BY_CHANCE,
         "occupancy": occupancy,
         "withheld": {note: list(dict.fromkeys(names)) for note, names in withheld.items()},
     }

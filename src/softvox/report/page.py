@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -29,6 +30,10 @@ def _inline(*names: str) -> str:
     return "\n".join((_FOLDER / name).read_text("utf-8") for name in names)
 
 
+def _millimeters(spacing: Iterable[float]) -> str:
+    return " × ".join(f"{step:.3g}" for step in spacing) + " mm"
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -40,6 +45,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals["inline"] = _inline
+    templates.filters["millimeters"] = _millimeters
     return templates
 
 

@@ -1,84 +1,92 @@
-"""Pictures of the regions, and their table."""
+"""The regions and lobes: their layers, and their tables."""
 
-from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from softvox.anatomy.labels import (
+    CORTEX,
     LEFT_REGIONS,
+    LOBE_COUNT,
     LOBES,
+    MASS_OR_CAVITY,
     MIDLINE_REGIONS,
     OUTER_FLUID,
     REGIONS,
     RIGHT_REGIONS,
+    WHITE_MATTER,
     Label,
-    numbers_of,
     structure_of,
 )
-from softvox.report.sections import WHOLE, Backdrop, Cut, edges, figure, section
-from softvox.segment.brain.coverage import WHOLE_REGION
-from softvox.segment.brain.subject import Brain
+from softvox.report.names import plain_name
+from softvox.report.viewer.excerpt import Excerpt
+from softvox.report.viewer.scene import Layer, Mark
 from softvox.segment.stages import Segmentation
-from softvox.segment.tissue.regions import Regions
 
-_TINT = 0.55
-_UNTINTED = (OUTER_FLUID.number, *numbers_of("Cerebral-White-Matter"))
-_TRACED = numbers_of("Hippocampus", "Amygdala", "Inf-Lat-Vent")
-_WHOLE_PIXEL, _CLOSE_PIXEL = 0.85, 0.35
-_TITLES = {
-    "Inf-Lat-Vent": "Temporal horn",
-    "VentralDC": "Ventral diencephalon",
-    "Accumbens-area": "Accumbens",
-    "CSF": "Fluid around the brain",
-    "WM-hypointensities": "White-matter lesions",
-}
+_UNTINTED = (OUTER_FLUID.number, *WHITE_MATTER)
+_BEFORE_LOBES = 100  # one image holds both, with each lobe's number added to this in place of the cortex's
+_SPECK_ML = 0.1  # of tissue that no region claims, which nearly every scan has
 
 
-_LOBED = Cut("Lobes", 1, 2, (-39, -17, 6), (190, 166))
-_CLOSE = tuple(
-    Cut(title, 0, 2, (0, y, z), (104, 46))
-    for title, y, z in (("Head", -13, -21), ("Body", -24, -14), ("Tail", -34, -5))
-)
+def values_of(label: Label) -> list[int]:
+    """In the layers' image."""
+    if label in LOBES:
+        return [_BEFORE_LOBES + label.number]
+    if label.number in CORTEX:
+        first = _BEFORE_LOBES + 1 + LOBE_COUNT * CORTEX.index(label.number)
+        return [label.number, *range(first, first + LOBE_COUNT)]
+    return [label.number]
 
 
-def _figures(brain: Brain, regions: Regions, backdrop: Backdrop) -> dict[str, list]:
-    """The "whole" brain with its regions and lobes tinted, and the hippocampus "close", in outline."""
-    tinted = tuple(region for region in REGIONS if region.number not in _UNTINTED)
-    traced, close = [region for region in REGIONS if region.number in _TRACED], []
-    whole = [
-        figure(cut, *section(cut, _WHOLE_PIXEL, brain, backdrop, labels), palette, _TINT)
-        for cut, labels, palette in (
-            *((cut, regions.labels, tinted) for cut in WHOLE),
-            (_LOBED, regions.lobes, LOBES),
+def _name(label: Label, segmentation: Segmentation, with_side: bool) -> str:
+    if label == MASS_OR_CAVITY and "mass" not in segmentation.volumes:
+        return "Tissue of no region"
+    return plain_name(label.name, with_side)
+
+
+def region_layers(
+    segmentation: Segmentation, excerpt: Excerpt, has_sides: bool, picture: str = ""
+) -> list[Layer]:
+    regions = segmentation.regions
+    joined = (regions.lobes > 0).view(np.uint8) * np.uint8(_BEFORE_LOBES)
+    image = excerpt.labels(np.maximum(np.add(joined, regions.lobes, out=joined), regions.labels, out=joined))
+
+    def mark(label: Label) -> Mark:
+        values = values_of(label)
+        return Mark(
+            _name(label, segmentation, has_sides), None if values[0] in _UNTINTED else label.color, values
         )
+
+    return [
+        Layer(name, image, list(map(mark, labels)), "tint", picture=picture)
+        for name, labels in (("Regions", REGIONS), ("Lobes", LOBES))
     ]
-    for cut in _CLOSE:
-        gray, found = section(cut, _CLOSE_PIXEL, brain, backdrop, regions.labels)
-        close.append(figure(cut, gray, found * edges(found), traced))
-    return {"whole": whole, "close": close}
 
 
-def _rows(
-    labels: tuple[Label, ...], volumes: Mapping[str, float], coverage: Mapping[str, float]
-) -> list[dict[str, Any]]:
+def region_rows(labels: tuple[Label, ...], segmentation: Segmentation) -> list[dict[str, Any]]:
     """A row for each structure, with a cell for each side that it has."""
+    volumes, coverage = segmentation.region_volumes, segmentation.region_coverage
     rows: dict[str, dict[str, Any]] = {}
     for label in labels:
         name = structure_of(label)
-        title = _TITLES.get(name, name.replace("-", " ").capitalize())
-        row = rows.setdefault(name, {"title": title, "color": label.color, "cells": {}})
+        row = rows.setdefault(
+            name, {"title": _name(label, segmentation, False), "color": label.color, "cells": {}}
+        )
         key = name if name in volumes else label.name  # both sides as one, where they cannot be told apart
-        row["cells"][key] = {"ml": volumes[key], "coverage": coverage[key]}
+        cell = row["cells"].setdefault(
+            key, {"name": key, "ml": volumes[key], "coverage": coverage[key], "codes": []}
+        )
+        cell["codes"] += values_of(label)
     return [row | {"cells": list(row["cells"].values())} for row in rows.values()]
 
 
 def regions_context(segmentation: Segmentation) -> dict[str, Any]:
     """What regions.html needs."""
-    brain, model = segmentation.brain, segmentation.fit.model
-    volumes, coverage = segmentation.region_volumes, segmentation.region_coverage
+    mass_ml = segmentation.regions.volumes[MASS_OR_CAVITY.name]
+    single = (label for label in sorted(MIDLINE_REGIONS) if label != MASS_OR_CAVITY or mass_ml >= _SPECK_ML)
     return {
-        "figures": _figures(brain, segmentation.regions, Backdrop(brain.scan, model.gain, model.white_point)),
-        "paired": _rows(LEFT_REGIONS + RIGHT_REGIONS, volumes, coverage),
-        "single": _rows(tuple(sorted(MIDLINE_REGIONS)), volumes, coverage),
-        "lobes": _rows(LOBES, volumes, coverage),
-        "whole_share": WHOLE_REGION,
+        "paired": region_rows(LEFT_REGIONS + RIGHT_REGIONS, segmentation),
+        "single": region_rows(tuple(single), segmentation),
+        "lobes": region_rows(LOBES, segmentation),
+        "has_unnamed": mass_ml >= _SPECK_ML and "mass" not in segmentation.volumes,
     }

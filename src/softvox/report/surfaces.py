@@ -1,32 +1,9 @@
-"""Drawing meshes: where they cross a slice, and as seen from one side."""
+"""Drawing a mesh as seen from one side."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.jit import kernel
-
-
-@kernel(fastmath=True, _nrt=False)
-def trace(points: NDArray, triangles: NDArray, value: int, picture: NDArray) -> None:
-    """Mark where the triangles cross a depth of 0. The points are rows, depths and columns."""
-    for triangle in range(len(triangles)):
-        row = column = np.float32(np.nan)
-        is_first = True
-        for corner in range(3):
-            a, b = triangles[triangle, corner], triangles[triangle, (corner + 1) % 3]
-            if (points[a, 1] > 0) == (points[b, 1] > 0):
-                continue
-            share = points[a, 1] / (points[a, 1] - points[b, 1])
-            y = points[a, 0] + share * (points[b, 0] - points[a, 0])
-            x = points[a, 2] + share * (points[b, 2] - points[a, 2])
-            if is_first:
-                row, column, is_first = y, x, False
-                continue
-            steps = int(max(abs(y - row), abs(x - column))) + 1
-            for step in range(steps + 1):
-                i, k = row + (y - row) * step / steps + 0.5, column + (x - column) * step / steps + 0.5
-                if 0 <= i < picture.shape[0] and 0 <= k < picture.shape[1]:
-                    picture[int(i), int(k)] = value
 
 
 @kernel(fastmath=True, _nrt=False)

@@ -1,38 +1,37 @@
-"""The page on which a tissue segmentation is passed or failed."""
+"""The page of a tissue segmentation."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import BRAIN_MASK, EXCLUDED, GM, LESION_OUTLINE, WM
-from softvox.report.lesions import lesions_context
-from softvox.report.page import load_templates, render_page
-from softvox.report.regions import regions_context
-from softvox.report.viewer import Outline, viewer_context
+from softvox.anatomy.labels import LESION_OUTLINE
+from softvox.report.heading import Heading
+from softvox.report.layers import template_layer, tissue_layers
+from softvox.report.lesions import each_lesion
+from softvox.report.measures import main_measures, tissue_measures
+from softvox.report.page import load_templates
+from softvox.report.regions import region_layers, regions_context
+from softvox.report.result_page import render_result
+from softvox.report.viewer.excerpt import MOST_VOXELS, Excerpt, store_bias
+from softvox.report.viewer.scene import Layer, Mark, Picture, Scene
 from softvox.segment.quality.verdict import Judgement
 from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.tissues import Tissues
 from softvox.space.foreground import spread_values
+from softvox.space.scan import Scan
 
 if TYPE_CHECKING:
     from softvox.cortex.find import Cortex
     from softvox.norms.scores import Scores
     from softvox.segment.normalize import Normalization
 
-_NAMES = {
-    "brain": "Brain (GM + WM)",
-    "mask": "Mask",
-    "ICV": "Intracranial",
-    "WMH": "Lesions in WM",
-    "mass": "Mass or cavity, left out",
-}
+_MOST_VOXELS_IN_ALL = 5_500_000  # of each scan, on a page with a FLAIR and the cortex
 _METRICS = {
-    "noise_percent": "Noise, of the WM level",
-    "contrast_to_noise": "GM–WM contrast-to-noise",
-    "ripple_percent": "Ripple in WM",
-    "bias_range_percent": "Bias range",
+    "noise_percent": "Noise, of white matter's level",
+    "contrast_to_noise": "Gray–white contrast over noise",
+    "ripple_percent": "Ripple in white matter",
+    "bias_range_percent": "Uneven brightness (bias range)",
     "confidence_percent": "The networks' confidence",
     "compression_error": "Lossy compression, at most",
 }
@@ -62,58 +61,85 @@ def _histogram(values: NDArray, means: NDArray) -> dict[str, Any]:
 
 
 def prepare_report() -> None:
-    load_templates("base.html", "tissue.html", "verdict.html", "viewer.html", "regions.html", "figures.html")
+    load_templates("base.html", "result.html", "tissue.html", "parts.html", "viewer.html", "regions.html")
 
 
-def tissue_report(
-    tissues: Tissues, stem: str, judgement: Judgement, extra: Sequence[Outline] = (), **sections: Any
-) -> bytes:
-    """`extra` outlines and `sections` of the page are those that need the anatomy."""
-    brain, model, labels = tissues.subject, tissues.model, tissues.labels
-    is_wm, is_excluded = labels == WM.number, labels == EXCLUDED.number
-    outlines = [
-        Outline(GM.name.capitalize(), GM.color, is_wm | (labels == GM.number)),
-        Outline(WM.name.capitalize(), WM.color, is_wm),
-        Outline(BRAIN_MASK.name, BRAIN_MASK.color, brain.mask),
-        *extra,
-    ]
-    if is_excluded.any():
-        outlines.append(Outline("Left out", EXCLUDED.color, is_excluded))
-    white = model.white_point
-    return render_page(
+def _pictures(tissues: Tissues, excerpt: Excerpt, layers: list[str]) -> list[Picture]:
+    scan, model = tissues.subject.scan, tissues.model
+    name, gray = model.contrast.upper(), excerpt.gray(scan.data, model.white_point, model.gain)
+    bias = store_bias(Scan(model.gain, scan.affine))
+    return [Picture(name, gray, layers), Picture(f"{name} before bias correction", gray, layers, bias)]
+
+
+def _render(tissues: Tissues, heading: Heading, judgement: Judgement, scene: Scene, **sections: Any) -> bytes:
+    subject, model = tissues.subject, tissues.model
+    return render_result(
         "tissue.html",
-        stem=stem,
-        judgement=judgement,
-        viewer=viewer_context(brain.scan.data, model.gain, brain.mask, brain.scan.spacing, white, outlines),
-        names=_NAMES,
-        histogram=_histogram(spread_values(model.smooth, brain.mask & ~is_excluded), model.means),
-        metrics=_METRICS,
-        errors={} if judgement.faults or brain.is_partial else judgement.expected_errors,
+        heading,
+        judgement,
+        scene,
+        subject=subject,
         contrast=model.contrast,
-        voxel=" × ".join(f"{step:.3g}" for step in brain.scan.spacing[::-1]),
-        mask_source=_MASK_SOURCES[brain.mask_source],
-        **{
-            "volumes": tissues.volumes,
-            "notes": {},
-            "lesions": None,
-            "regions": None,
-            "normalized": None,
-            "cortex": None,
-            "norms": None,
-        }
-        | sections,
+        errors={} if judgement.faults or subject.is_partial else judgement.expected_errors,
+        histogram=_histogram(spread_values(model.smooth, tissues.measured), model.means),
+        metrics=_METRICS,
+        mask_source=_MASK_SOURCES[subject.mask_source],
+        **sections,
     )
+
+
+def tissue_report(tissues: Tissues, heading: Heading, judgement: Judgement) -> bytes:
+    """Of a subject with no known anatomy."""
+    subject = tissues.subject
+    excerpt = Excerpt.of(subject)
+    pictures = _pictures(tissues, excerpt, ["Mask", "Tissues"])
+    layers = tissue_layers(tissues, excerpt, pictures[0].name)
+    scene = Scene(excerpt, subject.window, pictures, layers, judgement.knows_sides)
+    measures = tissue_measures(tissues.volumes, {}, subject.is_partial)
+    return _render(tissues, heading, judgement, scene, measures=measures, segmentation=None, norms=None)
+
+
+def _scene(
+    segmentation: Segmentation,
+    normalization: "Normalization | None",
+    cortex: "Cortex | None",
+    has_sides: bool,
+) -> Scene:
+    brain, flair, lesions = segmentation.brain, segmentation.flair, segmentation.lesions
+    most_voxels = _MOST_VOXELS_IN_ALL if flair and cortex else MOST_VOXELS
+    excerpt = Excerpt.of(brain, most_voxels)
+    shown = ["Mask", "Surfaces" if cortex else "Tissues", "Lesions"]
+    pictures = _pictures(segmentation.tissues, excerpt, shown)
+    main = first = pictures[0].name
+    if flair:
+        model, first = flair.fit.model, "Second FLAIR" if main == "FLAIR" else "FLAIR"
+        its = Excerpt(Scan(flair.brain.mask, flair.placed.affine), brain.anatomy.inside, most_voxels)
+        gray = its.gray(flair.placed.data, model.white_point, model.gain)
+        pictures.insert(1, Picture(first, gray, ["Lesions"]))
+    layers = [
+        *tissue_layers(segmentation.tissues, excerpt, main),
+        *region_layers(segmentation, excerpt, has_sides, main),
+    ]
+    if cortex:
+        from softvox.report.cortex import cortex_layers
+
+        layers += cortex_layers(cortex, excerpt, main)
+    layers += [template_layer(normalization)] if normalization else []
+    mark = Mark("White-matter lesions", LESION_OUTLINE.color, [1])
+    layers.append(Layer("Lesions", excerpt.labels(lesions.mask), [mark], picture=first))
+    start = each_lesion(segmentation)[0][1] if lesions.count else None
+    return Scene(excerpt, brain.window, pictures, layers, has_sides, start, first if lesions.count else main)
 
 
 def segmentation_report(
     segmentation: Segmentation,
-    stem: str,
+    heading: Heading,
     judgement: Judgement,
     normalization: "Normalization | None",
     cortex: "Cortex | None",
-    scores: "Scores | None" = None,
+    scores: "Scores | None",
 ) -> bytes:
-    normalized = surfaces = norms = None
+    surfaces = norms = None
     if scores:
         from softvox.report.norms import norms_context
 
@@ -122,20 +148,16 @@ def segmentation_report(
         from softvox.report.cortex import cortex_context
 
         surfaces = cortex_context(cortex, segmentation)
-    if normalization:
-        from softvox.report.normalized import normalized_figures
-
-        normalized = normalized_figures(normalization)
-    return tissue_report(
+    return _render(
         segmentation.tissues,
-        stem,
+        heading,
         judgement,
-        [Outline(LESION_OUTLINE.name, LESION_OUTLINE.color, segmentation.lesions.mask)],
-        volumes=segmentation.volumes,
-        notes=segmentation.notes,
-        lesions=lesions_context(segmentation),
+        _scene(segmentation, normalization, cortex, judgement.knows_sides),
+        segmentation=segmentation,
+        each=each_lesion(segmentation),
+        measures=main_measures(segmentation, cortex),
         regions=regions_context(segmentation),
-        normalized=normalized,
+        has_template=bool(normalization),
         cortex=surfaces,
         norms=norms,
     )

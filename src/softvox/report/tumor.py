@@ -1,36 +1,43 @@
-"""The page on which a tumor's outline is passed or failed."""
+"""The page of a tumor's outline."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softvox.anatomy.labels import BRAIN_AROUND_TUMOR, TUMOR
-from softvox.report.page import render_page
-from softvox.report.viewer import Outline, viewer_context
+from softvox.report.heading import Heading
+from softvox.report.layers import mask_layer
+from softvox.report.result_page import render_result
+from softvox.report.viewer.excerpt import Excerpt
+from softvox.report.viewer.scene import Layer, Mark, Picture, Scene
 from softvox.segment.quality.verdict import Judgement
 from softvox.segment.tumor.outline import Tumor
 from softvox.space.foreground import spread_values
+from softvox.space.morphology import dilate
 
 
-def _widest_slices(mask: NDArray) -> list[int]:
-    return [int(np.count_nonzero(mask, axis=others).argmax()) for others in ((1, 2), (0, 2), (0, 1))]
+def _is_cut(tumor: Tumor) -> bool:
+    """Whether it reaches where a scan that cuts off the brain ends, or goes blank."""
+    brain = tumor.brain
+    if not brain.is_partial:
+        return False
+    unseen = np.pad(~brain.mask & (brain.scan.data == 0), 1, constant_values=True)
+    return bool((dilate(unseen, 2)[1:-1, 1:-1, 1:-1] & tumor.mask).any())
 
 
-def tumor_report(tumor: Tumor, stem: str, judgement: Judgement) -> bytes:
-    scan, brain, found = tumor.brain.scan, tumor.brain.mask, bool(tumor.mask.any())
-    outlines = [
-        Outline(TUMOR.name, TUMOR.color, tumor.mask),
-        Outline(BRAIN_AROUND_TUMOR.name, BRAIN_AROUND_TUMOR.color, brain),
+def tumor_report(tumor: Tumor, heading: Heading, judgement: Judgement) -> bytes:
+    brain, scan, found = tumor.brain, tumor.brain.scan, bool(tumor.mask.any())
+    excerpt = Excerpt.of(brain)
+    layers = [
+        mask_layer(excerpt.labels(brain.mask), BRAIN_AROUND_TUMOR),
+        Layer("Tumor", excerpt.labels(tumor.mask), [Mark.of(TUMOR)]),
     ]
-    middle, high = np.quantile(spread_values(scan.data, brain), [0.5, 0.995]).tolist()
-    white = min(max(high, 1.7 * middle), 3 * middle)
-    focus = _widest_slices(tumor.mask) if found else None
-    return render_page(
-        "tumor.html",
-        stem=stem,
-        judgement=judgement,
-        found=found,
-        viewer=viewer_context(scan.data, None, brain, scan.spacing, white, outlines, focus),
-        tumor=tumor,
-        volumes=tumor.volumes,
-        voxel=" × ".join(f"{step:.3g}" for step in scan.spacing[::-1]),
+    middle, high = np.quantile(spread_values(scan.data, brain.mask), [0.5, 0.995]).tolist()
+    gray = excerpt.gray(scan.data, min(max(high, 1.7 * middle), 3 * middle))
+    widest = [np.count_nonzero(tumor.mask, axis=others).argmax() for others in ((1, 2), (0, 2), (0, 1))]
+    pictures, start = (
+        [Picture("FLAIR", gray, ["Mask", "Tumor"])],
+        scan.to_world(np.array(widest)) if found else None,
+    )
+    scene = Scene(excerpt, brain.window, pictures, layers, judgement.knows_sides, start)
+    return render_result(
+        "tumor.html", heading, judgement, scene, tumor=tumor, found=found, is_cut=_is_cut(tumor)
     )

@@ -65,15 +65,28 @@ LIMITS = (
         "stretch_percent",
         25,
         60,
-        "The brain is stretched by {:.0f}% along one axis. Check the voxel size in the header.",
+        "The brain is stretched by {:.0f}% along one axis, which puts every volume in doubt. Check the voxel "
+        "size in the header.",
     ),
-    Limit("size_percent", 80, 40, _SIZE + "as an infant's is. If it is an adult's, the voxel size is wrong."),
-    Limit("size_percent", 112, 135, _SIZE + "which hardly any is. Check the voxel size in the header."),
+    Limit(
+        "size_percent",
+        80,
+        40,
+        _SIZE
+        + "as an infant's is. If it is an adult's, the header's voxel size is wrong, and so is every volume.",
+    ),
+    Limit(
+        "size_percent",
+        112,
+        135,
+        _SIZE + "which hardly any is, so every volume is in doubt. Check the voxel size in the header.",
+    ),
     Limit(
         "mask_displaced_percent",
         2,
         3,
-        "The mask is displaced, by {:.0f}% of the brain or more. Give this scan's own brain mask, or none.",
+        "The mask is displaced, by {:.0f}% of the brain or more, so the volumes at its edge are wrong. Give "
+        "this scan's own brain mask, or none.",
     ),
     Limit(
         "mask_beyond_percent",
@@ -85,52 +98,58 @@ LIMITS = (
         "mask_missed_percent",
         2,
         inf,
-        "The mask leaves out {:.0f}% of the brain's tissue. If that is not meant, give another, or none.",
+        "The mask leaves out {:.0f}% of the brain's tissue, which no volume counts. If that is not meant, "
+        "give another, or none.",
     ),
     Limit(
         "flair_mismatch_percent",
         22,
         28,
-        "The two scans' anatomy differs in {:.0f}% of places. Give one person's two scans.",
+        "The two scans' anatomy differs in {:.0f}% of places, so the lesions may be misplaced. Give one "
+        "person's two scans.",
     ),
     Limit(
         "slice_jump",
         BAD_JUMP,
         inf,
         "Some slices are unlike their neighbors, as when blank or corrupt: {1}, counted from 0. "
-        "Look at them, and export the scan again.",
+        "The regions that they cross may be wrong. Look at them, and export the scan again.",
     ),
     Limit(
         "dropout_percent",
         33,
         inf,
         "Part of the {1} is {0:.0f}% darker than the rest of the brain, so its volumes may be wrong. "
-        "Look for signal dropout there.",
+        "Look for a dark patch (signal dropout) there, and if you see one, leave those volumes out.",
     ),
     Limit(
         "other_contrast_percent",
         40,
         inf,
-        "The contrast is in doubt: it is {:.0f}% likely to be another than was assumed. Look at the scan.",
+        "The contrast is in doubt: it is {:.0f}% likely to be another than was assumed, and then the tissues "
+        "are wrong. Make sure which sequence this is.",
     ),
     Limit(
         "mass_ml",
         LARGE_MASS_ML,
         inf,
-        "There seems to be a mass or cavity of about {:.0f} mL, so the volumes around it are not comparable.",
+        "There seems to be a mass or cavity of about {:.0f} mL, so the volumes around it are not comparable. "
+        "Have it looked at, if it is not known.",
         is_about_tissues=True,
     ),
     Limit(
         "clipped_percent",
         8,
         50,
-        "{:.0f}% of the brain is clipped at the brightest value. Export the scan with its full range.",
+        "{:.0f}% of the brain is clipped at the brightest value, which shifts the border between tissues. "
+        "Export the scan with its full range.",
     ),
     Limit(
         "blank_percent",
         2.5,
         inf,
-        "{:.0f}% of the brain is blank, as when dark values are clipped. Export its full range.",
+        "{:.0f}% of the brain is blank, as when dark values are clipped, so fluid and cortex may be "
+        "miscounted. Export its full range.",
         (("flair", 4), (OUTLINE, 6)),
         explained_by="slice_jump",
     ),
@@ -147,14 +166,15 @@ LIMITS = (
         "compression_to_noise",
         1,
         inf,
-        "Lossy compression moved voxels by up to {:.1f} times the noise. Use the original scan.",
+        "Lossy compression moved voxels by up to {:.1f} times the noise, so fine edges are unsure. Use the "
+        "original scan.",
     ),
     Limit(
         "plateau_percent",
         40,
         inf,
-        "The tissues are flat patches, as after heavy denoising, which fills the sulci. Give the unfiltered "
-        "scan.",
+        "The tissues are flat patches, as after heavy denoising, which fills the sulci and makes gray "
+        "matter read too large. Give the unfiltered scan.",
         (("flair", 50),),
         is_about_tissues=True,
     ),
@@ -162,13 +182,15 @@ LIMITS = (
         "noise_percent",
         10,
         30,
-        "Noise is {:.0f}% of white matter's level. Use a better scan if there is one.",
+        "Noise is {:.0f}% of white matter's level, so small structures are the least "
+        "sure. Use a better scan if there is one.",
     ),
     Limit(
         "ripple_percent",
         4.5,
         18,
-        "White matter ripples by {:.0f}% of the scan's range, as with motion or noise. Look for ghosts.",
+        "White matter ripples by {:.0f}% of the scan's range, as with motion or noise. If you see rings or "
+        "repeated edges, the cortex and small structures are unsure: scan again.",
         ((OUTLINE, 12),),
     ),
     Limit(
@@ -182,7 +204,8 @@ LIMITS = (
         "disagreement_percent",
         12,
         inf,
-        "{:.0f}% of the gray and white matter has the other's intensity. Look for motion, noise or shading.",
+        "{:.0f}% of the gray and white matter has the other's intensity, as with motion, noise or shading. "
+        "Where their border is drawn wrongly, use only their sum.",
         (("t2", 20), ("pd", 20), ("flair", inf)),
         is_about_tissues=True,
     ),
@@ -190,7 +213,8 @@ LIMITS = (
         "confidence_percent",
         80,
         -inf,
-        "The anatomy is unclear: the networks are {:.0f}% sure of it. Look for blur, motion or disease.",
+        "The anatomy is unclear ({:.0f}% sure), as with blur, motion or disease. The regions are less sure "
+        "than the totals: look at each one's outline before you use it.",
         (("flair", 75),),
         is_about_tissues=True,
     ),

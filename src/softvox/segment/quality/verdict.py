@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
-from softvox.anatomy.labels import LOBES, OUTER_FLUID, REGIONS
+from softvox.anatomy.labels import LOBES, REGIONS, structure_of
 from softvox.segment.brain.coverage import WHOLE_REGION, Coverage
 from softvox.segment.brain.subject import Brain, Subject
 from softvox.segment.quality.error import expected_errors
@@ -21,8 +21,18 @@ from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.guided import GuidedFit
 from softvox.segment.tissue.tissues import Tissues
 
-_MOST_NAMED = 6
-_PARTIAL = "The field of view cuts off the brain, so these volumes are partial."
+_PARTIAL = "The field of view cuts off the brain, so its totals are partial."
+_PARTS = {  # what a reason calls each structure; the cerebrum's cortex and white matter go by their lobes
+    **{structure_of(lobe): f"{structure_of(lobe).lower()} lobe" for lobe in LOBES},
+    "Cingulate": "cingulate",
+    "Insula": "insula",
+    **dict.fromkeys(("Cerebellum-Cortex", "Cerebellum-White-Matter"), "cerebellum"),
+    **dict.fromkeys(("Brain-Stem", "VentralDC"), "brain stem"),
+    **dict.fromkeys(("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area"), "deep gray matter"),
+    **dict.fromkeys(("Lateral-Ventricle", "Inf-Lat-Vent", "3rd-Ventricle", "4th-Ventricle"), "ventricles"),
+    "Hippocampus": "hippocampus",
+    "Amygdala": "amygdala",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,10 @@ class Judgement:
     def reasons(self) -> list[str]:
         return [*self.faults, *self.cautions]
 
+    @property
+    def knows_sides(self) -> bool:
+        return not self.flagged & {"no_orientation", "turn_degrees"}
+
     def joined(self, other: "Judgement") -> "Judgement":
         return Judgement(
             self.faults + other.faults,
@@ -52,12 +66,11 @@ class Judgement:
 
 
 def _cut_off(coverage: Coverage) -> str:
-    names = [label.name for label in (*LOBES, *REGIONS) if label != OUTER_FLUID]
-    ranked = sorted(names, key=coverage.regions.__getitem__)
-    cut = [name for name in ranked if coverage.regions[name] < WHOLE_REGION] or ranked[:1]
-    named = [f"{name} ({coverage.regions[name]:.0%} in view)" for name in cut[:_MOST_NAMED]]
-    named += [f"{len(cut) - _MOST_NAMED} more"] if len(cut) > _MOST_NAMED else []
-    return _PARTIAL + f" Cut: {', '.join(named)}."
+    shares = [(coverage.regions[label.name], _PARTS.get(structure_of(label))) for label in (*LOBES, *REGIONS)]
+    ranked = sorted((share, part) for share, part in shares if part)
+    *others, last = dict.fromkeys([part for share, part in ranked if share < WHOLE_REGION] or [ranked[0][1]])
+    named = f"{', '.join(others)} and {last}" if others else last
+    return _PARTIAL + f" It cuts the {named}. What is wholly in view still stands."
 
 
 def weigh(

@@ -1,0 +1,1 @@
+"""What the viewer of every page is given. Its scripts lie in templates/viewer."""
