@@ -29,12 +29,15 @@ from softvox.study.methods import count_methods
 from softvox.study.norms import StudyNorms
 from softvox.study.opening import Folder, Study, name_clashes, open_study
 from softvox.study.parcels import atlases_of
+from softvox.study.rates import rates_of
 from softvox.study.standing import current_change, current_record
-from softvox.study.tables import CHANGES, VISITS, VOLUMES, cortex_columns, table_files
+from softvox.study.tables import CHANGES, RATES, VISITS, VOLUMES, cortex_columns, table_files
 from softvox.study.timeline import timelines_of
 from softvox.study.visits import Visits
 
-_TABLES = [f"group_{name}.{kind}" for name in ("volumes", "visits", "changes") for kind in ("tsv", "json")]
+_TABLES = [
+    f"group_{name}.{kind}" for name in ("volumes", "visits", "changes", "rates") for kind in ("tsv", "json")
+]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class StudySummary:
     unused: dict[str, str]  # the dataset's other images, with the reasons
     visits: Path
     changes: Path
+    rates: Path
     enigma: Path  # the folder of the tables in ENIGMA's layout
     reference: Path | None  # the norms of the controls, if any were named
     marks: dict[str, str]  # "good" or "bad": those that were read, and that hold
@@ -181,7 +185,7 @@ def summarize_study(
     controls: str | None = None,
     force: bool = False,
 ) -> StudySummary:
-    """Write the tables of scans, visits and changes, ENIGMA's, and the page, from `segment_study`'s results.
+    """Write the group's four tables, ENIGMA's, and the page, from `segment_study`'s results.
 
     Parameters
     ----------
@@ -245,6 +249,7 @@ def summarize_study(
         *table_files(of_scans, entries, covariates.columns),
         *table_files(of_visits, visits, covariates.columns),
         *table_files(CHANGES, changes, covariates.columns),
+        *table_files(RATES, rates_of(changes), covariates.columns),
         page.render(partial(_thumbnail, output)),
     ]
     files = dict(zip([*tables, report], contents, strict=True))
@@ -278,6 +283,7 @@ def summarize_study(
         listing.unused,
         tables[2],
         tables[4],
+        tables[6],
         output / enigma.FOLDER,
         reference,
         {entry.scan.name: entry.mark for entry in marked},

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.labels import VENTRICLES, numbers_of
 from softvox.change.overlay import Overlay
+from softvox.change.rate import PROPORTIONAL_ERROR
 from softvox.space.blur import blur
 from softvox.space.morphology import dilate
 from softvox.space.resample import resample
@@ -25,7 +26,7 @@ _SHOWN_MM = 2.0  # the smoothing of the map of shifts
 _SURFACE_ERROR = 0.005  # mm at 1 mm slices, in the mean place of a whole brain's surface,
 _WHOLE_ML = 1200  # and more for a structure that is smaller than this
 _NOISE_ERROR = 3.0  # times what independent voxels would give
-_CORRECTION_ERROR, _CHANGE_ERROR = 0.2, 0.13  # of what contrast and sharpness explained, and of the change
+_CORRECTION_ERROR = 0.2  # of what contrast and sharpness explained
 _COARSE_PERCENT = 0.2  # for each millimeter of a slice beyond the first, since blur is then matched less well
 _NO_T1_PERCENT = 0.5  # other contrasts show the brain's outer edge less plainly
 _DRIFT_PERCENT = 0.2  # of a scanner's scale, where no skull measures it
@@ -92,7 +93,7 @@ class Shift:
             *(_CORRECTION_ERROR * each for each in corrections),
             volume * _COARSE_PERCENT / 100 * max(coarsest - 1, 0),
             0 if are_t1 else volume * _NO_T1_PERCENT / 100,
-            _CHANGE_ERROR * (later - earlier + left),
+            PROPORTIONAL_ERROR * (later - earlier + left),
             volume * (2 * halfway.skull_uncertainty if halfway.skull_ratio else _DRIFT_PERCENT / 100),
         ]
         return Change(

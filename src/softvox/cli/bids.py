@@ -62,7 +62,10 @@ def _summarize(
         if files
         else f"Marks: none, as {typer.format_filename(out_dir)} holds no group_marks.tsv"
     )
-    print("Tables:", *map(typer.format_filename, (summary.table, summary.visits, summary.changes)))
+    print(
+        "Tables:",
+        *map(typer.format_filename, (summary.table, summary.visits, summary.changes, summary.rates)),
+    )
     print("For ENIGMA:", typer.format_filename(summary.enigma))
     if summary.reference:
         print("For --reference:", typer.format_filename(summary.reference))

@@ -1,4 +1,4 @@
-"""The group's own three tables. Each column is defined once, for the TSV and for its data dictionary."""
+"""The group's own four tables. Each column is defined once, for the TSV and for its data dictionary."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -12,6 +12,7 @@ from softvox.io.json_files import json_bytes
 from softvox.segment.lesions.places import PLACES
 from softvox.study.entries import PARTS, TISSUES, ChangeEntry, Entry
 from softvox.study.parcels import StudyAtlas
+from softvox.study.rates import RATED, RateEntry
 
 _MEANINGS = {
     "GM": "Gray matter",
@@ -277,12 +278,32 @@ CHANGES = (
         lambda row: row.record.measurements.lesions.get("enlarged"),
     ),
 )
+
+
+def _of_rate(name: str) -> Iterator[Column]:
+    def part(index: int) -> Callable[[RateEntry], float | None]:
+        return lambda row: row.rates[name][index] if name in row.rates else None
+
+    yield Column(
+        f"{name}_percent_per_year", "One line through all visits; a loss is negative", part(0), "%/year"
+    )
+    yield Column(f"{name}_uncertainty", "Nine errors of ten are smaller", part(1), "%/year")
+
+
+RATES = (
+    Column("participant_id", "The participant", lambda row: row.changes[0].pair.later.subject),
+    Column("visits", "How many the rates rest on", lambda row: row.visits),
+    Column("years", "The sum of their changes' intervals", lambda row: row.years, "years"),
+    Column("verdict", "pass, or check if one of those changes has one", lambda row: row.verdict),
+    Column("notes", "Which changes are left out, or need a check", lambda row: row.notes),
+    *(column for name in RATED for column in _of_rate(name)),
+)
 _OURS = {column.name for column in (*VOLUMES, *VISITS, *CHANGES)}
 
 
 def table_files(
     columns: Sequence[Column | Columns],
-    rows: Sequence[Entry] | Sequence[ChangeEntry],
+    rows: Sequence[Entry] | Sequence[ChangeEntry] | Sequence[RateEntry],
     covariates: Mapping[str, Mapping[str, Any]],
 ) -> tuple[bytes, bytes]:
     """The TSV, with the dataset's own columns last, and its JSON."""
