@@ -11,9 +11,9 @@ from softvox.io.template import template_path
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        shutil.copy(template_path(), scan := Path(folder) / "mni152.nii.gz")
-        report = softvox.segment_tissue(scan).save(folder)["report.html"]
+        report = softvox.segment_tissue(template_path(), label="MNI152").save(folder)["report.html"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 594})
+        page = browser.new_page(viewport={"width": 1280, "height": 690})
         page.goto(report.as_uri())
+        page.wait_for_selector(".viewer[aria-busy=false]")
         page.screenshot(path=Path(__file__).with_name("report.jpg"), quality=80)

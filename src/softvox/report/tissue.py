@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from softvox.anatomy.labels import LESION_OUTLINE
 from softvox.report.heading import Heading
 from softvox.report.layers import template_layer, tissue_layers
-from softvox.report.lesions import each_lesion
 from softvox.report.measures import main_measures, tissue_measures
 from softvox.report.page import load_templates
 from softvox.report.regions import region_layers, regions_context
@@ -127,7 +126,7 @@ def _scene(
     layers += [template_layer(normalization)] if normalization else []
     mark = Mark("White-matter lesions", LESION_OUTLINE.color, [1])
     layers.append(Layer("Lesions", excerpt.labels(lesions.mask), [mark], picture=first))
-    start = each_lesion(segmentation)[0][1] if lesions.count else None
+    start = lesions.each[0].center if lesions.count else None
     return Scene(excerpt, brain.window, pictures, layers, has_sides, start, first if lesions.count else main)
 
 
@@ -154,7 +153,6 @@ def segmentation_report(
         judgement,
         _scene(segmentation, normalization, cortex, judgement.knows_sides),
         segmentation=segmentation,
-        each=each_lesion(segmentation),
         measures=main_measures(segmentation, cortex),
         regions=regions_context(segmentation),
         has_template=bool(normalization),

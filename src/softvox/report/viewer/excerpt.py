@@ -41,11 +41,14 @@ class Picks(NamedTuple):
         return tuple(map(len, self.indices))
 
     def take(self, array: NDArray) -> NDArray:
-        # The last axis is the slow one to pick along, so that is done on the smaller array.
-        for axis in range(3) if np.prod(self.shape) < array.size else range(2, -1, -1):
-            if len(self.indices[axis]) != array.shape[axis]:
-                array = array.take(self.indices[axis], axis)
-        return array
+        if array.shape == self.shape:
+            return array
+        planes, repeats = np.unique(self.indices[0], return_inverse=True)
+        within = np.add.outer(self.indices[1] * array.shape[2], self.indices[2])
+        taken = np.empty((len(planes), *within.shape), array.dtype)
+        for plane, out in zip(planes, taken, strict=True):
+            array[plane].take(within, out=out, mode="clip")  # the default mode fills a buffer first
+        return taken if len(planes) == len(repeats) else taken[repeats]
 
 
 def _fitting(scan: Scan, most_voxels: int) -> Picks:

@@ -26,6 +26,10 @@ function blend(pixels, at, color, opacity) {
   for (let channel = 0; channel < 3; channel++) pixels[4 * at + channel] += opacity * (color[channel] - pixels[4 * at + channel]);
 }
 
+function paintFills(pixels, ranks, colors, opacity) {
+  for (let at = 0; at < ranks.length; at++) if (ranks[at]) blend(pixels, at, colors[ranks[at] - 1], opacity);
+}
+
 // Just outside each mark, so that it hides nothing of a small one.
 function paintOutlines(pixels, { width, height }, ranks, colors, reach) {
   for (let y = reach; y < height - reach; y++) {
@@ -37,15 +41,16 @@ function paintOutlines(pixels, { width, height }, ranks, colors, reach) {
 }
 
 function paintLabels(pixels, scene, section, layer, chosen, scale) {
-  const isContour = layer.style === "contour", sampled = layer.source.sample(section, isContour);
-  const values = isContour ? sampled.map(value => value / scene.unit) : sampled;
+  const isContour = layer.style === "contour", values = layer.source.sample(section, isContour);
   const marks = layer.marks.filter(mark => mark.color), colors = marks.map(mark => rgbOf(mark.color));
   const ranksBy = lists => {
-    const table = lookupOf(lists);
-    return values.map(value => table[value]);
+    const table = lookupOf(lists).map((rank, value, all) => isContour ? all[Math.round(value / scene.unit)] : rank);
+    const ranks = new Uint8Array(values.length);
+    for (let at = 0; at < ranks.length; at++) ranks[at] = table[values[at]];
+    return ranks;
   };
   const ranks = ranksBy(marks.map(mark => mark.values)), opacity = OPACITY[layer.style];
-  if (opacity) ranks.forEach((rank, at) => rank && blend(pixels, at, colors[rank - 1], opacity));
+  if (opacity) paintFills(pixels, ranks, colors, opacity);
   else paintOutlines(pixels, section, ranks, colors, Math.round(scale));
   if (chosen?.layer === layer) paintOutlines(pixels, section, ranksBy([chosen.values]), [WHITE], Math.round(scale));
 }
