@@ -16,4 +16,7 @@ async function start(root) {
   addEventListener("beforeprint", () => preparePrint(viewer));
 }
 
-start(document.querySelector(".viewer"));
+// A browser that prints from the command line does so as soon as the page has loaded, which an open frame delays.
+const frame = document.body.appendChild(Object.assign(document.createElement("iframe"), { hidden: true }));
+frame.contentDocument?.open();
+start(document.querySelector(".viewer")).finally(() => frame.contentDocument?.close());
