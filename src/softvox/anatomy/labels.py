@@ -83,6 +83,7 @@ HINDBRAIN = BRAIN_STEM + CEREBELLAR_CORTEX + CEREBELLAR_WHITE + numbers_of("4th-
 LIMBIC = numbers_of("Hippocampus", "Amygdala")
 DEEP_GRAY = numbers_of("Thalamus", "Caudate", "Putamen", "Pallidum", "Accumbens-area")
 NUCLEI = DEEP_GRAY + LIMBIC
+ALL_WHITE = (*WHITE_MATTER, *CEREBELLAR_WHITE, *BRAIN_STEM, *DIENCEPHALON, WHITE_MATTER_LESION.number)
 
 # desc-lobes_dseg
 _LOBE_COLORS = {

@@ -1,7 +1,7 @@
 """The change between two visits, from their files to a result that can save itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -10,68 +10,119 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.api.brain_result import BrainResult
-from softvox.api.judged import QUALITY, REPORT, Judged
+from softvox.api.judged import QUALITY, REPORT, Judged, failure_of, verdict_fields
 from softvox.api.tissue import segment_tissue
 from softvox.api.tissue_result import TissueResult
 from softvox.change.compare import Comparison, compare
-from softvox.change.lesions import KINDS, Lesion
+from softvox.change.lesion_verdict import judge_lesions
+from softvox.change.lesions import KINDS, Lesion, LesionChange
+from softvox.change.shift import Change
 from softvox.change.verdict import judge_change
 from softvox.errors import InputError, Option
 from softvox.io.atomic import Content
 from softvox.io.delimited import change_table, colors_table, new_lesions_table
+from softvox.io.json_files import json_bytes
 from softvox.io.names import CHANGE_FILES, change_ending
 from softvox.io.outputs import fingerprint
 from softvox.io.scans import ScanSource, read_scan
+from softvox.segment.quality.verdict import Judgement
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import side_by_side, thread_limit
 
 _, TABLE, _, _NEW_IMAGE, _NEW_NAMES, _NEW_LESIONS = CHANGE_FILES
+_WITHHELD = Change(np.nan, np.nan, np.nan)
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
 class ChangeResult(Judged):
-    """Its dictionaries have "brain", "ventricles" and "hippocampus", and with FLAIRs "WMH"."""
+    """Its dictionaries have "brain", "ventricles" and "hippocampus", and with FLAIRs "WMH".
+
+    `verdict` is of the first three, and `lesion_verdict` of the lesions. What fails is NaN or None.
+    """
 
     earlier: BrainResult = field(repr=False)
     later: BrainResult = field(repr=False)
     comparison: Comparison = field(repr=False)
+    lesion_judgement: Judgement | None = field(repr=False)
+    keep_failed: bool = True
     subject = "the comparison"
+
+    @property
+    def lesion_verdict(self) -> str | None:
+        """None without FLAIRs."""
+        return self.lesion_judgement.verdict if self.lesion_judgement else None
+
+    @property
+    def lesion_reasons(self) -> list[str]:
+        return self.lesion_judgement.reasons if self.lesion_judgement else []
+
+    @property
+    def is_void(self) -> bool:
+        return self.verdict == "fail" and self.lesion_verdict in ("fail", None)
+
+    @property
+    def _changes(self) -> dict[str, Change]:
+        return {
+            name: change
+            if self._stands(self.lesion_verdict if name == "WMH" else self.verdict)
+            else _WITHHELD
+            for name, change in self.comparison.changes.items()
+        }
+
+    def _stands(self, verdict: str | None) -> bool:
+        return self.keep_failed or verdict != "fail"
+
+    @property
+    def lesions(self) -> LesionChange | None:
+        return self.comparison.lesions if self._stands(self.lesion_verdict) else None
 
     @property
     def percent(self) -> dict[str, float]:
         """Of the mean of the two volumes. A loss is negative."""
-        return {name: change.percent for name, change in self.comparison.changes.items()}
+        return {name: change.percent for name, change in self._changes.items()}
 
     @property
     def uncertainty(self) -> dict[str, float]:
         """In points of `percent`: nine errors of ten are smaller."""
-        return {name: change.uncertainty for name, change in self.comparison.changes.items()}
+        return {name: change.uncertainty for name, change in self._changes.items()}
 
     @property
     def volumes(self) -> dict[str, tuple[float, float]]:
         """The earlier and the later milliliters, within what both scans show."""
-        return {name: change[:2] for name, change in self.comparison.changes.items()}
+        return {name: change[:2] for name, change in self._changes.items()}
 
     @property
     def new_lesions(self) -> list[Lesion] | None:
         """Each with its `kind` ("new" or "enlarged"), `volume_ml` and `place`. None without FLAIRs."""
-        return self.comparison.lesions.found if self.comparison.lesions else None
+        return self.lesions.found if self.lesions else None
 
     @cached_property
     def new_lesion_labels(self) -> NDArray | None:
         """On the later scan's grid: 1 for a new lesion, and 2 for what an old one has gained."""
-        if not self.comparison.lesions:
+        if not self.lesions:
             return None
         halfway, scan = self.comparison.overlay.halfway, self.later.tissues.subject.scan
-        kinds = LabelImage(self.comparison.lesions.kinds, halfway.later_affine)
+        kinds = LabelImage(self.lesions.kinds, halfway.later_affine)
         return self.later.on_grid(resample(kinds, scan.data.shape, scan.affine))
+
+    def failure(self, report: Path | None = None) -> InputError:
+        if self.is_void or not self.lesion_judgement:
+            return super().failure(report)
+        if self.verdict == "fail":
+            return failure_of("the atrophy, but not the lesions,", self.judgement, report)
+        return failure_of("the search for new lesions", self.lesion_judgement, report)
 
     def report(self) -> bytes:
         from softvox.report.change import change_report
 
-        return change_report(self.comparison, self.heading, self.judgement, self.later.judgement.knows_sides)
+        has_sides = self.later.judgement.knows_sides
+        return change_report(self.comparison, self.heading, self.judgement, self.lesion_judgement, has_sides)
+
+    def quality_file(self) -> bytes:
+        lesions = {"lesions": verdict_fields(self.lesion_judgement)} if self.lesion_judgement else {}
+        return json_bytes({**verdict_fields(self.judgement), **lesions})
 
     def contents(self, output: Path) -> dict[str, Content]:
         files: dict[str, Content] = {REPORT: self.report, QUALITY: self.quality_file}
@@ -100,13 +151,15 @@ def change_between(
             "give two whole scans of one head",
         )
     comparison = compare([earlier.segmentation, later.segmentation], scans)
+    own = earlier.judgement, later.judgement
     return ChangeResult(
         earlier,
         later,
         comparison,
+        judge_lesions(comparison.lesions, own) if comparison.lesions else None,
         inputs=earlier.inputs + later.inputs,
         source=fingerprint(earlier.source, later.source),
-        judgement=judge_change(comparison, [earlier.judgement, later.judgement]),
+        judgement=judge_change(comparison, own),
         label=label or f"{earlier.label} → {later.label}",
     )
 
@@ -141,7 +194,8 @@ def measure_change(
     mask : the two visits' brain masks, used instead of finding the brain.
     series, flair_series : the two visits' DICOM series, if their folders hold several.
     label : what the report calls the pair; by default, their folders and files.
-    keep_failed : return a result whose verdict is "fail", instead of raising `InputError`.
+    keep_failed : return figures whose verdict is "fail". Otherwise they are withheld, and if none is left
+        it raises `InputError`.
     threads : how many to use; by default, every core that the job may use.
 
     Examples
@@ -174,4 +228,4 @@ def measure_change(
         visits = side_by_side(lambda: segment(0), lambda: segment(1))
         result = change_between([result for result, _ in visits], [scan for _, scan in visits], label)
     result.raise_if_failed(keep_failed)
-    return result
+    return replace(result, keep_failed=keep_failed)

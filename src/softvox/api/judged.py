@@ -29,6 +29,24 @@ def label_of(file: ScanFile) -> str:
     return "/".join(path.relative_to(home if path.is_relative_to(home) else path.anchor).parts[-3:])
 
 
+def verdict_fields(judgement: Judgement) -> dict[str, object]:
+    figures, errors = (
+        {name: round(value, 3) for name, value in values.items()}
+        for values in (judgement.metrics, judgement.expected_errors)
+    )
+    content = {"verdict": judgement.verdict, "reasons": judgement.reasons, "figures": figures}
+    return {**content, **({"expected_error_percent": errors} if errors else {})}
+
+
+def failure_of(subject: str, judgement: Judgement, report: Path | None) -> InputError:
+    look = f"see {report}, and " if report else ""
+    return InputError(
+        f"{subject} fails its check: {' '.join(judgement.faults).rstrip('.')}",
+        (look + "to have its results anyway, give ", Option("keep_failed", True)),
+        parameter="keep_failed",
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Judged(Result):
     judgement: Judgement = field(repr=False, kw_only=True)
@@ -62,14 +80,13 @@ class Judged(Result):
         frame = 'title="softvox report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.report().decode())}"></iframe>'
 
+    @property
+    def is_void(self) -> bool:
+        """Whether it has failed, and none of its results stands."""
+        return self.verdict == "fail"
+
     def quality_file(self) -> bytes:
-        rounded = [
-            {name: round(value, 3) for name, value in values.items()}
-            for values in (self.quality, self.judgement.expected_errors)
-        ]
-        content = {"verdict": self.verdict, "reasons": self.reasons, "figures": rounded[0]}
-        content |= {"expected_error_percent": rounded[1]} if rounded[1] else {}
-        return json_bytes(content)
+        return json_bytes(verdict_fields(self.judgement))
 
     @property
     def verdict_files(self) -> dict[str, Content]:
@@ -77,21 +94,16 @@ class Judged(Result):
         return {REPORT: self.report, QUALITY: self.quality_file}
 
     def failure(self, report: Path | None = None) -> InputError:
-        look = f"see {report}, and " if report else ""
-        return InputError(
-            f"{self.subject} fails its check: {' '.join(self.judgement.faults).rstrip('.')}",
-            (look + "to have its results anyway, give ", Option("keep_failed", True)),
-            parameter="keep_failed",
-        )
+        return failure_of(self.subject, self.judgement, report)
 
     def raise_if_failed(self, keep_failed: bool) -> None:
-        if self.verdict == "fail" and not keep_failed:
+        if self.is_void and not keep_failed:
             raise self.failure()
 
     def save_unless_failed(
         self, output: str | os.PathLike[str], *, keep_failed: bool = False, force: bool = False
     ) -> dict[str, Path]:
         """As `save`; but a failed scan gets only its report and verdict, and then raises."""
-        if self.verdict != "fail" or keep_failed:
+        if not self.is_void or keep_failed:
             return self.save(output, force=force)
         raise self.failure(self._write(self.verdict_files, output, force)[REPORT])

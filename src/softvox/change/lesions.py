@@ -1,4 +1,4 @@
-"""Lesions that are new or have grown. Two outlines differ by chance, so the FLAIRs must differ there too."""
+"""Lesions that are new or have grown, in the difference of two FLAIRs."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,19 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import ENLARGED_LESION, NEW_LESION
+from softvox.change.flairs import FlairPair, pair_flairs
 from softvox.change.overlay import Overlay
 from softvox.change.shift import Change
-from softvox.change.visit import Visit
-from softvox.segment.intensity.denoise import robust_spread
-from softvox.space.blur import blur
-from softvox.space.morphology import dilate
-from softvox.space.scan import Scan
+from softvox.space.morphology import number_parts
 
 KINDS = NEW_LESION, ENLARGED_LESION
-_LEAST_ML = 0.014  # a ball 3 mm wide
-_LEAST_RISE, _SPREADS = 0.1, 3  # of white matter's level, and of the difference within it
-_OF_EXCESS = 0.4  # of a lesion's brightness over white matter, which must have come since
-_BIAS_MM = 10
+_LEAST_ML, _USUAL_ML = 0.014, 8  # a ball 3 mm wide, and all of a scan's lesions
+_LEAST_RISE, _LEAST_LEVEL, _TISSUE_LEVEL = 0.08, 1.12, 0.8  # of white matter's level
+# The least z of a lesion's edge; of its core, where the scan by itself shows a lesion; and of any other core.
+_EDGE_Z, _DRAWN_Z, _UNDRAWN_Z = 2, 2.8, 6
+_OF_PEAK = 0.4  # at the edge, of a rise that smoothing has lowered
 _LEAST_ERROR, _CHANGE_ERROR = 0.02, 0.2  # of the lesions' volume, and of its change
 
 
@@ -36,71 +34,61 @@ class LesionChange:
     found: list[Lesion]  # the largest first
     kinds: NDArray  # these on the halfway grid
     flairs: list[NDArray]
+    metrics: dict[str, float]  # of how well the FLAIRs match
 
     @property
     def counts(self) -> dict[str, int]:
         return {kind.name: sum(lesion.kind == kind.name for lesion in self.found) for kind in KINDS}
 
 
-def _flair(visit: Visit) -> Scan:
-    flair = visit.segmentation.flair
-    model, affine = (flair.fit.model, flair.affine) if flair else (visit.tissues.model, visit.affine)
-    return Scan(model.smooth / np.float32(model.means[2]), affine)
+def _brighter_parts(pair: FlairPair, drawn: list[NDArray], now: int) -> list[tuple[NDArray, bool]]:
+    """The (n, 3) voxels that each lesion has only at the visit `now`, and whether the other shows it."""
+    sign, other = 2 * now - 1, 1 - now
+    chosen = np.flatnonzero((sign * pair.rise > _LEAST_RISE / 2) & (pair.levels[now] > 1))
+    z = sign * pair.z(chosen)
+    chosen, z = chosen[z > _EDGE_Z], z[z > _EDGE_Z]
+    voxels, rise, before = pair.voxels[:, chosen], sign * pair.rise[chosen], pair.levels[other, chosen]
+    is_drawn, was_drawn = (drawn[visit][tuple(voxels)] for visit in (now, other))
+    # What lay within half a slice is not new.
+    nearby = np.maximum(pair.across_slices(other, chosen, 0.5).max(axis=(0, 1)) - before, 0)
+    in_white = (pair.white[chosen] > 0.6) & (before > _TISSUE_LEVEL)
+    voxel_ml = pair.halfway.voxel**3 / 1000
+    # The more lesion there is to search, the higher noise reaches in it.
+    least_z = np.sqrt(_DRAWN_Z**2 + 2 * np.log(max(np.count_nonzero(drawn[now]) * voxel_ml / _USUAL_ML, 1)))
+    is_core = (is_drawn & (z > least_z)) | (in_white & (z > _UNDRAWN_Z))
+    is_core &= (rise - nearby > _LEAST_RISE) & (pair.levels[now, chosen] > _LEAST_LEVEL)
 
-
-def _lesions(visit: Visit) -> NDArray:
-    return visit.segmentation.lesions.mask
-
-
-def _brightened(before: NDArray, after: NDArray, drawn: NDArray, least: float, voxel_ml: float) -> NDArray:
-    """Numbers for the parts of what is newly `drawn` that no misalignment by a voxel could explain."""
-    from scipy import ndimage
-
-    needed = np.maximum(np.float32(least), np.float32(_OF_EXCESS) * (after - 1))
-    parts, count = ndimage.label(drawn & (after - before > needed))
-    voxels = np.nonzero(parts)
-    around = np.array(voxels)[:, None] + (np.argwhere(np.ones((3, 3, 3))).T - 1)[..., None]
-    nearby = before.take(np.ravel_multi_index(tuple(around), before.shape, "clip")).max(axis=0)
-    numbers = parts[voxels]
-    is_kept = np.bincount(numbers, minlength=count + 1) * voxel_ml >= _LEAST_ML
-    is_kept &= (
-        np.bincount(numbers[after[voxels] - nearby > needed[voxels]], minlength=count + 1) * voxel_ml
-        >= _LEAST_ML / 3
-    )
-    parts[voxels] *= is_kept[numbers]
-    return parts
+    parts, found = number_parts(voxels), []
+    for number in np.flatnonzero(np.bincount(parts, is_core) > 1):
+        own = parts == number
+        gained = voxels[:, own & ~was_drawn & (rise > _OF_PEAK * rise[own].max())].T
+        if len(gained) * voxel_ml >= _LEAST_ML:
+            around = (gained[:, None] + np.argwhere(np.ones((3, 3, 3))) - 1).T
+            found.append((gained, bool(drawn[other][tuple(around)].any())))
+    return found
 
 
 def compare_lesions(overlay: Overlay) -> LesionChange:
-    halfway = overlay.halfway
-    voxel_ml = halfway.voxel**3 / 1000
-    earlier, later = halfway.read([_flair(visit) for visit in overlay.visits], overlay.warps)
-    both = overlay.seen & (np.minimum(earlier, later) > 0)
-    was, now = ((share > 0.5) & both for share in overlay.read(_lesions))
-    sound = both & (np.abs(earlier + later - 2) < 0.4) & ~(was | now)
-    gap, mass = (blur(each, _BIAS_MM / halfway.voxel) for each in ((later - earlier) * sound, sound))
-    drift = gap / np.maximum(mass, 0.01) / 2
-    earlier, later = earlier + drift, later - drift
-    least = max(_LEAST_RISE, _SPREADS * robust_spread((later - earlier)[sound][::7]) if sound.any() else 0)
-    grown = _brightened(earlier, later, now & ~was, least, voxel_ml)
-    faded = _brightened(later, earlier, was & ~now, least, voxel_ml)
-
-    voxels, found, kinds = np.argwhere(grown), [], np.zeros(grown.shape, np.uint8)
-    numbers, touches = grown[grown > 0], dilate(was, 1.8)[grown > 0]
-    for number in np.unique(numbers):
-        own = numbers == number
-        kind, part = ENLARGED_LESION if touches[own].any() else NEW_LESION, voxels[own]
-        kinds[tuple(part.T)] = kind.number
-        place = halfway.later_affine @ [*part.mean(axis=0), 1]
-        found.append(Lesion(kind.name, len(part) * voxel_ml, place[:3], part[len(part) // 2].tolist()))
-    before, after, gained, lost = (
-        int(np.count_nonzero(each)) * voxel_ml for each in (was, now, grown, faded)
+    pair, halfway = pair_flairs(overlay), overlay.halfway
+    voxel_ml, probabilities = (
+        halfway.voxel**3 / 1000,
+        [each.segmentation.lesions.drawn for each in overlay.visits],
     )
-    mean, change = (before + after) / 2, gained - lost
+    drawn = [
+        (each > 0.5) & pair.shared for each in pair.halfway.read([each for each in probabilities if each])
+    ]
+    found, kinds = [], np.zeros(halfway.shape, np.uint8)
+    for voxels, is_old in _brighter_parts(pair, drawn, now=1):
+        kind, place = KINDS[is_old], halfway.later_affine[:3] @ [*voxels.mean(axis=0), 1]
+        kinds[tuple(voxels.T)] = kind.number
+        found.append(Lesion(kind.name, len(voxels) * voxel_ml, place, voxels[len(voxels) // 2].tolist()))
+    found.sort(key=lambda lesion: -lesion.volume_ml)
+    lost = sum(len(voxels) for voxels, _ in _brighter_parts(pair, drawn, now=0)) * voxel_ml
+    before, after = (int(np.count_nonzero(each)) * voxel_ml for each in drawn)
+    change = sum(lesion.volume_ml for lesion in found) - lost
+    mean = max(before + after, abs(change)) / 2
     uncertainty = float(
         np.linalg.norm([after - before - change, _CHANGE_ERROR * change, _LEAST_ERROR * mean])
     )
-    found.sort(key=lambda lesion: -lesion.volume_ml)
-    return LesionChange(
-        Change(mean - change / 2, mean + change / 2, uncertainty), found, kinds, [earlier, later]
-    )
+    total = Change(mean - change / 2, mean + change / 2, uncertainty)
+    return LesionChange(total, found, kinds, pair.images, pair.metrics(overlay))

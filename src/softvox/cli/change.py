@@ -1,10 +1,12 @@
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from softvox.cli.options import Force, KeepFailed, Label, Threads
-from softvox.cli.verdict import show_verdict
+from softvox.cli.verdict import show_reasons, show_verdict
 from softvox.threads import thread_limit
 
 app = typer.Typer()
@@ -50,11 +52,17 @@ def change(
             label=label,
             keep_failed=True,
         )
+        result = replace(result, keep_failed=keep_failed)
         paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     for name, (before, after) in result.volumes.items():
-        percent = f"{result.percent[name]:+.2f} ± {result.uncertainty[name]:.2f}%"
-        print(f"{name:<12}{percent:>16}  ({before:.2f} to {after:.2f} mL)")
-    if lesions := result.comparison.lesions:
-        print("Lesions:", ", ".join(f"{count} {kind}" for kind, count in lesions.counts.items()))
+        if not math.isnan(before):
+            percent = f"{result.percent[name]:+.2f} ± {result.uncertainty[name]:.2f}%"
+            print(f"{name:<12}{percent:>16}  ({before:.2f} to {after:.2f} mL)")
+    if result.lesions:
+        counts = ", ".join(f"{count} {kind}" for kind, count in result.lesions.counts.items())
+        print(f"Lesions: {counts}; their verdict: {result.lesion_verdict}", flush=True)
+        show_reasons(result.lesion_reasons)
+    if "fail" in (result.verdict, result.lesion_verdict) and not keep_failed:
+        raise result.failure(paths["report.html"])
     show_verdict(result.verdict, result.reasons)
     print("Report:", typer.format_filename(paths["report.html"]))

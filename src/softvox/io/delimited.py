@@ -130,7 +130,7 @@ def change_table(
     volumes: Mapping[str, tuple[float, float]], percent: Mapping[str, float], uncertainty: Mapping[str, float]
 ) -> bytes:
     rows = [
-        [name, *(f"{figure:.3f}" for figure in (*pair, percent[name], uncertainty[name]))]
+        [name, *(_fixed(figure, 3) for figure in (*pair, percent[name], uncertainty[name]))]
         for name, pair in volumes.items()
     ]
     return delimited_bytes(["name", "earlier_ml", "later_ml", "percent", "uncertainty"], rows, "\t")

@@ -33,6 +33,10 @@ _FIGURES = {
     "contrast_difference_percent": "Difference in contrast",
     "unexplained_percent": "Unexplained difference",
     "scale_difference_percent": "Scale, taken out by the skull",
+    "flair_noise_percent": "Noise of the FLAIRs' difference",
+    "flair_unexplained_percent": "Unexplained difference of the FLAIRs",
+    "flair_slice_difference_percent": "Difference in the FLAIRs' slices",
+    "flair_shared_percent": "Brain in both FLAIRs",
 }
 _FLAIR_WHITE = 1.9
 
@@ -82,7 +86,13 @@ def _own_places(comparison: Comparison) -> list[np.ndarray]:
     return [affine[:3] @ [*lesion.voxel, 1] for lesion in (lesions.found if lesions else ())]
 
 
-def change_report(comparison: Comparison, heading: Heading, judgement: Judgement, has_sides: bool) -> bytes:
+def change_report(
+    comparison: Comparison,
+    heading: Heading,
+    judgement: Judgement,
+    lesion_judgement: Judgement | None,
+    has_sides: bool,
+) -> bytes:
     return render_result(
         "change.html",
         heading,
@@ -90,6 +100,7 @@ def change_report(comparison: Comparison, heading: Heading, judgement: Judgement
         _scene(comparison, has_sides),
         changes=comparison.changes,
         lesions=comparison.lesions,
+        lesion_judgement=lesion_judgement,
         places=_own_places(comparison),
         structures=_STRUCTURES,
         figures=_FIGURES,

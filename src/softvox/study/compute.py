@@ -128,13 +128,18 @@ def _compare(task: Task, segmenter: Segmenter) -> Computed:
     )
     if doubt := task.provenance.options.get("doubt"):
         result = _with_cautions(result, [doubt, *result.judgement.cautions])
-    lesions = result.comparison.lesions
+    result = replace(result, keep_failed=task.keep_failed)
+    changes = {
+        name: [*pair, result.percent[name], result.uncertainty[name]]
+        for name, pair in result.volumes.items()
+        if not math.isnan(pair[0])
+    }
     measurements = Measurements(
-        changes={
-            name: [*pair, result.percent[name], result.uncertainty[name]]
-            for name, pair in result.volumes.items()
-        },
-        lesions=lesions.counts if lesions else {},
+        changes=changes,
+        is_part_withheld=len(changes) < len(result.volumes),
+        lesions=result.lesions.counts if result.lesions else {},
+        lesion_verdict=result.lesion_verdict or "",
+        lesion_reasons=result.lesion_reasons,
         quality=_quality(result),
     )
     return Computed(result, result.contents(task.results.output), measurements)

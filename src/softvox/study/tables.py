@@ -277,6 +277,10 @@ CHANGES = (
         "How many old ones have grown",
         lambda row: row.record.measurements.lesions.get("enlarged"),
     ),
+    Column("lesion_verdict", "The lesions' own", lambda row: row.record.measurements.lesion_verdict),
+    Column(
+        "lesion_reasons", "Why that is no pass", lambda row: " ".join(row.record.measurements.lesion_reasons)
+    ),
 )
 
 

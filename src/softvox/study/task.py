@@ -47,7 +47,7 @@ class Task:
             record
             and replace(record.provenance, stamps={}, digests={}) == self.provenance
             and not (self.force and record.edited)
-            and not (self.keep_failed and record.verdict == "fail" and record.status == "refused")
+            and not (self.keep_failed and record.has_withheld)
             and all(record.provenance.looks_unchanged(role, path) for role, path in self.inputs.items())
             and not self.results.touched(record)
         )
@@ -56,7 +56,7 @@ class Task:
     def confirmed_record(self, stamps: dict[str, list[int]]) -> Record | None:
         """The earlier record with these fresh stamps, if it is of inputs with the same content."""
         record = self._earlier_record()
-        if not record or record.status != "done":
+        if not record or record.status != "done" or (self.keep_failed and record.has_withheld):
             return None
         made = record.provenance
         if not all(made.is_unchanged(role, path) for role, path in self.inputs.items()):

@@ -51,7 +51,7 @@ def _fresh_record(task: Task, stamps: dict[str, list[int]], segmenter: Segmenter
     except InputError as error:
         results.set_aside()
         return replace(failure(error, "refused"), provenance=provenance)
-    is_refused = result.verdict == "fail" and not task.keep_failed
+    is_refused = result.is_void and not task.keep_failed
     contents = result.verdict_files if is_refused else contents
     outputs.write({results.path(ending): content for ending, content in contents.items()}, is_whole=True)
     sizes = {ending: results.path(ending).stat().st_size for ending in contents}

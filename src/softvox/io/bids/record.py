@@ -63,6 +63,9 @@ class Measurements:
     lesions: dict[str, int] = field(default_factory=dict)  # counts, where a FLAIR gives them
     flair_role: str = "flair"  # of the partner that gave them, if one did
     changes: dict[str, list[float]] = field(default_factory=dict)  # the rows of a change's table
+    is_part_withheld: bool = False  # a change's atrophy or its lesions, since only the other stands
+    lesion_verdict: str = ""  # of a change's new lesions
+    lesion_reasons: list[str] = field(default_factory=list)
     quality: dict[str, float] = field(default_factory=dict)
     error: float = 0.0  # expected in gray matter
     voxel: list[float] = field(default_factory=list)
@@ -94,6 +97,11 @@ class Record:
         """The FLAIR that a T1 was segmented with."""
         found = self.measurements
         return self.provenance.partners.get(found.flair_role) if found.lesions else None
+
+    @property
+    def has_withheld(self) -> bool:
+        """Whether a verdict cost it any of its results."""
+        return (self.verdict == "fail" and self.status == "refused") or self.measurements.is_part_withheld
 
     def to_bytes(self) -> bytes:
         return json_bytes({"format": _FORMAT, "record": asdict(self)})

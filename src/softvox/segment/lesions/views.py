@@ -7,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import (
-    BRAIN_STEM,
+    ALL_WHITE,
     CEREBELLAR_CORTEX,
-    CEREBELLAR_WHITE,
     CORTEX,
     DEEP_GRAY,
-    DIENCEPHALON,
     LIMBIC,
-    WHITE_MATTER,
     WHITE_MATTER_LESION,
 )
 from softvox.anatomy.posteriors import Posteriors
@@ -45,9 +42,8 @@ class Priors(NamedTuple):
 
 
 def _grouped(posteriors: Posteriors) -> NDArray:
-    white = WHITE_MATTER + CEREBELLAR_WHITE + BRAIN_STEM + DIENCEPHALON + _LESION
     gray = CORTEX + CEREBELLAR_CORTEX + LIMBIC
-    return np.array([posteriors.of(numbers) for numbers in (white, DEEP_GRAY, gray, _LESION)])
+    return np.array([posteriors.of(numbers) for numbers in (ALL_WHITE, DEEP_GRAY, gray, _LESION)])
 
 
 class Views:

@@ -38,6 +38,13 @@ STRUCTURAL = Limit(
 )
 _SIZE = "The brain is {:.0f}% as long as the template's, "
 # The likeliest causes come first, since one fault often moves several metrics.
+FLAIR_MISMATCH = Limit(
+    "flair_mismatch_percent",
+    22,
+    28,
+    "The two scans' anatomy differs in {:.0f}% of places, so the lesions may be misplaced. Give one "
+    "person's two scans.",
+)
 LIMITS = (
     STRUCTURAL,
     Limit(
@@ -101,13 +108,7 @@ LIMITS = (
         "The mask leaves out {:.0f}% of the brain's tissue, which no volume counts. If that is not meant, "
         "give another, or none.",
     ),
-    Limit(
-        "flair_mismatch_percent",
-        22,
-        28,
-        "The two scans' anatomy differs in {:.0f}% of places, so the lesions may be misplaced. Give one "
-        "person's two scans.",
-    ),
+    FLAIR_MISMATCH,
     Limit(
         "slice_jump",
         BAD_JUMP,
