@@ -31,6 +31,7 @@ class FlairPair:
     halfway: Halfway  # which lays these two on each other
     images: list[NDArray]  # the earlier and the later
     shared: NDArray  # where both show the brain
+    coverage: float  # the share of either's white matter that lies there
     slices: NDArray  # from one slice to the next of each, in that grid's voxels
     voxels: NDArray  # (3, n): those of white matter and deep gray that both show
     white: NDArray  # its share of each
@@ -49,15 +50,14 @@ class FlairPair:
         roughness = _roughness(self.smoothed, self.voxels[:, chosen], self.slices)
         return self.rise[chosen] / np.sqrt(self.errors @ roughness)
 
-    def metrics(self, overlay: Overlay) -> dict[str, float]:
+    @property
+    def metrics(self) -> dict[str, float]:
         thickness = np.linalg.norm(self.slices, axis=1)
-        whole = np.mean([visit.segmentation.whole_brain_ml for visit in overlay.visits])
-        seen = float(overlay.brain[self.shared].sum()) * self.halfway.voxel**3 / 1000
         return {
             "flair_noise_percent": 100 * self.noise,
             "flair_unexplained_percent": 100 * float(np.mean(np.abs(self.rise) > _UNEXPLAINED)),
             "flair_slice_difference_percent": 100 * float(thickness.max() / thickness.min() - 1),
-            "flair_shared_percent": min(100 * seen / float(whole), 100),
+            "flair_shared_percent": 100 * self.coverage,
         }
 
 
@@ -137,7 +137,9 @@ def pair_flairs(overlay: Overlay) -> FlairPair:
         Scan(np.isin(each.data, ALL_WHITE + DEEP_GRAY), each.affine)
         for each in (visit.anatomy.cells for visit in visits)
     ]
-    white, inside = np.add(*halfway.read(seats)) / 2, erode(np.pad(shared, 1), 1)[1:-1, 1:-1, 1:-1]
+    whites = halfway.read(seats)
+    coverage = float(np.mean(shared[np.maximum(*whites) > 0.5]))
+    white, inside = np.add(*whites) / 2, erode(np.pad(shared, 1), 1)[1:-1, 1:-1, 1:-1]
     voxels = np.array(np.unravel_index(np.flatnonzero(inside & (white > 0.3)), halfway.shape))
     if voxels.shape[1] * halfway.voxel**3 / 1000 < LEAST_SHARED_ML / 5:
         raise NothingSharedError
@@ -160,5 +162,16 @@ def pair_flairs(overlay: Overlay) -> FlairPair:
     noise = max(robust_spread(rise[sample]), _LEAST_NOISE)
     errors = _errors(rise[sample], _roughness(smoothed, voxels[:, sample], slices), noise)
     return FlairPair(
-        halfway, images, shared, slices, voxels, white[tuple(voxels)], levels, rise, noise, errors, smoothed
+        halfway,
+        images,
+        shared,
+        coverage,
+        slices,
+        voxels,
+        white[tuple(voxels)],
+        levels,
+        rise,
+        noise,
+        errors,
+        smoothed,
     )

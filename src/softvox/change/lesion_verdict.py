@@ -27,7 +27,7 @@ LIMITS = (
         inf,
         "One FLAIR's slices are {:.0f}% thicker, so a small old lesion can seem new. Check each one.",
     ),
-    Limit("flair_shared_percent", 90, 20, "The FLAIRs share only {:.0f}% of the brain."),
+    Limit("flair_shared_percent", 90, 20, "The FLAIRs share only {:.0f}% of the white matter."),
     FLAIR_MISMATCH,
 )
 

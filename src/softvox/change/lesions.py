@@ -91,4 +91,4 @@ def compare_lesions(overlay: Overlay) -> LesionChange:
         np.linalg.norm([after - before - change, _CHANGE_ERROR * change, _LEAST_ERROR * mean])
     )
     total = Change(mean - change / 2, mean + change / 2, uncertainty)
-    return LesionChange(total, found, kinds, pair.images, pair.metrics(overlay))
+    return LesionChange(total, found, kinds, pair.images, pair.metrics)

@@ -36,7 +36,7 @@ _FIGURES = {
     "flair_noise_percent": "Noise of the FLAIRs' difference",
     "flair_unexplained_percent": "Unexplained difference of the FLAIRs",
     "flair_slice_difference_percent": "Difference in the FLAIRs' slices",
-    "flair_shared_percent": "Brain in both FLAIRs",
+    "flair_shared_percent": "White matter in both FLAIRs",
 }
 _FLAIR_WHITE = 1.9
 
