@@ -36,7 +36,7 @@ def motion(degrees, shift=(0, 0, 0)):
     return nib.affines.from_matvec(Rotation.from_euler("xyz", degrees, degrees=True).as_matrix(), shift)
 
 
-def tumor_phantom(lumps=(FRONTAL,), dark_core=False, skull=False, seed=0):
+def tumor_phantom(lumps=(FRONTAL,), dark_core=False, skull=False, seed=0, level=1400):
     flair, t2 = (template_phantom(name, skull=skull, seed=seed + i) for i, name in enumerate(("flair", "t2")))
     points = nib.affines.apply_affine(flair.affine, np.moveaxis(np.indices(flair.mask.shape), 0, -1))
     depth = np.full(flair.mask.shape, -np.inf)
@@ -45,10 +45,10 @@ def tumor_phantom(lumps=(FRONTAL,), dark_core=False, skull=False, seed=0):
         depth = np.maximum(depth, radius + bumps - np.linalg.norm(points - center, axis=-1))
     share = np.clip(depth / 3 + 0.5, 0, 1) * flair.mask
     noise = np.random.default_rng(seed).normal(0, 20, (2, *share.shape))
-    levels = np.where(dark_core & (depth > 11), 400, 1400), 900
+    levels = np.where(dark_core & (depth > 11), 400, level), 900
     first, second = (
-        (scan.data + share * (level + grain - scan.data)).astype(np.float32)
-        for scan, level, grain in zip((flair, t2), levels, noise, strict=True)
+        (scan.data + share * (inside + grain - scan.data)).astype(np.float32)
+        for scan, inside, grain in zip((flair, t2), levels, noise, strict=True)
     )
     return TumorPhantom(first, second, share > 0.5, flair.affine)
 

@@ -8,7 +8,10 @@ from tumor_phantoms import FRONTAL, motion, tumor_phantom
 from softvox import InputError
 from softvox.api.tumor import segment_tumor
 from softvox.optimize import DMGA, MPGA, PSO
-from softvox.space.resample import coarsen, resample
+from softvox.segment.brain.find import find_subject
+from softvox.segment.tumor.outline import outline_tumor
+from softvox.segment.tumor.survey import survey_brain
+from softvox.space.resample import coarsen
 from softvox.space.scan import Scan
 
 
@@ -30,10 +33,16 @@ def test_the_mask_soft_map_and_volume_agree_with_the_truth(head, clean):
     assert clean.volumes["tumor"] == pytest.approx(clean.mask.sum() * 0.008)
 
 
+@pytest.fixture(scope="module")
+def survey(head):
+    brain = find_subject(Scan(head.flair, head.affine))
+    return survey_brain(brain, brain.anatomy, Scan(head.t2, head.affine))
+
+
 @pytest.mark.parametrize("method", ["dmga", "fcm", "mpga", "pso"])
-def test_every_method_outlines_it_with_a_t2(head, method, watch):
+def test_every_method_outlines_it_with_a_t2(head, survey, method, watch):
     asks = [watch(search, "ask") for search in (DMGA, MPGA, PSO)]
-    assert dice(segment_tumor(head.image(), head.image(head.t2), method=method).mask, head.truth) > 0.93
+    assert dice(survey.brain.window.put(outline_tumor(survey, method).mask), head.truth) > 0.93
     ran = {type(call.args[0]).__name__.lower() for ask in asks for call in ask.call_args_list}
     assert ran == {method} - {"fcm"}
 
@@ -42,13 +51,12 @@ def test_every_method_outlines_it_with_a_t2(head, method, watch):
     "options",
     [
         {"lumps": [FRONTAL, ((-35, -55, 20), 13)]},
-        {"lumps": [((0, 25, 20), 22)]},
         {"lumps": [FRONTAL, ((-30, 15, 25), 20)]},
         {"lumps": [((-30, -20, 35), 9)]},
         {"lumps": [((30, -10, 15), 38)]},
         {"dark_core": True},
     ],
-    ids=["two foci", "on the midline", "mirror twins", "small", "huge", "dark core"],
+    ids=["two foci", "mirror twins", "small", "huge", "dark core"],
 )
 def test_kinds_of_tumor(options):
     head = tumor_phantom(**options)
@@ -57,6 +65,11 @@ def test_kinds_of_tumor(options):
     assert dice(mask, head.truth) > 0.88
     assert ndimage.label(mask)[1] == count
     assert all(mask[parts == part].mean() > 0.8 for part in range(1, count + 1))
+
+
+def test_a_faint_tumor_across_the_midline_keeps_its_size():
+    head = tumor_phantom([((0, 25, 15), 13.4)], level=1000)
+    assert segment_tumor(head.image()).volumes["tumor"] == pytest.approx(10, rel=0.2)
 
 
 def test_turning_the_head_costs_little(head, clean):
@@ -123,11 +136,14 @@ def test_storage_does_not_matter(head, clean, change):
     assert dice(segment_tumor(head.image(change(head.flair))).mask, clean.mask) > 0.99
 
 
-def test_thick_slices(head):
-    affine = head.affine @ np.diag([0.5, 0.5, 3, 1])
-    shape = tuple((np.array(head.truth.shape) / [0.5, 0.5, 3]).astype(int))
-    flair, truth = (resample(Scan(data, head.affine), shape, affine) for data in (head.flair, head.truth))
-    assert dice(segment_tumor(head.image(flair, affine)).mask, truth > 0.5) > 0.9
+def test_wide_sulci_and_thick_slices_do_not_spread_a_faint_tumor_in_a_whole_head():
+    head, brain = tumor_phantom(skull=True, level=1050), template_phantom()
+    fluid = ndimage.binary_dilation(brain.fractions[0] > 0.3) & brain.mask & ~head.truth
+    flair, truth = (
+        coarsen(Scan(data, head.affine), np.array([2, 2, 6]))
+        for data in (np.where(fluid, 150, head.flair), head.truth)
+    )
+    assert dice(segment_tumor(head.image(flair.data, flair.affine)).mask, truth.data > 0.5) > 0.93
 
 
 def test_thread_count_does_not_change_a_bit(head):

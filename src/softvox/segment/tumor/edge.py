@@ -31,11 +31,11 @@ def draw_edge(
         model.excess(channel.on_grid(inside.shape, affine))
         for channel, model in zip(channels, models, strict=True)
     ]
-    membership = extent.membership(excesses, inside, soft.spacing)
-    floor, ceiling = (
-        resample(Scan(bound, grid), inside.shape, affine)
-        for bound in (erode(extent.body, 1) | extent.core, reach)
+    prior, floor, ceiling = (
+        resample(Scan(coarse, grid), inside.shape, affine)
+        for coarse in (extent.prior, erode(extent.body, 1) | extent.core, reach)
     )
+    membership = extent.membership(excesses, prior, inside, soft.spacing)
     membership = np.clip(membership, floor, ceiling) * inside
     # Noise leaves specks outside the edge and pinholes within it.
     is_tumor = membership > 0.5

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from softvox.cluster.fitting import fit_fcm, memberships
 from softvox.cluster.seeding import search_centers
@@ -12,19 +12,23 @@ from softvox.cluster.seeding.search import SEARCHES
 from softvox.errors import InputError
 from softvox.segment.tumor.foci import Focus
 from softvox.segment.tumor.midplane import STEP_MM
-from softvox.segment.tumor.shapes import box_around, solid_body
+from softvox.segment.tumor.prior import spatial_prior
+from softvox.segment.tumor.shapes import attached, box_around, solid_body
+from softvox.segment.tumor.witness import Witness
 from softvox.space.blur import blur_within
-from softvox.space.morphology import dilate
+from softvox.space.morphology import dilate, erode
 
 METHODS = ("fcm", *SEARCHES)
 # The two constants that benchmarks/tumor/constants.py chooses leave-one-out
 T2_WEIGHT = 0.5  # in squared distances, against the FLAIR's 1
-HEALTHY_WEIGHT = 2.0  # of the surroundings, against the tumor's 1
+HEALTHY_WEIGHT = 6.0  # of the surroundings, against the tumor's 1
 
 _SURROUNDINGS_MM = 16
-_DARKEST = -0.5  # so that fluid counts as healthy, and draws no center to itself
+_SMOOTHING_MM = 0.7
+_FLUID = -2.0  # in spreads: on the FLAIR, what is darker is fluid
 _FAINTEST_LEVEL = 3.0  # in spreads; scaled up from less, healthy tissue would split into two clusters
-_ROUNDS = 2
+_CORE_DEPTH = 3  # voxels; the edge of the networks' mass is rough, so it is left to the clustering
+_ROUNDS = 3
 
 
 def check_method(method: str) -> None:
@@ -35,16 +39,20 @@ def check_method(method: str) -> None:
 
 
 def _features(
-    excesses: Sequence[NDArray], levels: Sequence[float], brain: NDArray, spacing: NDArray
+    excesses: Sequence[NDArray], levels: Sequence[float], brain: NDArray, sigma: ArrayLike
 ) -> NDArray:
-    """Each scan's local brightness, from 0 in healthy tissue to 1 at the seed's level, along a last axis."""
-    flair, *others = (
-        np.clip(excess / level, _DARKEST, 1) for excess, level in zip(excesses, levels, strict=True)
-    )
+    """Each scan's local brightness, from 0 in healthy tissue to 1 at the tumor's level, along a last axis.
+
+    What is darker counts as healthy. Otherwise ventricles and wide sulci would draw the healthy center, and
+    with it the border, down into normal tissue.
+    """
+    flair, *others = (np.clip(excess / level, 0, 1) for excess, level in zip(excesses, levels, strict=True))
     flair = np.nan_to_num(flair)
-    # Where the T2 does not reach, the FLAIR speaks for both.
-    scaled = [flair, *(T2_WEIGHT**0.5 * np.where(np.isnan(t2), flair, t2) for t2 in others)]
-    sigma = STEP_MM / 2 / spacing  # so that a finer grid is about as smooth as the symmetric one
+    # Where the T2 does not reach, or shows fluid, the FLAIR speaks for both.
+    scaled = [
+        flair,
+        *(T2_WEIGHT**0.5 * np.where((t2 >= 0) & (excesses[0] > _FLUID), t2, flair) for t2 in others),
+    ]
     return np.stack([blur_within(feature, brain, sigma) for feature in scaled], axis=-1)
 
 
@@ -54,18 +62,24 @@ class Extent:
 
     body: NDArray
     core: NDArray  # the part that belongs by lying within the tumor, and not by its own look
+    prior: NDArray
     levels: list[float]
     centers: NDArray  # healthy, then tumor
 
-    def membership(self, excesses: Sequence[NDArray], brain: NDArray, spacing: NDArray) -> NDArray:
+    def membership(
+        self, excesses: Sequence[NDArray], prior: NDArray, brain: NDArray, spacing: NDArray
+    ) -> NDArray:
         """Every voxel's membership in the tumor's cluster, on any grid."""
-        return _membership(_features(excesses, self.levels, brain, spacing), self.centers, brain)
+        features = _features(excesses, self.levels, brain, _SMOOTHING_MM / spacing)
+        return _membership(features, self.centers, prior / self.levels[0], brain)
 
 
-def _membership(features: NDArray, centers: NDArray, region: NDArray) -> NDArray:
+def _membership(features: NDArray, centers: NDArray, shift: NDArray, region: NDArray) -> NDArray:
+    """`shift` moves each voxel toward the tumor's center, by a share of the way between the two."""
     # FCM's memberships fall back toward a half beyond a center, so stop each voxel at the centers.
     axis = centers[1] - centers[0]
-    along = np.clip(((features[region] - centers[0]) * axis).sum(axis=1) / (axis @ axis + 1e-12), 0, 1)
+    along = ((features[region] - centers[0]) * axis).sum(axis=1) / (axis @ axis + 1e-12)
+    along = np.clip(along + shift[region], 0, 1)
     result = np.zeros(region.shape, np.float32)
     result[region] = memberships(along[:, None], np.array([[0.0], [1.0]]), 2.0)[:, 1]
     return result
@@ -82,21 +96,24 @@ def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
     return centers[np.argsort(centers[:, 0])]
 
 
-def grow_focus(focus: Focus, excesses: Sequence[NDArray], brain: NDArray, method: str) -> Extent:
+def grow_focus(focus: Focus, excesses: Sequence[NDArray], witness: Witness, method: str) -> Extent:
     """`excesses` are those of the FLAIR and of any T2, which is NaN where it has no data."""
     reach = int(_SURROUNDINGS_MM / STEP_MM)
-    box = box_around(focus.guess, _ROUNDS * reach)
-    seed, body, mass, inside = focus.seed[box], focus.guess[box], focus.mass[box], brain[box]
-    levels = [
-        max(float(np.median(np.nan_to_num(excess[focus.seed]))), _FAINTEST_LEVEL) for excess in excesses
-    ]
-    features = _features([excess[box] for excess in excesses], levels, inside, np.full(3, STEP_MM))
+    box = box_around(focus.guess, 2 * reach)
+    prior = spatial_prior(focus, np.nan_to_num(excesses[0]), witness)
+    seed, body, mass, inside = focus.seed[box], focus.guess[box], witness.mass[box], witness.brain[box]
+    excesses = [excess[box] for excess in excesses]
+    core = erode(mass & body, _CORE_DEPTH)
+    core |= attached(mass & (excesses[0] < _FLUID), core)  # a cyst can reach up to a thin wall
     for _ in range(_ROUNDS):
+        bright = seed | body & (excesses[0] > 1)
+        levels = [max(float(np.median(np.nan_to_num(each[bright]))), _FAINTEST_LEVEL) for each in excesses]
+        features = _features(excesses, levels, inside, 0.5)
         near = dilate(body, reach) & inside
-        told = near & (seed | ~mass)  # a dark or fluid core would only blur what the tumor looks like
+        told = near & (bright | ~mass)  # a dark or fluid core would only blur what the tumor looks like
         centers = _cluster(features[told], body[told], method)
-        alike = (_membership(features, centers, near) > 0.5) | seed
-        body = solid_body(alike | mass, seed, inside) | seed
-    whole, core = np.zeros((2, *brain.shape), bool)
-    whole[box], core[box] = body, body & ~alike
-    return Extent(whole, core, levels, centers)
+        alike = _membership(features, centers, prior[box] / levels[0], near) > 0.5
+        body = solid_body(alike | core, seed, inside) | seed & alike
+    whole, unlike = np.zeros((2, *prior.shape), bool)
+    whole[box], unlike[box] = body, body & ~alike
+    return Extent(whole, unlike, prior, levels, centers)

@@ -45,10 +45,10 @@ def outline_tumor(survey: Survey, method: str = "dmga") -> Tumor:
     brain, channels, models = survey.brain, survey.channels, survey.models
     excesses = [model.excess(channel.coarse) for channel, model in zip(channels, models, strict=True)]
     soft = Scan(np.zeros(brain.mask.shape, np.float32), brain.scan.affine)
-    taken = np.zeros_like(survey.inside)
+    taken = np.zeros_like(survey.witness.brain)
     for focus in survey.foci:
         if not (focus.seed & taken).any():
-            extent = grow_focus(focus, excesses, survey.inside, method)
+            extent = grow_focus(focus, excesses, survey.witness, method)
             draw_edge(soft, brain.mask, extent, channels, models)
             taken |= extent.body
     return Tumor(brain, soft.data, survey.evidence, len(channels) > 1, method)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from softvox.anatomy.finder import SLAB_MM
 from softvox.anatomy.result import Anatomy
@@ -15,7 +14,7 @@ from softvox.segment.tumor.foci import Focus, find_foci, suspect_region, tumor_e
 from softvox.segment.tumor.healthy import Healthy, fit_healthy
 from softvox.segment.tumor.midplane import symmetric_grid
 from softvox.segment.tumor.t2 import FLUID_LEVEL, align_t2, check_t2
-from softvox.segment.tumor.witness import ask_networks
+from softvox.segment.tumor.witness import Witness, ask_networks
 from softvox.space.foreground import spread_values
 from softvox.space.morphology import dilate, erode
 from softvox.space.scan import Scan
@@ -26,7 +25,7 @@ class Survey:
     """All that is known of a brain before clustering. Masks lie on the symmetric grid."""
 
     brain: Subject
-    inside: NDArray
+    witness: Witness
     channels: list[Channel]  # the FLAIR, then any T2
     models: list[Healthy]
     foci: list[Focus]
@@ -74,7 +73,7 @@ def survey_brain(brain: Subject, anatomy: Anatomy | None, t2: Scan | None = None
         models.append(fit_healthy(Scan(np.nan_to_num(values), affine), solid, sample))
     return Survey(
         brain,
-        witness.brain,
+        witness,
         channels,
         models,
         find_foci(evidence, excess, witness, flair.voxel_ml),

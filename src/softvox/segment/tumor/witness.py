@@ -5,27 +5,31 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, WHITE_MATTER_LESION, numbers_of
+from softvox.anatomy.labels import MASS_OR_CAVITY, OUTER_FLUID, VENTRICLES, WHITE_MATTER_LESION, numbers_of
 from softvox.anatomy.result import Anatomy
+from softvox.segment.tumor.shapes import mirror
 from softvox.space.morphology import dilate, erode
 
 _KINDS = (
     (MASS_OR_CAVITY.number,),
     (WHITE_MATTER_LESION.number,),
     numbers_of("Cerebral-Cortex", "Cerebellum-Cortex", "Hippocampus", "Amygdala"),
+    VENTRICLES,
     (0, OUTER_FLUID.number),
 )
 _SULCI = 3  # voxels: the half width of the gaps that still count as brain
-_CORE = 0.9  # a posterior; the edge of their masses is rough, so it is left to the clustering
+_TWINS = 3  # voxels: how near to a lesion's mirror image another must lie to be its twin
 
 
 class Witness(NamedTuple):
-    """Masks, of what is more likely than not."""
+    """A posterior; then masks, of what is more likely than not."""
 
+    mass_posterior: NDArray
     mass: NDArray
-    core: NDArray  # of that mass, where they are sure
     lesion: NDArray
+    disease: NDArray  # lesions with a twin on the other side; one without may be a tumor's edema
     cortex: NDArray
+    ventricle: NDArray
     brain: NDArray  # without the membranes, sinuses and fluid around it
 
 
@@ -34,8 +38,9 @@ def ask_networks(anatomy: Anatomy | None, inside: NDArray, affine: NDArray) -> W
     if anatomy is not None:
         posteriors = anatomy.reader(affine)(np.array(np.nonzero(inside)))
         maps[:, inside] = [posteriors.of(numbers) for numbers in _KINDS]
-    mass, lesion, cortex, around = maps > 0.5
+    mass, lesion, cortex, ventricle, around = maps > 0.5
     closed = erode(dilate(np.pad(inside & ~around, _SULCI), _SULCI), _SULCI - 1)[
         (slice(_SULCI, -_SULCI),) * 3
     ]
-    return Witness(mass, maps[0] > _CORE, lesion, cortex, closed & inside)
+    disease = lesion & dilate(mirror(lesion), _TWINS)
+    return Witness(maps[0], mass, lesion, disease, cortex, ventricle, closed & inside)
