@@ -1,6 +1,6 @@
 """The BraTS cases, and altered copies of them, for the tumor benchmarks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from softvox.space.scan import Scan
 class Case(NamedTuple):
     name: str
     flair: NDArray
-    t2: NDArray
+    t2: NDArray | None
     truth: NDArray
     affine: NDArray
 
@@ -35,6 +35,10 @@ class Case(NamedTuple):
             for data in (self.flair, self.t2, self.truth, self.flair > 0)
         )
         return self._replace(flair=flair * (brain > 0.5), t2=t2 * (brain > 0.5), truth=truth > 0.5)
+
+    def padded(self, voxels: int) -> "Case":
+        affine = self.affine @ nib.affines.from_matvec(np.eye(3), [-voxels] * 3)
+        return Case(self.name, *(np.pad(each, voxels) for each in self[1:4]), affine)
 
     def survey(self, with_t2: bool) -> Survey:
         """The steps that all methods share."""
@@ -56,6 +60,16 @@ def read_cases(data: Path) -> Iterator[Case]:
 
 def dice(found: NDArray, truth: NDArray) -> float:
     return 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth))
+
+
+def show(name: str, values: Iterable[float]) -> None:
+    print(f"{name:24}" + "".join(f"{value:10.3f}" for value in values), flush=True)
+
+
+def show_losses(table: NDArray) -> None:
+    """Of a row for each case, against its first column."""
+    show("mean", table.mean(axis=0))
+    show("largest loss", (table[:, :1] - table).max(axis=0))
 
 
 def turning(case: Case, axis: int, degrees: float) -> NDArray:
@@ -105,8 +119,8 @@ def mirrored(case: Case, rng: np.random.Generator) -> Case:
 
 def in_head(case: Case) -> Case:
     """Inside synthetic fluid, bone, bright marrow and fat, with orbits, a neck and noisy air."""
-    flair, t2, truth = (np.pad(each, 8) for each in case[1:4])
-    case = Case(case.name, flair, t2, truth, case.affine @ nib.affines.from_matvec(np.eye(3), [-8] * 3))
+    case = case.padded(8)
+    flair, t2 = case.flair, case.t2
     brain = ndimage.binary_fill_holes(flair > 0)
     distance, points = ndimage.distance_transform_edt(~brain), case.points(brain)
     x, y, z = (case.points(np.ones_like(brain)) - points.mean(axis=0)).T.reshape(3, *brain.shape)

@@ -11,7 +11,7 @@ from cases import dice, read_cases
 from softvox.segment.tumor import extent
 from softvox.segment.tumor.outline import outline_tumor
 
-HEALTHY_WEIGHTS, T2_WEIGHTS = (1.0, 2.0, 3.0, 4.0), (0.25, 0.5, 1.0)
+HEALTHY_WEIGHTS, T2_WEIGHTS = (2.0, 4.0, 6.0, 8.0), (0.25, 0.5, 1.0)
 
 
 def scores(case, settings, with_t2):

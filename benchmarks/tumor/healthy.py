@@ -1,23 +1,24 @@
-"""What is found in each case's healthier hemisphere, mirrored, warped and biased. Usage: DATA_FOLDER"""
+"""The mL drawn in each real FLAIR with no tumor, as given and in about 6 mm slices. Usage: DATA_FOLDER"""
 
 import sys
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
-from cases import mirrored, read_cases
+from cases import show
 
 from softvox.api.tumor import segment_tumor
+from softvox.space.resample import coarsen
 from softvox.space.scan import Scan
 
 
 def main(data):
-    rng = np.random.default_rng(0)
-    print(f"{'':24}{'tumor left in it, mL':>22}{'found, mL':>11}{'evidence':>10}")
-    for case in read_cases(data):
-        healthy = mirrored(case, rng)
-        tumor = segment_tumor(healthy.image(healthy.flair), healthy.image(healthy.t2)).tumor
-        left = healthy.truth.sum() * Scan(healthy.truth, healthy.affine).voxel_ml
-        print(f"{case.name:24}{left:22.1f}{tumor.volumes['tumor']:11.1f}{tumor.evidence:10.1f}", flush=True)
+    print(f"{'':24}{'as given':>10}{'6 mm':>10}")
+    for path in sorted(set(data.glob("**/*flair*.nii.gz")) - set(data.glob("tumor/**/*"))):
+        image = nib.load(path)
+        thick = coarsen(Scan(image.get_fdata(), image.affine), np.array([0, 0, 6.2]))
+        forms = image, nib.Nifti1Image(thick.data, thick.affine)
+        show(str(path.relative_to(data))[:23], [segment_tumor(form).volumes["tumor"] for form in forms])
 
 
 if __name__ == "__main__":

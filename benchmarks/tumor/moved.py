@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
-from cases import dice, in_head, read_cases, turning
+from cases import dice, in_head, read_cases, show, show_losses, turning
 
 from softvox.api.tumor import segment_tumor
 from softvox.space.resample import coarsen
@@ -24,10 +24,6 @@ def misplaced_t2(case):
     return nib.Nifti1Image(thick.data, shift @ turning(case, 0, 10) @ thick.affine)
 
 
-def show(name, values):
-    print(f"{name:24}" + "".join(f"{value:10.3f}" for value in values), flush=True)
-
-
 def main(data):
     print(f"{'':24}{'as given':>10}{'turned':>10}{'T2 moved':>10}{'in a head':>10}")
     rows = []
@@ -36,9 +32,7 @@ def main(data):
         turned = case.moved(turning(case, 2 - number % 3, 15 * (-1) ** number))
         rows.append([score(case), score(turned), score(case, misplaced_t2(case)), score(in_head(case))])
         show(case.name, rows[-1])
-    table = np.array(rows)
-    show("mean", table.mean(axis=0))
-    show("largest loss", (table[:, :1] - table).max(axis=0))
+    show_losses(np.array(rows))
 
 
 if __name__ == "__main__":
