@@ -20,19 +20,19 @@ from softvox.segment.quality.verdict import Judgement
 from softvox.space.scan import Scan
 
 HEAD = template_phantom(skull=True)
+FROM_BRAIN = ndimage.distance_transform_edt(~HEAD.mask, sampling=2)
 
 
 def farthest_from_the_brain(voxels, affine):
     """In mm, in front of the neck."""
-    distances = ndimage.distance_transform_edt(~HEAD.mask, sampling=2)
     points = nib.affines.apply_affine(affine, np.argwhere(voxels))
     places = nib.affines.apply_affine(np.linalg.inv(HEAD.affine), points[points[:, 1] > 35])
-    return ndimage.map_coordinates(distances, places.T, order=1, mode="nearest").max(initial=0)
+    return ndimage.map_coordinates(FROM_BRAIN, places.T, order=1, mode="nearest").max(initial=0)
 
 
 @pytest.mark.parametrize("mask_holds_the_face", [False, True])
 def test_no_array_shows_the_face(lesioned, mask_holds_the_face):
-    mask = HEAD.image(ndimage.binary_dilation(HEAD.mask, iterations=9).astype(np.uint8))
+    mask = HEAD.image((FROM_BRAIN < 16).astype(np.uint8))
     result = segment_tissue(HEAD.image(), mask=mask, keep_failed=True) if mask_holds_the_face else lesioned
     images = [(voxels, affine) for voxels, affine in stored_images(result.report()) if len(voxels) > 24]
     assert len(images) == 5 - mask_holds_the_face  # all but the bias field, which is smooth
@@ -61,7 +61,7 @@ def test_a_fine_and_noisy_scan_is_thinned_to_fit_but_keeps_its_thick_slices():
     mask = Scan(np.ones((20, 200, 200), bool), np.diag([5, 0.5, 0.5, 1]))
     excerpt = Excerpt(mask, None, most_voxels=200_000)
     gray = excerpt.gray(np.random.default_rng(0).normal(1, 0.1, mask.data.shape), 2)
-    assert gray.shape[0] == 20 and 180_000 < np.prod(gray.shape) <= 200_000
+    assert gray.is_thinned and gray.shape[0] == 20 and 180_000 < np.prod(gray.shape) <= 200_000
     assert len(gray.text) < 0.27 * 200_000
 
 

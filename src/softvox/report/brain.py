@@ -17,5 +17,5 @@ def brain_report(brain: Subject, heading: Heading, judgement: Judgement) -> byte
     white = 1.1 * float(np.quantile(spread_values(brain.scan.data, brain.mask), 0.995))
     layer = mask_layer(excerpt.labels(brain.mask))
     picture = Picture("Scan", excerpt.gray(brain.scan.data, white), [layer.name])
-    scene = Scene(excerpt, brain.window, [picture], [layer], judgement.knows_sides)
+    scene = Scene(excerpt.picks, brain.window, [picture], [layer], judgement.knows_sides)
     return render_result("result.html", heading, judgement, scene)

@@ -93,7 +93,7 @@ def tissue_report(tissues: Tissues, heading: Heading, judgement: Judgement) -> b
     excerpt = Excerpt.of(subject)
     pictures = _pictures(tissues, excerpt, ["Mask", "Tissues"])
     layers = tissue_layers(tissues, excerpt, pictures[0].name)
-    scene = Scene(excerpt, subject.window, pictures, layers, judgement.knows_sides)
+    scene = Scene(excerpt.picks, subject.window, pictures, layers, judgement.knows_sides)
     measures = tissue_measures(tissues.volumes, {}, subject.is_partial)
     return _render(tissues, heading, judgement, scene, measures=measures, segmentation=None, norms=None)
 
@@ -127,7 +127,7 @@ def _scene(
     mark = Mark("White-matter lesions", LESION_OUTLINE.color, [1])
     layers.append(Layer("Lesions", excerpt.labels(lesions.mask), [mark], picture=first))
     start = lesions.each[0].center if lesions.count else None
-    return Scene(excerpt, brain.window, pictures, layers, has_sides, start, first if lesions.count else main)
+    return Scene(excerpt.picks, brain.window, pictures, layers, has_sides, start, first if lesions.count else main)
 
 
 def segmentation_report(

@@ -48,7 +48,7 @@ def tumor_report(tumor: Tumor, heading: Heading, judgement: Judgement) -> bytes:
         [Picture("FLAIR", gray, ["Mask", "Tumor"])],
         scan.to_world(np.array(widest)) if found else None,
     )
-    scene = Scene(excerpt, brain.window, pictures, layers, judgement.knows_sides, start)
+    scene = Scene(excerpt.picks, brain.window, pictures, layers, judgement.knows_sides, start)
     return render_result(
         "tumor.html", heading, judgement, scene, tumor=tumor, found=found, is_cut=_is_cut(tumor)
     )

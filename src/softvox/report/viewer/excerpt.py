@@ -1,6 +1,7 @@
 """What a page may hold of a scan: the brain and a margin, on no more voxels than fit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +76,6 @@ class Excerpt:
 
     def __init__(self, mask: Scan, skull_inside: Scan | None, most_voxels: int = MOST_VOXELS) -> None:
         self.picks = _fitting(mask, most_voxels)
-        self.is_thinned = self.picks.shape != mask.data.shape
         self._shown = _surroundings(mask, skull_inside, self.picks.shape)
         self._most_bytes = _GRAY_BYTES * most_voxels
 
@@ -101,7 +101,7 @@ class Excerpt:
         by_slabs(
             fill, gray, self._shown, *(self.picks.take(each) for each in (data, gain) if each is not None)
         )
-        return store_gray(gray, self.picks.affine, self._most_bytes)
+        return replace(store_gray(gray, self.picks.affine, self._most_bytes), is_thinned=gray.shape != data.shape)
 
     def labels(self, labels: NDArray) -> Stored:
         """Bytes or booleans."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.labels import Label
-from softvox.report.viewer.excerpt import PERCENT, Excerpt
+from softvox.report.viewer.excerpt import PERCENT, Picks
 from softvox.report.viewer.stored import Stored
 from softvox.space.scan import Window
 
@@ -47,9 +47,9 @@ class Picture(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Its planes are those of the `excerpt`: a `window`'s, or else a grid's that runs right, front and up."""
+    """Its planes are the `picks` of a `window`, or else of a grid that runs right, front and up."""
 
-    excerpt: Excerpt
+    picks: Picks
     window: Window | None
     pictures: Sequence[Picture]
     layers: Sequence[Layer]
@@ -62,18 +62,6 @@ class Scene:
         sources = [each.source for each in self.pictures] + [each.source for each in self.layers]
         return list(dict.fromkeys(sources + [each.bias for each in self.pictures if each.bias]))
 
-    @property
-    def spacing(self) -> NDArray:
-        return np.linalg.norm(self._affine[:3, :3], axis=0)
-
-    @property
-    def _axes(self) -> list[int]:
-        return [2, 1, 0] if self.window else [0, 1, 2]
-
-    @property
-    def _affine(self) -> NDArray:
-        return self.excerpt.picks.affine[:, [*self._axes, 3]]
-
     def _plain(self, item: Picture | Layer) -> dict[str, Any]:
         fields = item._asdict().items()
         return {
@@ -82,16 +70,18 @@ class Scene:
 
     def description(self) -> dict[str, Any]:
         """For JSON. The viewer works in voxels of its own grid, which every matrix starts or ends in."""
-        affine, picks, window = self._affine, self.excerpt.picks, self.window
-        shape, from_world = np.take(picks.shape, self._axes), np.linalg.inv(affine)
+        picks, window = self.picks, self.window
+        axes = [2, 1, 0] if window else [0, 1, 2]
+        affine = picks.affine[:, [*axes, 3]]
+        shape, from_world = np.take(picks.shape, axes), np.linalg.inv(affine)
         start = shape * _START if self.start is None else (from_world @ [*self.start, 1])[:3]
         return {
             "shape": shape.tolist(),
-            "spacing": self.spacing.tolist(),
+            "spacing": np.linalg.norm(affine[:3, :3], axis=0).tolist(),
             "toWorld": affine[:3].tolist(),
             "fromWorld": from_world[:3].tolist(),
             "sliceNumbers": window
-            and [[window.grid_index(axis, at) for at in picks.indices[axis].tolist()] for axis in self._axes],
+            and [[window.grid_index(axis, at) for at in picks.indices[axis].tolist()] for axis in axes],
             "start": start.tolist(),
             "hasSides": self.has_sides,
             "unit": PERCENT,

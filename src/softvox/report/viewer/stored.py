@@ -26,6 +26,11 @@ class Stored:
     shape: tuple[int, ...]
     affine: NDArray  # to the page's millimeters
     parts: Sequence[bytes]
+    is_thinned: bool = False
+
+    @property
+    def spacing(self) -> NDArray:
+        return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     @property
     def text(self) -> str:
