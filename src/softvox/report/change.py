@@ -49,13 +49,13 @@ def _visits(contrast: str, earlier: Stored, later: Stored, layer: str) -> list[P
     ]
 
 
-def _change_layer(comparison: Comparison, excerpt: Excerpt) -> Layer:
+def _change_layer(comparison: Comparison, excerpt: Excerpt, picture: str) -> Layer:
     outwards = comparison.shift.outwards()
     shades, marks = np.zeros(outwards.shape, np.uint8), []
     for number, (name, mm, color) in enumerate(_SHADES, 1):
         shades[outwards / mm > 1] = number
         marks.append(Mark(f"{name} over {abs(mm)} mm", color, [number]))
-    return Layer("Change", excerpt.labels(shades), marks, "solid")
+    return Layer("Change", excerpt.labels(shades), marks, "solid", picture=picture)
 
 
 def _scene(comparison: Comparison, has_sides: bool) -> Scene:
@@ -68,8 +68,9 @@ def _scene(comparison: Comparison, has_sides: bool) -> Scene:
     is_repeated = lesions and model.contrast == "flair"  # the lesions' pictures are of the same two scans
     contrast = "tissues" if later.is_drawn else "scan" if is_repeated else model.contrast.upper()
     pictures = _visits(contrast, before, after, "Change")
-    regions = region_layers(later.segmentation, Excerpt.of(later.brain), has_sides)[0]
-    layers, start, first = [regions, _change_layer(comparison, excerpt)], None, pictures[1].name
+    start, first = None, pictures[1].name
+    regions, _ = region_layers(later.segmentation, Excerpt.of(later.brain), has_sides, first)
+    layers = [regions, _change_layer(comparison, excerpt, first)]
     if lesions:
         before, after = (excerpt.gray(image, _FLAIR_WHITE) for image in lesions.flairs)
         pictures += _visits("FLAIR", before, after, "New lesions")
@@ -77,7 +78,7 @@ def _scene(comparison: Comparison, has_sides: bool) -> Scene:
         layers.append(Layer("New lesions", excerpt.labels(lesions.kinds), marks, picture=pictures[-1].name))
         if lesions.found:
             start, first = _own_places(comparison)[0], pictures[-1].name
-    return Scene(excerpt, None, pictures, layers, has_sides, start, first)
+    return Scene(excerpt.picks, None, pictures, layers, has_sides, start, first)
 
 
 def _own_places(comparison: Comparison) -> list[np.ndarray]:

@@ -44,9 +44,7 @@ def _name(label: Label, segmentation: Segmentation, with_side: bool) -> str:
     return plain_name(label.name, with_side)
 
 
-def region_layers(
-    segmentation: Segmentation, excerpt: Excerpt, has_sides: bool, picture: str = ""
-) -> list[Layer]:
+def region_layers(segmentation: Segmentation, excerpt: Excerpt, has_sides: bool, picture: str) -> list[Layer]:
     regions = segmentation.regions
     joined = (regions.lobes > 0).view(np.uint8) * np.uint8(_BEFORE_LOBES)
     image = excerpt.labels(np.maximum(np.add(joined, regions.lobes, out=joined), regions.labels, out=joined))

@@ -127,7 +127,9 @@ def _scene(
     mark = Mark("White-matter lesions", LESION_OUTLINE.color, [1])
     layers.append(Layer("Lesions", excerpt.labels(lesions.mask), [mark], picture=first))
     start = lesions.each[0].center if lesions.count else None
-    return Scene(excerpt.picks, brain.window, pictures, layers, has_sides, start, first if lesions.count else main)
+    return Scene(
+        excerpt.picks, brain.window, pictures, layers, has_sides, start, first if lesions.count else main
+    )
 
 
 def segmentation_report(

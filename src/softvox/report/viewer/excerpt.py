@@ -101,7 +101,9 @@ class Excerpt:
         by_slabs(
             fill, gray, self._shown, *(self.picks.take(each) for each in (data, gain) if each is not None)
         )
-        return replace(store_gray(gray, self.picks.affine, self._most_bytes), is_thinned=gray.shape != data.shape)
+        return replace(
+            store_gray(gray, self.picks.affine, self._most_bytes), is_thinned=gray.shape != data.shape
+        )
 
     def labels(self, labels: NDArray) -> Stored:
         """Bytes or booleans."""

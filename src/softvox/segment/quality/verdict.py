@@ -70,7 +70,7 @@ def _cut_off(coverage: Coverage) -> str:
     ranked = sorted((share, part) for share, part in shares if part)
     *others, last = dict.fromkeys([part for share, part in ranked if share < WHOLE_REGION] or [ranked[0][1]])
     named = f"{', '.join(others)} and {last}" if others else last
-    return _PARTIAL + f" It cuts the {named}. What is wholly in view still stands."
+    return _PARTIAL + f" It cuts the {named}, which will read too small."
 
 
 def weigh(
