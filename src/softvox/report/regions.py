@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from softvox.anatomy.labels import (
     CORTEX,
@@ -22,6 +23,7 @@ from softvox.report.names import plain_name
 from softvox.report.viewer.excerpt import Excerpt
 from softvox.report.viewer.scene import Layer, Mark
 from softvox.segment.stages import Segmentation
+from softvox.threads import by_slabs
 
 _UNTINTED = (OUTER_FLUID.number, *WHITE_MATTER)
 _BEFORE_LOBES = 100  # one image holds both, with each lobe's number added to this in place of the cortex's
@@ -44,10 +46,14 @@ def _name(label: Label, segmentation: Segmentation, with_side: bool) -> str:
     return plain_name(label.name, with_side)
 
 
+def _join(joined: NDArray, regions: NDArray, lobes: NDArray) -> None:
+    np.maximum(regions, lobes + (lobes > 0).view(np.uint8) * np.uint8(_BEFORE_LOBES), out=joined)
+
+
 def region_layers(segmentation: Segmentation, excerpt: Excerpt, has_sides: bool, picture: str) -> list[Layer]:
-    regions = segmentation.regions
-    joined = (regions.lobes > 0).view(np.uint8) * np.uint8(_BEFORE_LOBES)
-    image = excerpt.labels(np.maximum(np.add(joined, regions.lobes, out=joined), regions.labels, out=joined))
+    regions, joined = segmentation.regions, np.empty_like(segmentation.regions.labels)
+    by_slabs(_join, joined, regions.labels, regions.lobes)
+    image = excerpt.labels(joined)
 
     def mark(label: Label) -> Mark:
         values = values_of(label)
