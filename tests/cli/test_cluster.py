@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,7 +52,17 @@ def test_every_method_writes_the_table_the_centers_and_a_plot(run, frame, tmp_pa
     means = kept.groupby(kept.cluster.astype(int)).height.mean()
     np.testing.assert_allclose(centers.height, means, atol=0.6)
     with Image.open(tmp_path / "out_plot.png") as plot:
-        assert plot.width > 500
+        pixels = np.asarray(plot.convert("RGB"), int)
+    assert pixels.shape[1] > 500 and pixels[:40].min() < 50  # the title
+    assert (np.ptp(pixels[:, :800], axis=2) > 50).sum() > 10 * len(frame)  # the colored dots
+
+
+def test_the_command_imports_no_scikit_learn(frame, tmp_path):
+    frame.to_csv(tmp_path / "in.csv", index=False)
+    code = "import sys; from softvox.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    words = [sys.executable, "-c", code, "cluster", "in.csv", "-k", "auto", "-o", "out.csv"]
+    imported = set(subprocess.check_output(words, cwd=tmp_path, text=True).split())
+    assert "softvox.cluster.validity" in imported and not imported & {"sklearn", "pandas", "scipy.stats"}
 
 
 def test_semicolons_tabs_and_workbooks_give_the_same_table(run, frame, tmp_path):

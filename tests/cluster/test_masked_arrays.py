@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 
 from softvox import InputError, cluster
-from softvox.api.cluster import METHODS
 
 X = np.random.default_rng(0).normal(size=(30, 2))
 MASKED = np.ma.masked_greater(X, 1)
 
 
-@pytest.mark.parametrize("name", METHODS.values())
+@pytest.mark.parametrize("name", [name for name in cluster.__all__ if hasattr(getattr(cluster, name), "fit")])
 def test_estimators_refuse_masked_entries(name):
     with pytest.raises(InputError, match="masked"):
         getattr(cluster, name)(n_clusters=2).fit(MASKED)

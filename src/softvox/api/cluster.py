@@ -3,35 +3,37 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
+from operator import add
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from softvox import cluster
 from softvox.api.result import Result
 from softvox.cluster.device import check_device
 from softvox.cluster.untuned import FUZZIFIERS, code_weights, feature_units, fit_distinct, number_by_size
 from softvox.errors import InputError, Option, Wording
 from softvox.io.atomic import Content
-from softvox.io.delimited import delimited_bytes
+from softvox.io.delimited import delimited_bytes, six_decimals
 from softvox.io.outputs import Outputs, file_fingerprint
 from softvox.io.table.features import Features, check_header, select_features
 from softvox.io.table.read import check_table_file, read_table
 from softvox.report.cluster_plot import plot_clusters
 
 METHODS = {
-    "dmga": "DMGAFuzzyCMeans",
-    "fcm": "FuzzyCMeans",
-    "kmeans": "KMeans",
-    "fbacn": "FBACN",
-    "pcm": "PossibilisticCMeans",
-    "noise": "NoiseCMeans",
-    "lp": "LpCMeans",
-    "epsilon": "EpsilonInsensitiveCMeans",
+    "dmga": "softvox.cluster.dmga:DMGAMethod",
+    "fcm": "softvox.cluster.fcm:FuzzyMethod",
+    "kmeans": "softvox.cluster.kmeans:KMeansMethod",
+    "fbacn": "softvox.cluster.fbacn:FBACNMethod",
+    "pcm": "softvox.cluster.robust.possibilistic:PossibilisticMethod",
+    "noise": "softvox.cluster.robust.noise:NoiseMethod",
+    "lp": "softvox.cluster.robust.lp:LpMethod",
+    "epsilon": "softvox.cluster.robust.epsilon_insensitive:EpsilonInsensitiveMethod",
 }
 CUDA_METHODS = ("dmga", "fcm", "kmeans")
 MAX_CLUSTERS = 1000
+_BLOCK_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +78,16 @@ class TableClusters(Result):
             "plot": plot_clusters(title, names, values, self.centers, self.units, self.labels, certainty),
         }
 
-    def _rows(self) -> Iterator[list[Any]]:
-        assigned, form = zip(self.labels.tolist(), self.memberships, strict=True), "%.6f " * len(self.centers)
-        for row, complete in zip(self.features.table.rows, self.complete.tolist(), strict=True):
-            if complete:
-                label, memberships = next(assigned)
-                yield [*row, label + 1 or "noise", *(form % tuple(memberships.tolist())).split()]
-            else:
-                yield [*row, *[""] * (1 + len(self.centers))]
+    def _rows(self) -> Iterator[tuple[str, ...]]:
+        names = np.array([*map(str, range(1, len(self.centers) + 1)), "noise"], object)
+        rows, done = self.features.table.rows, 0
+        for first in range(0, len(rows), _BLOCK_ROWS):
+            complete = self.complete[first : first + _BLOCK_ROWS]
+            own = slice(done, done := done + int(complete.sum()))
+            added = np.full((1 + len(self.centers), len(complete)), "", object)
+            added[0, complete] = names[self.labels[own]]
+            added[1:, complete] = six_decimals(self.memberships[own].T)
+            yield from map(add, rows[first : first + _BLOCK_ROWS], zip(*added.tolist(), strict=True))
 
 
 def _output_paths(output: Path) -> dict[str, Path]:
@@ -231,13 +235,11 @@ def _check_rows(features: Features, values: np.ndarray, k: int | str) -> None:
 def _fit(
     X: np.ndarray, k: int | str, method: str, seed: int, m: float | None, device: str
 ) -> tuple[Any, list[str]]:
-    """The fitted estimator, and what the user should know about the fit."""
-    estimator = getattr(cluster, METHODS[method])(random_state=seed)
-    if method in CUDA_METHODS:
-        estimator.set_params(device=device)
-    if method in ("fcm", "kmeans"):
-        estimator.set_params(n_init=10)
-    model, scores, is_lowered, warnings = fit_distinct(estimator.set_params(max_iter=1000), X, k, m)
+    """The fitted method, and what the user should know about the fit."""
+    options: dict[str, Any] = {"device": device} if method in CUDA_METHODS else {}
+    options |= {"n_init": 10} if method in ("fcm", "kmeans") else {}
+    unfitted = resolve_name(METHODS[method])(random_state=seed, max_iter=1000, **options)
+    model, scores, is_lowered, warnings = fit_distinct(unfitted, X, k, m)
     notes = []
     if model.n_clusters == 1:
         notes.append(

@@ -1,15 +1,17 @@
 from .coincidence import CoincidentCentersWarning
 from .cpu.fbacn_network import fit_fbacn
-from .dmga import DMGAFuzzyCMeans
-from .fbacn import FBACN
-from .fcm import FuzzyCMeans
+from .estimators import (
+    FBACN,
+    DMGAFuzzyCMeans,
+    EpsilonInsensitiveCMeans,
+    FuzzyCMeans,
+    KMeans,
+    LpCMeans,
+    NoiseCMeans,
+    PossibilisticCMeans,
+)
 from .fitting import Fit, fit_fcm, fit_kmeans, memberships
-from .kmeans import KMeans
 from .priors import PriorClusters, fit_prior_fcm
-from .robust.epsilon_insensitive import EpsilonInsensitiveCMeans
-from .robust.lp import LpCMeans
-from .robust.noise import NoiseCMeans
-from .robust.possibilistic import PossibilisticCMeans
 from .skfuzzy_api import cmeans, cmeans_predict
 from .validity import choose_k, fuzzy_silhouette, partition_coefficient, xie_beni
 

@@ -6,33 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.fcm import FuzzyMethod
 from softvox.cluster.seeding.search import OUR_ADDITIONS, search_start
 
 
-class DMGAFuzzyCMeans(FuzzyCMeans):
-    """Fuzzy c-means that searches for the lowest J, instead of taking the optimum nearest to a random start.
-
-    Parameters
-    ----------
-    n_clusters, m, G, max_iter, tol, random_state, device : as for `FuzzyCMeans`.
-    search : "dmga", or for comparison "mpga" or "pso".
-    plain : the paper's form: random bit strings scored by J, until the best has stood for 100 generations.
-    without : single parts to switch off, of "derivative", "fuzzy_control", "local_steps", "relocation"
-        and "merged_starts". `plain` is short for the last three.
-    max_generations : the most generations of the search.
-
-    Attributes
-    ----------
-    cluster_centers_, labels_, objective_, n_iter_ : the last counts the FCM iterations after the search.
-
-    Examples
-    --------
-    >>> X = [[0.0], [1.0], [9.0], [10.0]]
-    >>> model = DMGAFuzzyCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
-    [0.5, 9.5]
-    """
+class DMGAMethod(FuzzyMethod):
+    """`DMGAFuzzyCMeans` documents its parameters."""
 
     def __init__(
         self,

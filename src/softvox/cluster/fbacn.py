@@ -1,4 +1,4 @@
-"""The FBACN estimator. The network itself is in cpu/fbacn_network.py, which needs no scikit-learn."""
+"""FBACN as a method. The network itself is in cpu/fbacn_network.py."""
 
 from typing import Any
 
@@ -6,27 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.cpu.fbacn_network import fit_fbacn, network_memberships
-from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.fcm import FuzzyMethod
 from softvox.cluster.fitting import Fit
 
 
-class FBACN(FuzzyCMeans):
-    """Fuzzy bidirectional associative clustering network: FCM's optimum without FCM's closed forms.
-
-    Parameters
-    ----------
-    n_clusters, m, G, init, n_init, max_iter, random_state : as for `FuzzyCMeans`.
-    tol : stop when no membership moves by this much in a round (the paper's ε).
-    penalty : the paper's fixed λ (it uses 1000), which stalls short of the optimum. None gives each point a
-        multiplier instead. `predict_proba` and `score` always use the multipliers.
-
-    Examples
-    --------
-    >>> X = [[0.0], [1.0], [9.0], [10.0]]
-    >>> model = FBACN(n_clusters=2, random_state=0).fit(X)
-    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
-    [0.5, 9.5]
-    """
+class FBACNMethod(FuzzyMethod):
+    """`FBACN` documents its parameters."""
 
     def __init__(
         self,

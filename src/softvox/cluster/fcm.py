@@ -6,37 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.cpu.points import check_fuzzifier
-from softvox.cluster.estimator import CenterClusterer
 from softvox.cluster.fitting import Fit, fit_fcm, memberships
+from softvox.cluster.method import Method
 from softvox.errors import InputError
 
 
-class FuzzyCMeans(CenterClusterer):
-    """Minimizes J = Σ weight · u^m · d², where each point's memberships u sum to 1.
-
-    Parameters
-    ----------
-    n_clusters : how many centers to find.
-    m : the fuzzifier, above 1. Near 1 the memberships are nearly hard.
-    G : a symmetric positive definite (d, d) matrix for the distance (x − v)ᵀG(x − v). None is the identity.
-    init : "k-means++", "random" or an (n_clusters, d) array.
-    n_init : how many starts to try; the lowest J is kept.
-    max_iter : the most iterations from each start.
-    tol : stop when no center moves by more than this share of the clusters' radius.
-    random_state : a seed, Generator or RandomState. NumPy's global generator is never touched.
-    device : "cpu", or "cuda" for an NVIDIA card, where X may also be a tensor. Results are NumPy arrays.
-
-    Attributes
-    ----------
-    cluster_centers_, labels_, objective_, n_iter_
-
-    Examples
-    --------
-    >>> X = [[0.0], [1.0], [9.0], [10.0]]
-    >>> model = FuzzyCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> sorted(model.cluster_centers_.ravel().round(1).tolist())
-    [0.5, 9.5]
-    """
+class FuzzyMethod(Method):
+    """`FuzzyCMeans` documents its parameters."""
 
     def __init__(
         self,

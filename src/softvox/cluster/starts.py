@@ -1,7 +1,8 @@
 """Drawing starting centers."""
 
+from collections.abc import Callable
+
 import numpy as np
-from sklearn.cluster import kmeans_plusplus
 
 from softvox.cluster.cpu.points import Points
 from softvox.cluster.fitting import fit_kmeans
@@ -29,10 +30,34 @@ def spread_start(
     sample, mass = weighted_sample(X, weights, max(20_000, 20 * k), rng)
     if uniform:
         return sample[rng.choice(len(sample), k, replace=False, p=mass / mass.sum())]
-    seed = int(rng.integers(2**31))
-    _, rows = kmeans_plusplus(sample - sample.mean(axis=0), k, sample_weight=mass, random_state=seed)
+    points = Points(sample)
+    spread = _plus_plus(points, mass, k, rng, lambda distances: mass @ distances, lambda distances: distances)
     # At a high m, a center that sits on a point is held there by that point's membership of 1.
-    return fit_kmeans(sample, sample[rows], weights=mass, max_iter=1).centers
+    return fit_kmeans(sample, spread, weights=mass, max_iter=1).centers
+
+
+def _plus_plus(
+    points: Points,
+    mass: np.ndarray,
+    k: int,
+    rng: np.random.Generator,
+    cost: Callable[[np.ndarray], float],
+    appeal: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Greedy k-means++: of a few rows drawn by their `appeal`, the next center is that of least `cost`.
+
+    Both are functions of the squared distances to the nearest center.
+    """
+    rows, nearest, odds = [], np.full(len(mass), np.inf), mass
+    for _ in range(k):
+        drawn = rng.choice(len(mass), 4 + int(np.log(k)), p=odds / odds.sum())
+        options = np.minimum(points.squared_distances(points.X[drawn]).T, nearest)
+        best = np.argmin([cost(option) for option in options])
+        rows.append(drawn[best])
+        nearest = options[best]
+        odds = mass * appeal(nearest)
+        odds = odds if odds.any() else mass
+    return points.X[rows]
 
 
 def weighted_quantile(values: np.ndarray, weights: np.ndarray, share: float) -> float:
@@ -52,18 +77,12 @@ def trimmed_start(
         limit = weighted_quantile(distances, mass, 1 - trim)
         return float((mass * np.minimum(distances, limit)).sum() - trim * mass.sum() * limit)
 
+    def capped(distances: np.ndarray) -> np.ndarray:
+        """So that an outlier is no likelier than a poorly served inlier."""
+        return np.minimum(distances, weighted_quantile(distances, mass, 1 - trim) or np.inf)
+
     def attempt() -> np.ndarray:
-        rows, nearest, odds = [], np.full(len(sample), np.inf), mass
-        for _ in range(k):
-            drawn = rng.choice(len(sample), 4 + int(np.log(k)), p=odds / odds.sum())
-            options = np.minimum(points.squared_distances(sample[drawn]).T, nearest)
-            best = np.argmin([cost(option) for option in options])
-            rows.append(drawn[best])
-            nearest = options[best]
-            # As in k-means++, but capped, so that an outlier is no likelier than a poorly served inlier.
-            odds = mass * np.minimum(nearest, weighted_quantile(nearest, mass, 1 - trim) or np.inf)
-            odds = odds if odds.any() else mass
-        centers = sample[rows]
+        centers = _plus_plus(points, mass, k, rng, cost, capped)
         for _ in range(10):
             distances = points.nearest(centers)[1]
             kept = mass * (distances <= weighted_quantile(distances, mass, 1 - trim))

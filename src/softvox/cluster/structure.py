@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special, stats
 
 MIN_ROWS = 10  # fewer cannot tell
 _REFERENCES = 16
@@ -27,7 +26,8 @@ def is_clustered(X: np.ndarray, split: Split) -> bool:
     def measure(data: np.ndarray) -> tuple[float, float]:
         centers, labels, silhouette = split(data)
         # As log odds, it varies about as much near 0, where many features put it, as near 1.
-        return _valley_depth(data, centers, labels), special.logit(np.clip(silhouette, 0.01, 1 - 1e-9))
+        share = min(max(silhouette, 0.01), 1 - 1e-9)
+        return _valley_depth(data, centers, labels), math.log(share / (1 - share))
 
     def lead(make: Callable[[np.ndarray, np.random.Generator], np.ndarray]) -> np.ndarray:
         found = np.array([measure(_on_levels_of(X, make(X, random))) for _ in range(_REFERENCES)])
@@ -65,6 +65,8 @@ def _flat(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def _skewed(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """One peak, with the rank correlations of X and each column's mean, variance and skewness."""
+    from scipy import stats  # slow to import, and clear clusters pass without it
+
     scores = stats.norm.ppf(stats.rankdata(X, axis=0) / (len(X) + 1))
     normal = _with_covariance_of(_standard(scores), random.standard_normal)
     skewness = np.mean(_standard(X) ** 3, axis=0)

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from softvox import cluster  # lazy, so that a bad table is refused before scikit-learn loads
+from softvox.cluster.coincidence import CoincidentCentersWarning
+from softvox.cluster.method import Method, configured
+from softvox.cluster.validity import choose_k
 
 FUZZIFIERS = (2.0, 1.5, 1.25, 1.1)
 _MAX_LEVELS = 5  # of a column of codes
@@ -41,20 +43,19 @@ def code_weights(scaled: np.ndarray) -> np.ndarray:
     return np.where(is_code, np.minimum(1, np.median(scaled.std(axis=0)[is_measured]) / 2 / steps), 1)
 
 
-def fit_distinct(estimator: Any, X: np.ndarray, k: int | str, m: float | None) -> Outcome:
+def fit_distinct(method: Method, X: np.ndarray, k: int | str, m: float | None) -> Outcome:
     """Fit `k` clusters, or as many as "auto" finds. With no `m`, it is lowered until the centers part."""
     attempts: list[dict[str, float]] = [{}]
-    if "m" in estimator.get_params():
+    if hasattr(method, "m"):
         attempts = [{"m": value} for value in (FUZZIFIERS if m is None else [m])]
     for parameters in attempts:
-        estimator.set_params(**parameters)
         with warnings.catch_warnings(record=True, action="always") as caught:
             if k == "auto":
-                choice = cluster.choose_k(X, estimator=estimator)
+                choice = choose_k(X, estimator=configured(method, **parameters))
                 model, scores = choice.model, choice.scores
             else:
-                model, scores = estimator.set_params(n_clusters=k).fit(X), {}
-        if not any(warning.category is cluster.CoincidentCentersWarning for warning in caught):
+                model, scores = configured(method, n_clusters=k, **parameters).fit(X), {}
+        if not any(warning.category is CoincidentCentersWarning for warning in caught):
             break
     messages = list(dict.fromkeys(str(warning.message) for warning in caught))
     return Outcome(model, scores, parameters != attempts[0], messages)

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.metrics import silhouette_samples
-from sklearn.utils import check_array
 
+from softvox import cluster  # lazy, since its estimators import scikit-learn
 from softvox.cluster.coincidence import CoincidentCentersWarning, count_distinct
-from softvox.cluster.cpu.points import Points, as_matrix
+from softvox.cluster.cpu.kernels import write_distance_sums
+from softvox.cluster.cpu.points import Points, as_matrix, finite
 from softvox.cluster.device import on_host
-from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.method import configured
 from softvox.cluster.structure import MIN_ROWS, is_clustered
 from softvox.errors import InputError
 
@@ -94,7 +93,19 @@ def fuzzy_silhouette(X: ArrayLike, memberships: ArrayLike, alpha: float = 1.0) -
     lead = (ranked[:, -1] - ranked[:, -2]) ** alpha
     if not (1 < len(np.unique(labels)) < len(u) and lead.any()):
         return 0.0
-    return float(np.average(silhouette_samples(sample - sample.mean(axis=0), labels), weights=lead))
+    return float(np.average(_silhouettes(sample, labels), weights=lead))
+
+
+def _silhouettes(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's (b − a) / max(a, b): a is its mean distance within its cluster, and b to the next."""
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    sums, own = np.empty((len(sizes), len(X))), (labels, np.arange(len(X)))
+    Points(X).write(write_distance_sums, X[np.argsort(labels)], np.cumsum(sizes), sums, table_rows=17)
+    within = finite(sums)[own] / np.maximum(sizes[labels] - 1, 1)
+    sums[own] = np.inf
+    between = (sums / sizes[:, None]).min(axis=0)
+    larger = np.maximum(within, between)
+    return np.divide(between - within, larger, out=np.zeros(len(X)), where=(larger > 0) & (sizes[labels] > 1))
 
 
 def choose_k(
@@ -129,9 +140,11 @@ def choose_k(
         raise InputError(
             f"expected the index to be one of {', '.join(_INDICES)}, got {index!r}", parameter="index"
         )
-    data = check_array(on_host(X), dtype=[np.float64, np.float32], ensure_min_samples=3)
+    data = as_matrix(on_host(X), "the data")
+    if len(data) < 3:
+        raise InputError(f"expected 3 or more rows, got {len(data)}")
     sample = data[_sample_rows(len(data), _SEARCH_ROWS)]
-    base = FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator
+    base = cluster.FuzzyCMeans(n_init=5, random_state=0) if estimator is None else estimator
     most = max(2, min(math.isqrt(len(sample)), len(np.unique(sample, axis=0))))
     numbers = list(range(2, most + 1) if candidates is None else candidates)
     if min(numbers, default=0) < 1 or max(numbers) < 2:
@@ -142,7 +155,7 @@ def choose_k(
         if candidates is None and k > max(20, max(ranks, key=ranks.__getitem__, default=0) + 10):
             break
         with warnings.catch_warnings(action="ignore", category=CoincidentCentersWarning):
-            model = clone(base).set_params(n_clusters=k).fit(sample)
+            model = configured(base, n_clusters=k).fit(sample)
         scores[k] = _score(index, model, sample)
         ranks[k] = (
             count_distinct(sample, model.cluster_centers_) == k,
@@ -156,14 +169,14 @@ def choose_k(
         rows = data[_sample_rows(len(data), _TEST_ROWS)].astype(np.float64)
         tested = (k for k in ranked[:_TESTED] if ranks[k][0])
         best = next((k for k in tested if is_clustered(rows, partial(_split, base, k))), 1)
-    return Choice(best, clone(base).set_params(n_clusters=best).fit(X), scores)
+    return Choice(best, configured(base, n_clusters=best).fit(X), scores)
 
 
 def _split(estimator: Any, k: int, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    model = clone(estimator).set_params(n_clusters=k)
+    model = configured(estimator, n_clusters=k)
     if hasattr(model, "m"):
         # Above 1 + 2/(d − 2), the centers of structureless data can coincide, and then nothing compares.
-        model.set_params(m=min(model.m, max(1 + 2 / X.shape[1], 1.05)))
+        model.m = min(model.m, max(1 + 2 / X.shape[1], 1.05))
     with warnings.catch_warnings(action="ignore"):  # about data that are not the user's
         model.fit(X)
     u = _memberships(model, X)

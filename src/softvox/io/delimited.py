@@ -5,8 +5,11 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from softvox.anatomy.labels import Label
 
@@ -26,7 +29,22 @@ def as_text(cell: object) -> object:
     return cell
 
 
-def _lines(rows: Iterable[Iterable[object]], delimiter: str) -> str:
+def six_decimals(shares: np.ndarray) -> np.ndarray:
+    """Numbers from 0 to 1 as text, ten times as fast as formatting each."""
+    rest = np.rint(shares.astype(float) * 1e6).astype(np.uint32)
+    letters = np.full((*shares.shape, 8), ord("."), np.uint32)
+    for place in (7, 6, 5, 4, 3, 2, 0):
+        rest, last = rest // 10, rest
+        letters[..., place] = last - 10 * rest + ord("0")
+    return letters.view("U8")[..., 0]
+
+
+def _lines(rows: Sequence[Sequence[Any]], delimiter: str) -> str:
+    with suppress(TypeError):  # joining is quicker, where all cells are text that needs no quotes
+        joined = "\n".join(map(delimiter.join, rows)) + "\n"
+        is_plain = min(map(len, rows)) > 1 and '"' not in joined and "\r" not in joined
+        if is_plain and joined.count(delimiter) + joined.count("\n") == sum(map(len, rows)):
+            return joined
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
     return text.getvalue()
@@ -40,7 +58,7 @@ def delimited_bytes(header: Sequence[str], rows: Iterable[Sequence[object]], del
     while block := list(islice(waiting, _BLOCK_ROWS)):
         text = _lines(block, delimiter)
         if risky.search(text):
-            text = _lines((map(as_text, row) for row in block), delimiter)
+            text = _lines([[*map(as_text, row)] for row in block], delimiter)
         pieces.append(text.encode(errors="backslashreplace"))
     return b"".join(pieces)
 

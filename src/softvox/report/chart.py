@@ -1,19 +1,23 @@
 """A pair of labelled axes to draw in, on Pillow."""
 
-import io
 import math
+import struct
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-# Lengths are in the canvas's pixels. It is halved at the end, which smooths the edges.
-_WIDTH, _HEIGHT = 2080, 1430
-_TOP, _BOTTOM, _MARGIN, _TICK = 100, 150, 30, 12
-_LEGEND_WIDTH, _LINE = 400, 54
-_TEXT = 34
+from softvox.deflate import deflate
+from softvox.jit import kernel
+
+_WIDTH, _HEIGHT = 1040, 715  # in pixels, as are all lengths
+_TOP, _BOTTOM, _MARGIN, _TICK = 50, 75, 15, 6
+_LEGEND_WIDTH, _LINE = 200, 27
+_TEXT = 17
 
 
 @cache
@@ -55,27 +59,30 @@ class Chart:
         y_limits: tuple[float, float],
         has_legend: bool,
     ) -> None:
-        self._canvas = Image.new("RGB", (_WIDTH, _HEIGHT), "white")
-        self.draw = ImageDraw.Draw(self._canvas, "RGBA")
+        # Pillow and the kernel draw on the same memory.
+        self._pixels = np.full((_HEIGHT, _WIDTH, 4), 255, np.uint8)
+        self._canvas = Image.frombuffer("RGBA", (_WIDTH, _HEIGHT), self._pixels)
+        self._canvas.readonly = False
+        self.draw = ImageDraw.Draw(self._canvas)
         self._x_limits, self._y_limits = x_limits, y_limits
         x_ticks, y_ticks = ticks(*x_limits), ticks(*y_limits)
         left = 2 * _MARGIN + _LINE + max(map(_font(_TEXT).getlength, y_ticks.values()))
         right, bottom = _WIDTH - (_LEGEND_WIDTH if has_legend else 3 * _MARGIN), _HEIGHT - _BOTTOM
         self._across, self._up = (left, right), (bottom, _TOP)
 
-        self.draw.line([(left, _TOP), (left, bottom), (right, bottom)], "black", 3)
+        self.draw.line([(left, _TOP), (left, bottom), (right, bottom)], "black")
         label_width = max(map(_font(_TEXT).getlength, x_ticks.values())) + _MARGIN
         every = math.ceil(label_width * len(x_ticks) / (right - left))
         for value, label in list(x_ticks.items())[::every]:
             x, _ = self.place(value, 0)
-            self.draw.line([(x, bottom), (x, bottom + _TICK)], "black", 3)
+            self.draw.line([(x, bottom), (x, bottom + _TICK)], "black")
             self.text(x, bottom + 2 * _TICK, label, "mt")
         for value, label in y_ticks.items():
             _, y = self.place(0, value)
-            self.draw.line([(left - _TICK, y), (left, y)], "black", 3)
+            self.draw.line([(left - _TICK, y), (left, y)], "black")
             self.text(left - 2 * _TICK, y, label, "rm")
         middle = (left + right) / 2
-        self.text(middle, _TOP / 2, _fitted(title, right - left, 42), size=42)
+        self.text(middle, _TOP / 2, _fitted(title, right - left, 21), size=21)
         self.text(middle, _HEIGHT - _LINE, _fitted(names[0], right - left, _TEXT))
         self._upright_text(_fitted(names[1], bottom - _TOP, _TEXT), bottom - _TOP)
 
@@ -91,14 +98,41 @@ class Chart:
     def text(self, x: float, y: float, text: str, anchor: str = "mm", size: int = _TEXT) -> None:
         self.draw.text((x, y), text, "black", _font(size), anchor)
 
+    def dots(self, places: ArrayLike, radius: float, colors: ArrayLike) -> None:
+        """Discs at these pixels, each over those before. A color is red, green, blue and opacity."""
+        _blend_discs(
+            self._pixels,
+            np.array(places, float, order="C"),
+            float(radius),
+            np.array(colors, float, order="C"),
+        )
+
     def legend(self, title: str, entries: dict[str, tuple[int, ...]]) -> None:
         left = _WIDTH - _LEGEND_WIDTH + _MARGIN
         self.text(left, _TOP, title, "lm")
         for line, (name, color) in enumerate(entries.items(), 1):
-            self.draw.circle((left + _TICK, _TOP + line * _LINE), _TICK, color)
+            self.dots([(left + _TICK, _TOP + line * _LINE)], _TICK, [(*color, 255)])
             self.text(left + 3 * _TICK, _TOP + line * _LINE, name, "lm")
 
     def png(self) -> bytes:
-        encoded = io.BytesIO()
-        self._canvas.reduce(2).save(encoded, "png")
-        return encoded.getvalue()
+        """Rows go unfiltered through ISA-L, which takes a fifth of Pillow's time."""
+        rows = np.zeros((_HEIGHT, 1 + 4 * _WIDTH), np.uint8)
+        rows[:, 1:] = self._pixels.reshape(_HEIGHT, -1)
+        header = struct.pack(">IIBBBBB", _WIDTH, _HEIGHT, 8, 6, 0, 0, 0)  # eight bits each of RGBA
+        chunks = b"IHDR" + header, b"IDAT" + deflate([rows.ravel().data], gzip=False), b"IEND"
+        sealed = ((len(each) - 4).to_bytes(4) + each + isal_zlib.crc32(each).to_bytes(4) for each in chunks)
+        return b"".join([b"\x89PNG\r\n\x1a\n", *sealed])
+
+
+@kernel(_nrt=False)
+def _blend_discs(pixels: Any, places: Any, radius: float, colors: Any) -> None:
+    """With smooth edges, which Pillow's circles lack."""
+    for dot in range(len(places)):
+        x, y = places[dot, 0], places[dot, 1]
+        for row in range(max(int(y - radius - 1), 0), min(int(y + radius + 2), pixels.shape[0])):
+            for column in range(max(int(x - radius - 1), 0), min(int(x + radius + 2), pixels.shape[1])):
+                depth = radius + 0.5 - math.sqrt((column - x) ** 2 + (row - y) ** 2)
+                cover = min(max(depth, 0.0), 1.0) * colors[dot, 3] / 255
+                for channel in range(3):
+                    below = pixels[row, column, channel]
+                    pixels[row, column, channel] = below + (colors[dot, channel] - below) * cover + 0.5

@@ -74,15 +74,15 @@ def _scatter(
     palette: Palette,
 ) -> None:
     rows = _shown_rows(len(values))
-    radius = float(np.clip(140 / np.sqrt(len(rows)), 3.5, 11))
-    opacities = (255 * (0.2 + 0.7 * certainty.clip(0, 1))).astype(int)
-    places = np.transpose(chart.place(*values[rows].T)).tolist()
-    for place, label, opacity in zip(places, labels[rows].tolist(), opacities[rows].tolist(), strict=True):
-        chart.draw.circle(place, radius, (*palette[label], opacity))
+    radius = np.clip(70 / np.sqrt(len(rows)), 1.75, 5.5)
+    opacities = 255 * (0.2 + 0.7 * certainty[rows].clip(0, 1))
+    places = np.transpose(chart.place(*values[rows].T))
+    chart.dots(places, radius, np.c_[np.array(palette)[labels[rows]], opacities])
     for number, center in enumerate(centers, 1):
-        place = chart.place(*center)
-        chart.draw.circle(place, 13 + 6 * len(str(number)), (255, 255, 255, 215), "black", 3)
-        chart.text(*place, str(number), size=28)
+        place, radius = chart.place(*center), 6.5 + 3 * len(str(number))
+        chart.dots([place], radius, [(0, 0, 0, 255)])
+        chart.dots([place], radius - 1.5, [(255, 255, 255, 255)])
+        chart.text(*place, str(number), size=14)
 
 
 def _histogram(
@@ -105,5 +105,5 @@ def _histogram(
         below += counts
     for center in centers:
         (x, top), (_, bottom) = chart.place(center, np.inf), chart.place(center, 0)
-        for y in np.arange(top, bottom - 14, 24):
-            chart.draw.line([(x, y), (x, y + 14)], "black", 3)
+        for y in np.arange(top, bottom - 7, 12):
+            chart.draw.line([(x, y), (x, y + 7)], "black", 2)

@@ -19,7 +19,7 @@ from softvox.cluster.cpu.tiles import (
     stage,
 )
 from softvox.jit import kernel
-from softvox.simd import broadcast, lanes, load, splat, store, total, where_less
+from softvox.simd import broadcast, lanes, load, splat, square_root, store, total, where_less
 
 _FEW_CENTERS = 12  # up to here, a product with one-hot rows is faster than adding each point to its center
 
@@ -137,6 +137,30 @@ def write_distances(data: Any, work: Any, out: Any) -> None:
         width = load_tile(X, weights, origin, scale, first, count, tile)
         squared_distances(tile, width, centers, 0.0, table, next_rows(X, first + rows))
         _copy_out(table, count, 1 / scale / scale, out, first)
+
+
+@kernel(_nrt=False)
+def write_distance_sums(data: Any, work: Any, ends: Any, out: Any) -> None:
+    """Each point's summed distance to each group of centers. Group i stops before the center ends[i]."""
+    X, weights, origin, scale = data
+    bounds, rows, centers, _, tile, table = work
+    batch = len(table) - 1  # the last row holds the sums
+    for first in range(bounds[0], bounds[-1], rows):
+        count = min(rows, len(X) - first)
+        width = load_tile(X, weights, origin, scale, first, count, tile)
+        for group in range(len(ends)):
+            for p in range(0, width, lanes(tile)):
+                store(table, batch, p, splat(tile, 0))
+            for start in range(ends[group - 1] if group else 0, ends[group], batch):
+                some = centers[start : min(start + batch, ends[group])]
+                squared_distances(tile, width, some, 0.0, table, next_rows(X, first))
+                for p in range(0, width, lanes(tile)):
+                    summed = load(table, batch, p)
+                    for c in range(len(some)):
+                        summed += square_root(load(table, c, p))
+                    store(table, batch, p, summed)
+            for p in range(count):
+                out[group, np.uintp(first + p)] = table[batch, p] / scale
 
 
 @kernel(_nrt=False)

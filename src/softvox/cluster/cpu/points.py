@@ -163,9 +163,10 @@ class Points:
             raise _not_finite()
         return sums.sum(axis=0), objective
 
-    def write(self, kernel: Any, centers: np.ndarray, *arguments: Any) -> None:
-        """Run a kernel that writes something for each point."""
-        self._run(lambda work, _: kernel(self._data, work, *arguments), centers, *self._plan(len(centers)))
+    def write(self, kernel: Any, centers: np.ndarray, *arguments: Any, table_rows: int = 0) -> None:
+        """Run a kernel that writes something for each point. By default its table has a row a center."""
+        plan = self._plan(len(centers))
+        self._run(lambda work, _: kernel(self._data, work, *arguments), centers, *plan, table_rows)
 
     def _plan(self, k: int) -> tuple[int, np.ndarray]:
         """The rows in a tile, and where chunks begin and end. Only the shapes decide, never the threads."""
@@ -178,14 +179,20 @@ class Points:
         return rows, np.minimum(np.arange(chunks + 1) * tiles // chunks * rows, n)
 
     def _run(
-        self, call: Callable[[Any, slice], None], centers: np.ndarray, rows: int, bounds: np.ndarray
+        self,
+        call: Callable[[Any, slice], None],
+        centers: np.ndarray,
+        rows: int,
+        bounds: np.ndarray,
+        table_rows: int = 0,
     ) -> None:
         dtype, chunks = self.X.dtype, len(bounds) - 1
         moved = ((centers - self.origin) * self.scale).astype(dtype, order="C")
         floor = 1e-30 if dtype == np.float32 else 1e-100  # keeps 1/d² finite for a point on a center
 
         def run(shares: Iterator[slice]) -> None:
-            tile, table = _scratch(self.X.shape[1] + 1, rows, dtype), _scratch(len(centers), rows, dtype)
+            tile = _scratch(self.X.shape[1] + 1, rows, dtype)
+            table = _scratch(table_rows or len(centers), rows, dtype)
             for own in shares:
                 call((bounds[own.start : own.stop + 1], rows, moved, floor, tile, table), own)
 

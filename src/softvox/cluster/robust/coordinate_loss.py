@@ -7,13 +7,13 @@ import numpy as np
 from softvox.cluster.cpu.kernels import coordinate_pass
 from softvox.cluster.cpu.points import Points, Step
 from softvox.cluster.fitting import Fit, iterate, memberships_from_losses
-from softvox.cluster.robust.trimmed_start import RobustCMeans, residuals
+from softvox.cluster.robust.trimmed_start import RobustMethod, residuals
 
 _BLOCK_NUMBERS = 1 << 15
 _KNEE = 1e-3  # of the spread. A sharper tip would hold a center on any point that it happens to touch.
 
 
-class CoordinateLossCMeans(RobustCMeans):
+class CoordinateLossMethod(RobustMethod):
     """The loss is Σ max(|x − v| − margin, 0)^power. Centers move by reweighted least squares."""
 
     def _choose_loss(self, spread: float) -> tuple[float, float]:

@@ -3,27 +3,12 @@
 import math
 from typing import Any
 
-from softvox.cluster.robust.coordinate_loss import CoordinateLossCMeans
+from softvox.cluster.robust.coordinate_loss import CoordinateLossMethod
 from softvox.errors import InputError
 
 
-class EpsilonInsensitiveCMeans(CoordinateLossCMeans):
-    """Minimizes Σ u^m · Σ max(|x − v| − ε, 0), with the inner sum over features.
-
-    Parameters
-    ----------
-    n_clusters, m, init, max_iter, tol, random_state : as for `FuzzyCMeans`.
-    max_outliers : the share of the rows, up to 0.5, that the start ignores.
-    epsilon : ε, in the data's units. By default, half of a point's typical offset from its starting center in
-        one feature. The value used is `epsilon_`.
-
-    Examples
-    --------
-    >>> X = [[0.0], [0.5], [1.0], [9.0], [9.5], [10.0]] * 5 + [[500.0]]
-    >>> model = EpsilonInsensitiveCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> bool(model.cluster_centers_.max() < 11)
-    True
-    """
+class EpsilonInsensitiveMethod(CoordinateLossMethod):
+    """`EpsilonInsensitiveCMeans` documents its parameters."""
 
     def __init__(
         self,

@@ -2,26 +2,12 @@
 
 from typing import Any
 
-from softvox.cluster.robust.coordinate_loss import CoordinateLossCMeans
+from softvox.cluster.robust.coordinate_loss import CoordinateLossMethod
 from softvox.errors import InputError
 
 
-class LpCMeans(CoordinateLossCMeans):
-    """Minimizes Σ u^m · Σ |x − v|^p, with the inner sum over features.
-
-    Parameters
-    ----------
-    n_clusters, m, init, max_iter, tol, random_state : as for `FuzzyCMeans`.
-    max_outliers : the share of the rows, up to 0.5, that the start ignores.
-    p : from 1, where each center is a weighted median, to 2, which is plain fuzzy c-means.
-
-    Examples
-    --------
-    >>> X = [[0.0], [0.5], [1.0], [9.0], [9.5], [10.0]] * 5 + [[500.0]]
-    >>> model = LpCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> bool(model.cluster_centers_.max() < 11)
-    True
-    """
+class LpMethod(CoordinateLossMethod):
+    """`LpCMeans` documents its parameters."""
 
     def __init__(
         self,

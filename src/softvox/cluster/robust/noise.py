@@ -6,27 +6,11 @@ import numpy as np
 
 from softvox.cluster.cpu.points import Points
 from softvox.cluster.fitting import Fit, iterate
-from softvox.cluster.robust.trimmed_start import RobustCMeans, positive, residuals
+from softvox.cluster.robust.trimmed_start import RobustMethod, positive, residuals
 
 
-class NoiseCMeans(RobustCMeans):
-    """One more cluster lies at the same distance from every point, and takes in those far from all centers.
-
-    Noise has the label −1, and its membership is what a row of `predict_proba` lacks of 1.
-
-    Parameters
-    ----------
-    n_clusters, m, init, max_iter, tol, random_state : as for `FuzzyCMeans`.
-    max_outliers : the share of the rows, up to 0.5, that the start ignores.
-    noise_distance : that distance. By default, the far-out fence of the distances to the starting centers.
-
-    Examples
-    --------
-    >>> X = [[0.0], [0.5], [1.0], [9.0], [9.5], [10.0]] * 5 + [[500.0]]
-    >>> model = NoiseCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> int(model.labels_[-1])
-    -1
-    """
+class NoiseMethod(RobustMethod):
+    """`NoiseCMeans` documents its parameters."""
 
     def __init__(
         self,

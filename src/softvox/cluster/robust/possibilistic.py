@@ -7,31 +7,14 @@ from numpy.typing import ArrayLike
 
 from softvox.cluster.cpu.points import Points, Step
 from softvox.cluster.fitting import Fit, iterate
-from softvox.cluster.robust.trimmed_start import RobustCMeans, positive, residuals
+from softvox.cluster.robust.trimmed_start import RobustMethod, positive, residuals
 from softvox.errors import InputError
 
 _CACHED_ROWS = 8192
 
 
-class PossibilisticCMeans(RobustCMeans):
-    """Each center weighs a point by its typicality t = 1 / (1 + (d²/η)^(1/(m−1))), whatever the others do.
-
-    `predict_proba` gives the typicalities, which need not sum to 1. Clusters that overlap tend to merge.
-
-    Parameters
-    ----------
-    n_clusters, m, init, max_iter, tol, random_state : as for `FuzzyCMeans`.
-    max_outliers : the share of the rows, up to 0.5, that the start ignores.
-    eta : the squared distance at which t is ½, one for all clusters or one each. By default, the mean squared
-        distance of each starting cluster's points, outliers apart.
-
-    Examples
-    --------
-    >>> X = [[0.0], [0.5], [1.0], [9.0], [9.5], [10.0]] * 5 + [[500.0]]
-    >>> model = PossibilisticCMeans(n_clusters=2, random_state=0).fit(X)
-    >>> bool(model.cluster_centers_.max() < 11)
-    True
-    """
+class PossibilisticMethod(RobustMethod):
+    """`PossibilisticCMeans` documents its parameters."""
 
     def __init__(
         self,

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softvox.cluster.cpu.points import Points
-from softvox.cluster.fcm import FuzzyCMeans
+from softvox.cluster.fcm import FuzzyMethod
 from softvox.cluster.starts import trimmed_start, weighted_quantile, weighted_sample
 from softvox.errors import InputError
 
 
-class RobustCMeans(FuzzyCMeans):
+class RobustMethod(FuzzyMethod):
     """k-means++ seeks out far points, and no loss moves a center off them again, so these start otherwise.
 
     max_outliers : the share of the data that the start may ignore. A real cluster below it can be missed.

@@ -58,6 +58,8 @@ def find_slips(column: np.ndarray) -> np.ndarray:
     if len(values) < 10 or values[len(values) // 4] == values[-1 - len(values) // 4]:
         return np.zeros(len(column), bool)
     low, high = values[most], values[-1 - most]
+    if max(values[-1] - high, low - values[0]) <= high - low:
+        return np.zeros(len(column), bool)
     above, below = values[-most:].tolist(), values[:most].tolist()
     # The range of the accepted values grows from the middle, by the nearer side first.
     above.reverse()

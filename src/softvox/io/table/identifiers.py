@@ -71,6 +71,8 @@ def _are_dates(digits: list[str]) -> bool:
 
 
 def _is_date(cell: str, form: str) -> bool:
+    if not cell.isdecimal():
+        return False
     try:
         date = datetime.datetime.strptime(cell, form)
     except ValueError:

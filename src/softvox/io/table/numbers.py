@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ _BODY = {
     )
     for mark, group in (".,", ",.")
 }
+_USUAL = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]{1,99})?")
 _BARE = {mark: re.compile(rf"[0-9eE{mark}+-]*") for mark in ".,"}
 _WITH_UNIT = re.compile(
     r"(?P<number>[^A-Za-z]*\d)(?P<space> ?)(?P<unit>(?![eE][+-]?\d)(?:[^\W\d_]|°).{0,20})"
@@ -65,7 +67,7 @@ def is_gap(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_parse(cell, ".") or _parse(cell, ","))
+    return bool(_USUAL.fullmatch(cell) or _parse(cell, ".") or _parse(cell, ","))
 
 
 def has_units_row(table: Table) -> bool:
@@ -85,15 +87,20 @@ def numeric_columns(
     table: Table, indices: Sequence[int], decimal: str | None = None
 ) -> dict[int, NumericColumn]:
     """Those of the columns in which at least half of the filled cells are numbers. The rest must be gaps."""
-    cells = {i: _without_unit([row[i] for row in table.rows]) for i in indices}
-    cells = {i: column for i, column in cells.items() if _mostly_numbers(column)}
-    shown = {i: _mark_shown(column) for i, column in cells.items()}
+    cells, plain, shown = {}, {}, {}
+    for i in indices:
+        column = list(map(itemgetter(i), table.rows))
+        if (values := _all_plain(column, ".")) is not None and not np.isnan(values).all():
+            cells[i], plain[i], shown[i] = column, values, _mark_shown(column, 1)  # no cell can gainsay it
+        elif _mostly_numbers(column := _without_unit(column)):
+            cells[i], shown[i] = column, _mark_shown(column, 200)
     marks = set(shown.values()) - {None}
     shared = marks.pop() if len(marks) == 1 else None
     found = {}
     for i, column in cells.items():
         mark = decimal or shown[i] or _assumed_mark(table, i, column, shared)
-        found[i] = NumericColumn(_values(table, i, column, mark), mark)
+        values = plain[i] if i in plain and mark == "." else _values(table, i, column, mark)
+        found[i] = NumericColumn(values, mark)
     return found
 
 
@@ -139,11 +146,11 @@ def _mostly_numbers(column: list[str]) -> bool:
     return bool(sample) and 2 * sum(map(is_number, sample)) >= len(sample)
 
 
-def _mark_shown(column: list[str]) -> str | None:
-    """The decimal mark of most of the cells that can be read in only one way."""
+def _mark_shown(column: list[str], voters: int) -> str | None:
+    """The decimal mark of most of the first cells that can be read in only one way."""
     marked = (cell for cell in column if "." in cell or "," in cell)
     readings = ([mark for mark in ".," if _parse(cell, mark)] for cell in marked)
-    votes = Counter(islice((marks[0] for marks in readings if len(marks) == 1), 200))
+    votes = Counter(islice((marks[0] for marks in readings if len(marks) == 1), voters))
     return votes.most_common(1)[0][0] if votes else None
 
 
@@ -172,7 +179,9 @@ def _all_plain(column: list[str], mark: str) -> np.ndarray | None:
         if not _BARE[mark].fullmatch("".join(column)):
             return None
     with suppress(ValueError):
-        values = np.array([float(cell.replace(",", ".") or "nan") for cell in column])
+        if mark == "," or "" in column:
+            column = [cell.replace(",", ".") or "nan" for cell in column]
+        values = np.fromiter(map(float, column), float, len(column))
         return None if np.isinf(values).any() else values
     return None
 

@@ -1,26 +1,24 @@
-"""What all the estimators share: checking input, trying starts, and keeping the best fit."""
+"""What all the methods share: checking parameters, trying starts, and keeping the best fit."""
 
+import copy
 import warnings
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
 from softvox.cluster.coincidence import warn_if_coincident
 from softvox.cluster.cpu.points import Points, as_weights
-from softvox.cluster.device import check_device, is_tensor, make_points, on_host, place
+from softvox.cluster.device import check_device, make_points, on_host, place
 from softvox.cluster.fitting import Fit
 from softvox.cluster.starts import spread_start
 from softvox.errors import InputError
+from softvox.optimize.box import whole_number
 
 
-class CenterClusterer(ClusterMixin, BaseEstimator):
-    """A method gives `_refine`; a search gives `_starts`."""
+class Method:
+    """A method gives `_refine`; a search gives `_starts`. It takes checked arrays; estimators take any."""
 
     n_clusters: int
     init: Any
@@ -29,6 +27,7 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
     tol: float
     random_state: Any
     device = "cpu"  # a parameter only of the methods that have kernels for a card
+    _unsettled_warning: type[Warning] = UserWarning
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centers of X (n, d). A weight of 2 counts a row twice; `y` is ignored."""
@@ -61,18 +60,20 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         return -self._objective(space, centers, weights)
 
     def _validate(self, X: Any, reset: bool) -> Any:
-        """X as a checked array or, for a card, as `CardRows`, which the hooks below then get in its place."""
+        if reset:
+            self.n_features_in_ = X.shape[1]
+        return self._placed(X)
+
+    def _placed(self, X: Any) -> Any:
+        """X or, for a card, `CardRows`, which the hooks below then get in its place."""
         card = check_device(self.device)
-        if card is not None and is_tensor(X):
-            return validate_data(self, place(X, card), skip_check_array=True, reset=reset)
-        data = validate_data(self, on_host(X), dtype=[np.float64, np.float32], reset=reset)
-        return data if card is None else place(data, card)
+        return X if card is None else place(X, card)
 
     def _starts(
         self, X: np.ndarray, weights: np.ndarray | None, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
         """The starting centers to try, each (n_clusters, d)."""
-        check_scalar(self.n_init, "n_init", Integral, min_val=1)
+        whole_number("n_init", self.n_init, 1)
         if not isinstance(self.init, str):
             given = Points(X[:1]).check_centers(on_host(self.init))
             if len(given) != self.n_clusters:
@@ -108,20 +109,27 @@ class CenterClusterer(ClusterMixin, BaseEstimator):
         return centers
 
     def _fitted_space(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        check_is_fitted(self, "cluster_centers_")
         data = self._validate(X, reset=False)
         return self._to_space(data), self._to_space(self.cluster_centers_).astype(np.float64)
 
     def _check_parameters(self) -> None:
-        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.tol, "tol", Real, min_val=0)
+        whole_number("n_clusters", self.n_clusters, 1)
+        whole_number("max_iter", self.max_iter, 1)
+        if not self.tol >= 0:
+            raise InputError(f"expected tol to be 0 or more, got {self.tol}", parameter="tol")
 
     def _warn(self, fit: Fit, X: np.ndarray) -> None:
         if self.tol > 0 and fit.n_iter >= self.max_iter:
             message = f"the centers were still moving after max_iter={self.max_iter} iterations; raise it"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, self._unsettled_warning, stacklevel=3)
         warn_if_coincident(X, fit.centers, stacklevel=4)
+
+
+def configured(method: Any, **parameters: Any) -> Any:
+    """A copy of a method, or of any scikit-learn estimator, with other parameters."""
+    changed = copy.deepcopy(method)
+    vars(changed).update(parameters)
+    return changed
 
 
 def _generator(random_state: Any) -> np.random.Generator:
