@@ -8,7 +8,7 @@ import nibabel as nib
 import pytest
 from phantoms import template_phantom
 
-from softvox import kernel_cache
+from softvox import kernel_cache, precompile
 
 SOURCES = {
     "__init__": "",
@@ -117,6 +117,28 @@ def test_without_the_internals_the_plain_cache_serves(package, change):
     first = change + "import softvox.jit; softvox.jit.start_runtime();"
     assert package.run(first=first) == ["111", "1"]
     assert package.files("outer*.nbi")
+
+
+def test_a_prepared_install_is_read_where_nothing_is_writable(package):
+    assert package.run(NUMBA_CACHE_DIR="") == ["111", "1"]
+    read_only = "import tempfile, os; tempfile.TemporaryFile = lambda dir: os.rmdir('missing');"
+    assert package.run(first=read_only, NUMBA_CACHE_DIR="") == ["111", "0"]
+
+
+def test_prepare_compiles_the_listed_kernels_for_one_processor_or_for_most(cli, tmp_path, monkeypatch):
+    listing = precompile.read_listing()
+    for kernel, arguments in map(precompile.Listed.resolve, listing):  # else run tools/list_kernels.py
+        assert len(arguments) == kernel.py_func.__code__.co_argcount
+    monkeypatch.setattr(precompile, "read_listing", lambda: listing[:1])
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert cli("prepare", "--portable", "--threads", "1").status == 0
+    script = """
+import softvox.space.resample as space, numba, numpy
+space.resample(space.Scan(numpy.ones((2, 2, 2)), numpy.eye(4)), (2, 2, 2), numpy.eye(4))
+print(numba.config.CPU_NAME, len(space._resample_planes.stats.cache_misses))
+"""
+    name, misses = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert name in ("x86-64-v3", "generic") and misses == "0"
 
 
 def test_a_second_run_of_the_commands_compiles_nothing(tmp_path):

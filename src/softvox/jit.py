@@ -12,21 +12,31 @@ from numba.core import event
 _UNSUPPORTED = (ImportError, AttributeError, TypeError, OSError, IndexError)
 
 
-class _CompileNotice(event.Listener):
+class _FirstCompile(event.Listener):
     """Says once why a run is slow."""
 
-    has_spoken = False
+    def __init__(self) -> None:
+        self.has_spoken = False
+        self.actions: list[Callable[[], None]] = []
 
     def on_start(self, started: event.Event) -> None:
         if not self.has_spoken and "softvox." in str(started.data["dispatcher"].py_func.__module__):
             self.has_spoken = True
             logging.getLogger("softvox").info("Compiling for this processor; later runs skip this.")
+            for action in self.actions:
+                action()
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_first_compile = _FirstCompile()
+event.register("numba:compile", _first_compile)
+
+
+def before_compiling(action: Callable[[], None]) -> None:
+    """Call it once, if this process ever has to compile."""
+    _first_compile.actions[:] = [action]
 
 
 def start_runtime() -> None:

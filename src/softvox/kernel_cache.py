@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
@@ -73,8 +73,8 @@ class _Files:
     Numba numbers its files in an index, which two first runs can leave pointing at each other's code.
     """
 
-    def __init__(self, folder: str, function: str, stamp: str) -> None:
-        self.folder, self.function, self.stamp = folder, function, stamp
+    def __init__(self, folder: str, function: str, stamp: str, prepared: Path | None = None) -> None:
+        self.folder, self.function, self.stamp, self.prepared = folder, function, stamp, prepared
 
     def _path(self, key: Any) -> Path:
         """The key holds the signature and the CPU's name and features."""
@@ -82,11 +82,13 @@ class _Files:
         return Path(self.folder, f"{self.function}.{self.stamp}.{name}.nbc")
 
     def load(self, key: Any) -> Any:
-        try:
-            stored_key, code = pickle.loads(self._path(key).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-        return code if stored_key == key else None
+        own = self._path(key)
+        for path in (own, self.prepared / own.name) if self.prepared else (own,):
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                stored_key, code = pickle.loads(path.read_bytes())
+                if stored_key == key:
+                    return code
+        return None
 
     def save(self, key: Any, code: Any) -> None:
         draft = Path(self.folder, f"{os.urandom(8).hex()}.part")
@@ -105,11 +107,33 @@ class _Files:
                 path.unlink(missing_ok=True)
 
 
+_LOCATORS = CompileResultCacheImpl._locator_classes
+_IN_TREE: Any = [each for each in _LOCATORS if "InTree" in each.__name__][0]  # noqa: RUF015
+
+
+class _ReadOnly(_IN_TREE):
+    """Where nothing is writable, what `softvox prepare` left in the install is still read."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Impl(CompileResultCacheImpl):
+    _locator_classes = (*_LOCATORS, _ReadOnly)  # type: ignore[assignment]
+
+
 class _Cache(FunctionCache):
+    _impl_class = _Impl
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        stamp = source_stamp(function.__code__.co_filename, function.__module__)
-        _replace(self, "_cache_file", _Files(self.cache_path, self._impl.filename_base, stamp))
+        file = function.__code__.co_filename
+        # Numba passes over a shared install's folder, since its users cannot write there.
+        prepared = None if os.environ.get("NUMBA_CACHE_DIR") else Path(file).with_name("__pycache__")
+        files = _Files(
+            self.cache_path, self._impl.filename_base, source_stamp(file, function.__module__), prepared
+        )
+        _replace(self, "_cache_file", files)
         self._load, self._start = self._load_overload, rtsys.initialize
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -1,11 +1,12 @@
 """Running GIL-free work on threads."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from itertools import count as numbers
 from typing import Any, TypeVar
 
 from softvox.errors import InputError
@@ -15,6 +16,7 @@ Result = TypeVar("Result")
 
 _SLAB = 8  # planes
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_lane: ContextVar[int] = ContextVar("lane", default=0)
 
 
 def available_cores() -> int:
@@ -50,7 +52,7 @@ def thread_limit(threads: int | None) -> Iterator[None]:
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+def _pool(threads: int, process: int, lane: int) -> ThreadPoolExecutor:
     # Keyed by process because a forked child inherits the pool without its threads.
     # Its workers have a limit of one, so that nested maps run inline and cannot deadlock.
     return ThreadPoolExecutor(threads, "softvox", initializer=_limit.set, initargs=(1,))
@@ -58,7 +60,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def _on_threads(work: Callable[[], None], count: int, threads: int) -> None:
     """Waking a thread is much of a short pass, so the caller starts at once, and waits only for the busy."""
-    others = [_pool(threads, os.getpid()).submit(work) for _ in range(count - 1)]
+    others = [_pool(threads, os.getpid(), _lane.get()).submit(work) for _ in range(count - 1)]
     try:
         work()
     finally:
@@ -109,6 +111,22 @@ def by_slabs(function: Callable[..., object], *arrays: Any) -> None:
     """Call `function` on matching pieces of the arrays' first axis, which it changes in place."""
     pieces = [slice(start, start + _SLAB) for start in range(0, len(arrays[0]), _SLAB)]
     thread_map(lambda piece: function(*(array[piece] for array in arrays)), pieces)
+
+
+def map_in_lanes(function: Callable[[Item], Result], items: Sequence[Item], most: int) -> Iterator[Result]:
+    """`map` for long tasks, of which at `most` so many run at once, each on its share of the threads."""
+    threads, names = thread_count(), numbers(1)
+    lanes = max(min(threads, most, len(items)), 1)
+
+    def enter() -> None:
+        _limit.set(threads // lanes)
+        _lane.set(next(names))
+
+    def results() -> Iterator[Result]:
+        with ThreadPoolExecutor(lanes, initializer=enter) as pool:
+            yield from pool.map(function, items)
+
+    return results()
 
 
 def side_by_side(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:

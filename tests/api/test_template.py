@@ -53,7 +53,9 @@ def test_a_bent_and_turned_t2_is_brought_back_to_the_template(cli, tmp_path):
         white.get_fdata() > white.get_fdata().max() / 2,
     )
     np.testing.assert_allclose(
-        through(field, load("desc-preproc_T2w"), points), made.get_fdata()[tuple(voxels.T)], atol=1
+        through(field, load("desc-preproc_T2w"), points),
+        made.get_fdata()[tuple(voxels.T)],
+        atol=1 + made.dataobj.slope,
     )
     assert dice(through(field, native, points) > 0.5, is_white[tuple(voxels.T)]) > 0.85
     voxels = np.argwhere(bent)[::11]

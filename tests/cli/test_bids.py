@@ -153,6 +153,16 @@ def test_a_rerun_does_nothing_and_still_names_the_broken_scan(finished, cli, run
     assert before == {path: path.stat().st_mtime_ns for path in finished[1].rglob("*")}
 
 
+def test_without_images_only_tables_and_pages_are_written_and_no_image_is_lost(pair, runs, cli):
+    dataset, output = pair
+    segment_study(dataset, output, participants=["01"])
+    assert cli("bids", dataset, output, "participant", "--no-images").status == 0
+    assert {path.parts[-3] for path in output.rglob("*.nii.gz")} == {"sub-01"}
+    assert (output / "sub-02/anat/sub-02_report.html").exists()
+    assert len(summarize_study(dataset, output).measured) == 2
+    assert segment_study(dataset, output).segmented == ["sub-02/anat/sub-02_T1w.nii.gz"]
+
+
 def test_a_rerun_does_what_is_missing_or_changed(pair, runs, monkeypatch):
     dataset, output = pair
 

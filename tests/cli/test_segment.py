@@ -14,7 +14,7 @@ from study_datasets import small_phantom
 
 from softvox import InputError, segment_tissue
 from softvox.api import tissue as tissue_api
-from softvox.io.names import SUFFIXES
+from softvox.io.names import LESION_ENDINGS, SUFFIXES
 from softvox.io.scans import read_scan
 
 ENDINGS = {
@@ -79,7 +79,7 @@ def test_contrasts_do_not_overwrite_each_other(cli, tmp_path):
         path = tmp_path / f"sub-01_{SUFFIXES[contrast]}.nii"
         nib.save(template_phantom(contrast).image(), path)
         assert cli("segment", path, "-o", tmp_path / "out").status == 0
-    assert len(contents(tmp_path / "out")) == 4 * len(ENDINGS)
+    assert len(contents(tmp_path / "out")) == 4 * len(ENDINGS) + len(LESION_ENDINGS)
     assert (tmp_path / "out/sub-01_acq-FLAIR_desc-preproc_FLAIR.nii.gz").exists()
 
 
@@ -256,3 +256,23 @@ def test_an_afni_scale_factor_is_applied():
     image = nib.load(path)
     assert image.dataobj.scaling[0] != 1
     np.testing.assert_allclose(read_scan(path).scan.data, image.get_fdata()[..., 0], rtol=1e-6)
+
+
+def test_many_scans_keep_their_names_apart_and_one_failure_stops_no_other(cli, tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+    nib.save(template_phantom().image(), tmp_path / "a/t1.nii")
+    (tmp_path / "a/t1_dseg.nii.gz").write_text("an earlier result")
+    (tmp_path / "b/t1.nii").write_text("damaged")
+    run = cli("segment", tmp_path / "b/t1.nii", tmp_path / "a", "-o", tmp_path / "out")
+    assert run.status == 2 and "1 segmented, 1 failed" in run.out and "Failed: [1/2]" in run.err
+    assert [path.parent.name for path in (tmp_path / "out").rglob("*_volumes.tsv")] == ["a"]
+    run = cli("segment", tmp_path / "a", tmp_path / "b", "--age", "70", "-o", tmp_path / "out")
+    assert run.status == 2 and "expected one scan with --age" in run.err
+
+
+def test_two_scans_of_a_batch_never_share_their_results(cli, tmp_path):
+    for name in ("t1.nii", "t1.nii.gz"):
+        nib.save(template_phantom().image(), tmp_path / name)
+    run = cli("segment", tmp_path, "-o", tmp_path / "out", "--force", "--threads", "1")
+    assert "1 segmented, 1 failed" in run.out and "would have the names" in run.err

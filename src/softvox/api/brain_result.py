@@ -18,6 +18,7 @@ from softvox.io.names import LESION_ENDINGS, NORMS_ENDING, flair_endings, templa
 from softvox.io.nifti import Grid, encode_field
 from softvox.segment.lesions.places import Lesion
 from softvox.segment.stages import Segmentation
+from softvox.segment.tissue.fractions import PARTS
 from softvox.space.scan import LabelImage
 
 if TYPE_CHECKING:
@@ -169,14 +170,14 @@ class BrainResult(TissueResult):
         }
         if lesions.drawn:
             drawn = (
-                lambda: self.grid.encode(np.asarray(self.lesion_probability)),
+                lambda: self.grid.encode_steps(np.asarray(self.lesion_probability), 1 / PARTS, np.uint8),
                 each_lesion_table(lesions.each),
             )
             files.update(zip(LESION_ENDINGS, drawn, strict=True))
         if lesions.drawn and flair and (grid := self.flair_grid):
             kept = LabelImage(self.tissues.measured, brain.scan.affine)
             placed = (
-                lambda: self._image(np.float32, np.asarray, flair.corrected_on(brain))(),
+                lambda: self.grid.encode_steps(self.on_grid(flair.corrected_on(brain)), flair.fit.model.step),
                 affine_text(flair.to_own_place),
                 lambda: grid.encode(flair.brain.window.put(flair.lesions_within(kept).view(np.uint8))),
             )
@@ -193,10 +194,10 @@ def _template_files(normalization: "Normalization", contrast: str) -> dict[str, 
     grid = Grid.placed(*normalization.template.grid, "mni")
     to_scan, to_template = normalization.to_scan, normalization.to_template
     contents: list[Content] = [
-        lambda: grid.encode(normalization.corrected()),
+        lambda: grid.encode_steps(normalization.corrected(), normalization.tissues.model.step),
         b'{"SkullStripped": true}\n',
-        lambda: grid.encode(normalization.modulated("GM")),
-        lambda: grid.encode(normalization.modulated("WM")),
+        lambda: grid.encode_steps(normalization.modulated("GM"), 1 / PARTS),
+        lambda: grid.encode_steps(normalization.modulated("WM"), 1 / PARTS),
         lambda: encode_field(to_scan.moves, to_scan.affine, "mni"),
         lambda: encode_field(to_template.moves, to_template.affine, "scanner"),
     ]

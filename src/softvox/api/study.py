@@ -155,6 +155,7 @@ def segment_study(
     template: bool = False,
     cortex: bool = False,
     atlas: Sequence[str | os.PathLike[str]] | None = None,
+    images: bool = True,
     nprocs: int | None = None,
     scheduler: str | None = None,
     keep_failed: bool = False,
@@ -170,6 +171,7 @@ def segment_study(
     participants, contrast : only these labels, and only the "t1", "t2", "pd" or "flair" scans.
     masks : another pipeline's derivatives, to take brain masks from.
     template, cortex, atlas : as for `segment_tissue`. A scan that has their results keeps them current.
+    images : if False, only tables and pages are written. A scan that has its images keeps them current.
     nprocs : how many local processes; a script that starts them needs an `if __name__ == "__main__":` guard.
     scheduler : the address of a Dask cluster to use instead.
     keep_failed : write the results of scans that fail their check, and count them as segmented.
@@ -182,6 +184,12 @@ def segment_study(
     """
     if nprocs is not None and nprocs < 1:
         raise InputError(("expected ", Option("nprocs"), f" of 1 or more, got {nprocs}"), parameter="nprocs")
+    if template and not images:
+        raise InputError(
+            ("expected ", Option("template"), " to write its images, but none are wanted"),
+            "leave out one of the two",
+            parameter="template",
+        )
     if scheduler is not None:
         require_extra("cohort", "distributed")
         if nprocs is not None:
@@ -202,7 +210,14 @@ def segment_study(
     flags = {"cortex": cortex or bool(atlas_files), "template": template}
     extras = [name for name, is_given in flags.items() if is_given]
     plan = Plan(
-        study, mask_folder, options, extras, keep_copies(study.output, atlas_files), force, keep_failed
+        study,
+        mask_folder,
+        options,
+        extras,
+        keep_copies(study.output, atlas_files),
+        images,
+        force,
+        keep_failed,
     )
     covariates = read_covariates(study.dataset, scans)
     jobs = _jobs(plan, scans, chosen, marks.standing, timelines_of(covariates, scans))

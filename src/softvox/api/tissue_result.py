@@ -17,8 +17,9 @@ from softvox.io.atomic import Content
 from softvox.io.delimited import labels_table, volumes_table
 from softvox.io.json_files import json_bytes
 from softvox.io.names import NORMS_ENDING, RETIRED_ENDINGS, preproc_name, segment_endings
-from softvox.segment.tissue.fractions import ORDER
-from softvox.segment.tissue.tissues import Tissues, as_fraction, without_bias
+from softvox.io.nifti import in_steps
+from softvox.segment.tissue.fractions import ORDER, PARTS
+from softvox.segment.tissue.tissues import Tissues, without_bias
 
 
 def _empty(value: Callable[[], object]) -> Any:
@@ -100,8 +101,12 @@ class TissueResult(ScanResult, Judged):
 
         return tissue_report(self.tissues, self.heading, self.judgement)
 
-    def _image(self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray) -> Callable[[], bytes]:
-        return lambda: self.grid.encode_slabs(dtype, self.window.put_slabs(dtype, function, *arrays))
+    def _image(
+        self, dtype: type, function: Callable[..., NDArray], *arrays: NDArray, step: float = 1
+    ) -> Callable[[], bytes]:
+        return lambda: self.grid.encode_slabs(
+            dtype, self.window.put_slabs(dtype, function, *arrays), step=step
+        )
 
     def _label_image(self, labels: NDArray) -> Callable[[], bytes]:
         return self._image(np.uint8, np.asarray, labels)
@@ -109,13 +114,21 @@ class TissueResult(ScanResult, Judged):
     def contents(self, output: Path) -> dict[str, Content]:
         tissues, subject, preproc = self.tissues, self.tissues.subject, preproc_name(self.contrast)
         excluded = [EXCLUDED] if self.options["exclude"] or tissues.has_left_out else []
+        step = tissues.model.step
+
+        def corrected(data: NDArray, gain: NDArray, mask: NDArray) -> NDArray:
+            steps = in_steps(without_bias(data, gain, mask), step)
+            return steps + (mask & (steps == 0) & (data != 0))  # 0 means no signal
+
         return {
             REPORT: self.report,
             f"{preproc}.nii.gz": self._image(
-                np.float32, without_bias, subject.scan.data, tissues.model.gain, subject.mask
+                np.int16, corrected, subject.scan.data, tissues.model.gain, subject.mask, step=step
             ),
             **{
-                f"label-{name}_probseg.nii.gz": self._image(np.float32, as_fraction, tissues.parts[name])
+                f"label-{name}_probseg.nii.gz": self._image(
+                    np.uint8, np.asarray, tissues.parts[name], step=1 / PARTS
+                )
                 for name in TISSUES
             },
             "dseg.nii.gz": self._label_image(tissues.labels),

@@ -19,7 +19,7 @@ LIMITS = (
         "flair_unexplained_percent",
         5,
         25,
-        "{:.0f}% of the white matter differs between the FLAIRs. See if they line up, or have ghosts.",
+        "{:.0f}% of the white matter differs between the FLAIRs. See if they line up, or show motion.",
     ),
     Limit(
         "flair_slice_difference_percent",

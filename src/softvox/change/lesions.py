@@ -79,9 +79,13 @@ def compare_lesions(overlay: Overlay) -> LesionChange:
     ]
     found, kinds = [], np.zeros(halfway.shape, np.uint8)
     for voxels, is_old in _brighter_parts(pair, drawn, now=1):
-        kind, place = KINDS[is_old], halfway.later_affine[:3] @ [*voxels.mean(axis=0), 1]
+        kind, middle = KINDS[is_old], voxels.mean(axis=0)
+        own, place = (
+            voxels[np.linalg.norm(voxels - middle, axis=1).argmin()],
+            halfway.later_affine[:3] @ [*middle, 1],
+        )
         kinds[tuple(voxels.T)] = kind.number
-        found.append(Lesion(kind.name, len(voxels) * voxel_ml, place, voxels[len(voxels) // 2].tolist()))
+        found.append(Lesion(kind.name, len(voxels) * voxel_ml, place, own.tolist()))
     found.sort(key=lambda lesion: -lesion.volume_ml)
     lost = sum(len(voxels) for voxels, _ in _brighter_parts(pair, drawn, now=0)) * voxel_ml
     before, after = (int(np.count_nonzero(each)) * voxel_ml for each in drawn)

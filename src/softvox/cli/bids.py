@@ -108,6 +108,7 @@ def bids(
     scheduler: Annotated[
         str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
     ] = None,
+    images: Annotated[bool, typer.Option(help="--no-images writes only tables and pages.")] = True,
     keep_failed: KeepFailed = False,
     force: Force = False,
     # Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
@@ -141,6 +142,7 @@ def bids(
             template=template,
             cortex=cortex,
             atlas=atlas,
+            images=images,
             nprocs=nprocs,
             scheduler=scheduler,
             keep_failed=keep_failed,

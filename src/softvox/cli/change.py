@@ -7,7 +7,7 @@ import typer
 
 from softvox.cli.options import Force, KeepFailed, Label, Threads
 from softvox.cli.verdict import show_reasons, show_verdict
-from softvox.threads import thread_limit
+from softvox.precompile import segmenting
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def change(
     """Measure atrophy, and new lesions, between two visits."""
     from softvox.api.change import measure_change
 
-    with thread_limit(threads):
+    with segmenting(threads):
         result = measure_change(
             earlier,
             later,

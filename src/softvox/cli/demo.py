@@ -19,4 +19,4 @@ def demo(
     """Segment the bundled MNI152 brain."""
     from softvox.io.template import template_path
 
-    segment(template_path(), output, force=force)
+    segment([template_path()], output, force=force)

@@ -26,6 +26,7 @@ COMMANDS = (
     "recognize",
     "compress",
     "decompress",
+    "prepare",
 )
 
 

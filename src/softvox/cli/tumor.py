@@ -5,7 +5,7 @@ import typer
 
 from softvox.cli.options import Force, KeepFailed, Label, Threads
 from softvox.cli.verdict import show_verdict
-from softvox.threads import thread_limit
+from softvox.precompile import segmenting
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def tumor(
     """Outline and measure a brain tumor. For research, not for diagnosis."""
     from softvox.api.tumor import segment_tumor
 
-    with thread_limit(threads):
+    with segmenting(threads):
         result = segment_tumor(
             flair,
             t2,

@@ -83,6 +83,11 @@ def template_endings(contrast: str) -> list[str]:
     ]
 
 
+def is_of_image(ending: str) -> bool:
+    """Whether a result is a volume or a surface, or only serves one."""
+    return ending.endswith((".nii.gz", ".gii", ".txt", "dseg.tsv", "labels.tsv")) or "desc-preproc" in ending
+
+
 def flair_endings(contrast: str) -> list[str]:
     """A second scan's FLAIR as it lies on the first, its transform, and the lesions on its own grid."""
     return [

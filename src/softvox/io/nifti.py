@@ -100,15 +100,26 @@ class Grid:
         """The bytes of a `.nii.gz`, or of a `.nii`, that holds `array` unscaled on this grid."""
         return self.encode_slabs(array.dtype, [array], compress)
 
-    def encode_slabs(self, dtype: DTypeLike, slabs: Iterable[NDArray], compress: bool = True) -> bytes:
-        """The same for an array that comes in pieces along its last axis."""
+    def encode_steps(self, array: NDArray, step: float, dtype: type = np.int16) -> bytes:
+        """The same for one that is stored as whole numbers of `step`."""
+        return self.encode_slabs(dtype, [in_steps(array, step, dtype)], step=step)
+
+    def encode_slabs(
+        self, dtype: DTypeLike, slabs: Iterable[NDArray], compress: bool = True, step: float = 1
+    ) -> bytes:
+        """The same for an array that comes in pieces along its last axis, and counts in `step`."""
         header = self.header.copy()
         header.set_data_dtype(dtype)
-        header.set_slope_inter(1, 0)
+        header.set_slope_inter(step, 0)
         header.set_data_offset(header.single_vox_offset)
         start = header.binaryblock.ljust(header.single_vox_offset, b"\0")
         parts: Iterable[Any] = chain([start], (slab.ravel(order="F").data.cast("B") for slab in slabs))
         return deflate(parts) if compress else b"".join(map(bytes, parts))
+
+
+def in_steps(values: NDArray, step: float, dtype: type = np.int16) -> NDArray:
+    limits: np.iinfo = np.iinfo(dtype)
+    return np.rint(values / np.float32(step)).clip(limits.min, limits.max).astype(dtype)
 
 
 def encode_field(moves: NDArray, affine: NDArray, code: str) -> bytes:

@@ -12,8 +12,8 @@ from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option, as_flag
 from softvox.io.atomic import Content
 from softvox.io.bids.derivatives import THUMBNAIL
-from softvox.io.bids.record import Measurements, Parcels
-from softvox.io.names import CHANGE_FILES, segment_endings
+from softvox.io.bids.record import WITHOUT_IMAGES, Measurements, Parcels
+from softvox.io.names import CHANGE_FILES, is_of_image, segment_endings
 from softvox.report.study.thumbnail import thumbnail
 from softvox.segment.brain.subject import Brain
 from softvox.study.parcels import parcels_from
@@ -112,6 +112,8 @@ def _segment(task: Task, segmenter: Segmenter, plan: Plan) -> Computed:
         atlas=parcels_from(cortex.atlas.rows, cortex.no_thickness) if cortex and cortex.atlas else Parcels(),
     )
     contents = {**result.contents(task.results.output), THUMBNAIL: lambda: thumbnail(result.tissues)}
+    if WITHOUT_IMAGES in task.provenance.options:
+        contents = {ending: content for ending, content in contents.items() if not is_of_image(ending)}
     return Computed(result, contents, measurements)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from softvox.io.bids.dataset import BidsScan
 from softvox.io.bids.derivatives import ChangeResults, ScanResults
 from softvox.io.bids.masks import find_mask
-from softvox.io.bids.record import Provenance, Record
+from softvox.io.bids.record import WITHOUT_IMAGES, Provenance, Record
 from softvox.io.bids.stamps import placeholder
 from softvox.study.opening import Study
 from softvox.study.task import Task
@@ -29,6 +29,7 @@ class Plan:
     options: dict[str, str]  # these three as in a `Provenance`
     extras: list[str]
     atlas: list[str]
+    images: bool
     force: bool
     keep_failed: bool
 
@@ -60,9 +61,9 @@ class Plan:
         ]
         partners = {f"flair_{rank}" if rank > 1 else "flair": name for rank, name in enumerate(at_hand, 1)}
         extras = sorted({*self.extras, *earlier.extras})
-        return self._task(
-            results, partners, {"mask": scan}, self.options, extras, self.atlas or earlier.atlas
-        )
+        has_images = self.images or (earlier.options and WITHOUT_IMAGES not in earlier.options)
+        options = self.options | ({} if has_images else {WITHOUT_IMAGES: "yes"})
+        return self._task(results, partners, {"mask": scan}, options, extras, self.atlas or earlier.atlas)
 
     def change_task(self, pair: Pair, records: Mapping[BidsScan, Record]) -> Task:
         partners = {"earlier": pair.earlier.name}

@@ -12,13 +12,16 @@ from softvox.io.json_files import json_bytes
 from softvox.io.outputs import digest
 
 _FORMAT = 2
+WITHOUT_IMAGES = "without_images"
 
 
 @dataclass(frozen=True)
 class Provenance:
     """Inputs go by their roles: "scan", "mask", "flair" and so on, and for a change also "earlier"."""
 
-    options: dict[str, str] = field(default_factory=dict)  # "version", "weights", any "doubt"
+    options: dict[str, str] = field(
+        default_factory=dict
+    )  # "version", "weights", any "doubt" or `WITHOUT_IMAGES`
     extras: list[str] = field(default_factory=list)  # the flags of `segment_tissue` that added results
     dataset: str = ""  # its `dataset_identity`
     masks: str = ""  # the folder that the mask came from, relative to the output if it can be

@@ -17,7 +17,7 @@ from softvox.jit import kernel
 from softvox.segment.tissue.calibration import CALIBRATION, Calibration
 
 # Fractions are whole numbers of these, so that they sum to exactly 1 and their files are small.
-PARTS = 256
+PARTS = 128
 ORDER = ("CSF", "GM", "WM")
 
 

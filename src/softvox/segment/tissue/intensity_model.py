@@ -14,6 +14,7 @@ from softvox.space.scan import Scan
 from softvox.threads import by_slabs
 
 _LEAST_NOISE = 0.04  # of the median; interpolation hides noise from its estimate without removing it
+_STEPS = 256  # up to the brightest tissue
 _LEAST_RANGE = 2.5  # of the smoothed intensities, in units of the noise
 
 
@@ -39,6 +40,11 @@ class IntensityModel:
         if self.contrast == "flair":  # room for its lesions
             return 1.9 * float(self.means[2])
         return float(min(1.15 * self.means.max(), 2 * self.means[1:].max()))
+
+    @property
+    def step(self) -> float:
+        """What a corrected scan is stored in whole numbers of: a power of two, well below its noise."""
+        return 2.0 ** round(np.log2(np.abs(self.means).max() / _STEPS))
 
     @classmethod
     def of(cls, smoothed: Smoothed, bias: BiasField, contrast: str, means: NDArray) -> "IntensityModel":
