@@ -14,7 +14,6 @@ class Measures(NamedTuple):
     thickness_sd_mm: float
     area_mm2: float  # of the white surface
     volume_ml: float  # between the surfaces
-    measured_share: float  # of the area, where the thickness was taken
     vertex_count: int
 
 
@@ -42,8 +41,6 @@ def _from_sums(
     taken: float, first: float, second: float, area: float, volume: float, count: float
 ) -> Measures:
     if taken == 0:
-        return Measures(np.nan, np.nan, area, volume / 1000, 0.0, int(count))
+        return Measures(np.nan, np.nan, area, volume / 1000, int(count))
     mean = first / taken
-    return Measures(
-        mean, max(second / taken - mean**2, 0) ** 0.5, area, volume / 1000, taken / area, int(count)
-    )
+    return Measures(mean, max(second / taken - mean**2, 0) ** 0.5, area, volume / 1000, int(count))

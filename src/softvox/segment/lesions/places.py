@@ -17,7 +17,7 @@ from softvox.space.scan import Scan
 PLACES = ("infratentorial", "deep gray", "periventricular", "juxtacortical", "deep white")
 _PERIVENTRICULAR_MM = 10
 _ABUTTING_MM = 3  # from a ventricle, whose lining is left out
-_THICK_MM = 3  # a neighbor in a thicker slice may be far away
+_THICK_MM = 2.5  # a neighbor in a thicker slice may be far away
 _JUST_IN = np.float32(0.51)
 _REACH = 8  # cells
 _CELL_TO_WALL = 0.25  # how far a ventricle reaches, on average, beyond its outer cells' centers
@@ -80,7 +80,7 @@ def _each_lesion(
     fits = [
         total(is_low) > sizes / 2,
         total(np.isin(rims, DEEP_GRAY).sum(axis=0)) > rim / 2,
-        total(distances <= _ABUTTING_MM) > 0,
+        total((distances <= _ABUTTING_MM) | np.isin(rims, VENTRICLES).any(axis=0)) > 0,
         total(np.isin(rims, CORTEX + LIMBIC).sum(axis=0)) > 0,
         sizes > 0,
     ]
