@@ -28,7 +28,6 @@ _SMOOTHING_MM = 0.7
 _FLUID = -2.0  # in spreads: on the FLAIR, what is darker is fluid
 _FAINTEST_LEVEL = 3.0  # in spreads; scaled up from less, healthy tissue would split into two clusters
 _CORE_DEPTH = 3  # voxels; the edge of the networks' mass is rough, so it is left to the clustering
-_ROUNDS = 3
 
 
 def check_method(method: str) -> None:
@@ -49,10 +48,8 @@ def _features(
     flair, *others = (np.clip(excess / level, 0, 1) for excess, level in zip(excesses, levels, strict=True))
     flair = np.nan_to_num(flair)
     # Where the T2 does not reach, or shows fluid, the FLAIR speaks for both.
-    scaled = [
-        flair,
-        *(T2_WEIGHT**0.5 * np.where((t2 >= 0) & (excesses[0] > _FLUID), t2, flair) for t2 in others),
-    ]
+    t2s = [np.where((t2 >= 0) & (excesses[0] > _FLUID), t2, flair) for t2 in others]
+    scaled = [flair, *(T2_WEIGHT**0.5 * t2 for t2 in t2s)]
     return np.stack([blur_within(feature, brain, sigma) for feature in scaled], axis=-1)
 
 
@@ -85,12 +82,12 @@ def _membership(features: NDArray, centers: NDArray, shift: NDArray, region: NDA
     return result
 
 
-def _cluster(rows: NDArray, is_tumor: NDArray, method: str) -> NDArray:
+def _cluster(rows: NDArray, is_tumor: NDArray, start: NDArray, method: str) -> NDArray:
     """Two centers, the darker first. FCM favors equal clusters, so a small tumor needs weight to get one."""
     balance = HEALTHY_WEIGHT * int(is_tumor.sum()) / max(int((~is_tumor).sum()), 1)
     rows, weights = rows.astype(float), np.where(is_tumor, 1.0, balance)
     if method == "fcm":
-        centers = fit_fcm(rows, np.quantile(rows, [0.25, 0.75], axis=0), weights=weights).centers
+        centers = fit_fcm(rows, start, weights=weights).centers
     else:
         centers = search_centers(rows, 2, weights=weights, search=method, seed=0)
     return centers[np.argsort(centers[:, 0])]
@@ -105,15 +102,16 @@ def grow_focus(focus: Focus, excesses: Sequence[NDArray], witness: Witness, meth
     excesses = [excess[box] for excess in excesses]
     core = erode(mass & body, _CORE_DEPTH)
     core |= attached(mass & (excesses[0] < _FLUID), core)  # a cyst can reach up to a thin wall
-    for _ in range(_ROUNDS):
+    centers = np.outer([0.0, 1.0], np.ones(len(excesses)))
+    for each_method in (method, "fcm", "fcm"):  # later rounds start from the last centers, and need no search
         bright = seed | body & (excesses[0] > 1)
         levels = [max(float(np.median(np.nan_to_num(each[bright]))), _FAINTEST_LEVEL) for each in excesses]
         features = _features(excesses, levels, inside, 0.5)
         near = dilate(body, reach) & inside
         told = near & (bright | ~mass)  # a dark or fluid core would only blur what the tumor looks like
-        centers = _cluster(features[told], body[told], method)
+        centers = _cluster(features[told], body[told], centers, each_method)
         alike = _membership(features, centers, prior[box] / levels[0], near) > 0.5
-        body = solid_body(alike | core, seed, inside) | seed & alike
+        body = solid_body(alike | core, seed, inside) | seed
     whole, unlike = np.zeros((2, *prior.shape), bool)
     whole[box], unlike[box] = body, body & ~alike
     return Extent(whole, unlike, prior, levels, centers)

@@ -46,13 +46,14 @@ def suspect_region(evidence: NDArray) -> NDArray:
     return attached(evidence > 0.25 * peak, evidence > 0.5 * peak) & (peak > _BRIGHT)
 
 
-def _is_mass(focus: Focus, seen_ml: float, excess: NDArray, witness: Witness) -> bool:
+def _is_mass(region: NDArray, seed: NDArray, seen_ml: float, excess: NDArray, witness: Witness) -> bool:
     """White-matter disease is thin, lies apart on both sides, spares the cortex, and the networks know it."""
-    body = attached(dilate(focus.seed, 3) & (excess > _BRIGHT) & witness.brain, focus.seed)
-    body |= focus.seed | focus.guess & witness.mass
+    raised = region & (excess > 1)
+    body = attached(dilate(raised, 3) & (excess > _BRIGHT) & witness.brain, raised)
+    body |= raised | region & witness.mass
     bright = np.clip(excess, 0, BRIGHTEST)
     # On the midplane only a thick place gives evidence, and no twin can be looked for.
-    crosses_midline = focus.seed[..., excess.shape[-1] // 2].any()
+    crosses_midline = seed[..., excess.shape[-1] // 2].any()
     signs = (
         seen_ml > _LIKELY_MASS_ML,
         seen_ml > _SURE_MASS_ML,
@@ -80,9 +81,9 @@ def find_foci(evidence: NDArray, excess: NDArray, witness: Witness, voxel_ml: fl
         own = parts == part
         if seen_ml[part] > _LIKELY_MASS_ML:  # without the white-matter disease that it touches
             own = attached(own & (mass | ~dilate(witness.disease, 2)), mass)
-        seed = own & (excess > 1) & (evidence > _SEED_SHARE * peaks[part])
-        rest = attached((one_sided > 0.3 * peaks[part]) & (excess > 1) & ~witness.disease, seed)
-        focus = Focus(seed, seed | rest | own & mass)
-        if seed.any() and _is_mass(focus, seen_ml[part], excess, witness):
-            foci.append(focus)
+        peak = evidence[own].max()
+        seed = own & (excess > 1) & (evidence > _SEED_SHARE * peak)
+        if seed.any() and _is_mass(own, seed, seen_ml[part], excess, witness):
+            rest = attached((one_sided > 0.3 * peak) & (excess > 1) & ~witness.disease, seed)
+            foci.append(Focus(seed, seed | rest | own & mass))
     return foci
