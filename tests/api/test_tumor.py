@@ -6,6 +6,7 @@ from scipy import ndimage
 from tumor_phantoms import FRONTAL, motion, tumor_phantom
 
 from softvox import InputError
+from softvox.anatomy.appearance import Appearance
 from softvox.api.tumor import segment_tumor
 from softvox.optimize import DMGA, MPGA, PSO
 from softvox.segment.brain.find import find_subject
@@ -155,6 +156,13 @@ def test_thread_count_does_not_change_a_bit(head):
 def test_another_contrast_is_refused_as_the_flair(contrast, skull):
     with pytest.raises(InputError, match=f"expected a FLAIR.*{contrast.upper()}"):
         segment_tumor(template_phantom(contrast, skull=skull).image())
+
+
+@pytest.mark.parametrize(("probability", "verdict"), [(0.75, "check"), (0.98, "fail")])
+def test_a_flair_fails_as_a_diffusion_image_only_if_that_is_sure(head, monkeypatch, probability, verdict):
+    appearance = Appearance({"t1": 0, "t2": 0, "pd": 0, "flair": 1}, 0, probability)
+    monkeypatch.setattr(Appearance, "of", lambda *_: appearance)
+    assert segment_tumor(head.image(), method="fcm", keep_failed=True).verdict == verdict
 
 
 @pytest.mark.parametrize("contrast", ["t1", "flair"])

@@ -23,6 +23,8 @@ from softvox.segment.tumor.outline import Tumor, find_tumor, find_tumor_unguided
 from softvox.threads import thread_limit
 
 _MARK = "label-tumor"
+# A blurred FLAIR with a tumor can look like a DWI, so short of this the user's word stands, with a check.
+_SURELY_DIFFUSION = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +118,10 @@ def segment_tumor(
         if check_output is not None:
             check_scan_outputs(check_output, f"{file.stem}_{_MARK}", _FILES, file, second, given)
         brain = find_subject(file.scan, given.scan if given else None, any_subject=True)
-        brain = taken_as_stated(brain, "flair") if given else brain
+        if given or (
+            isinstance(brain, Brain) and brain.anatomy.appearance.not_structural < _SURELY_DIFFUSION
+        ):
+            brain = taken_as_stated(brain, "flair")
         t2_scan = second.scan if second else None
         if isinstance(brain, Brain):
             tumor, fit = find_tumor(brain, t2_scan, method)
