@@ -13,7 +13,7 @@ from softvox.errors import InputError
 from softvox.segment.tumor.foci import Focus
 from softvox.segment.tumor.midplane import STEP_MM
 from softvox.segment.tumor.prior import spatial_prior
-from softvox.segment.tumor.shapes import attached, box_around, solid_body
+from softvox.segment.tumor.shapes import attached, box_around, mirror, solid_body
 from softvox.segment.tumor.witness import Witness
 from softvox.space.blur import blur_within
 from softvox.space.morphology import dilate, erode
@@ -99,12 +99,14 @@ def grow_focus(focus: Focus, excesses: Sequence[NDArray], witness: Witness, meth
     box = box_around(focus.guess, 2 * reach)
     prior = spatial_prior(focus, np.nan_to_num(excesses[0]), witness)
     seed, body, mass, inside = focus.seed[box], focus.guess[box], witness.mass[box], witness.brain[box]
+    # A halo on both sides may be healthy. If it set the level, each round would lower that and spread further.
+    sets_level = ((excesses[0] > 1) & (focus.guess | (mirror(excesses[0]) < 1)))[box]
     excesses = [excess[box] for excess in excesses]
     core = erode(mass & body, _CORE_DEPTH)
     core |= attached(mass & (excesses[0] < _FLUID), core)  # a cyst can reach up to a thin wall
     centers = np.outer([0.0, 1.0], np.ones(len(excesses)))
     for each_method in (method, "fcm", "fcm"):  # later rounds start from the last centers, and need no search
-        bright = seed | body & (excesses[0] > 1)
+        bright = seed | body & sets_level
         levels = [max(float(np.median(np.nan_to_num(each[bright]))), _FAINTEST_LEVEL) for each in excesses]
         features = _features(excesses, levels, inside, 0.5)
         near = dilate(body, reach) & inside
