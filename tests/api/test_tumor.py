@@ -7,6 +7,7 @@ from tumor_phantoms import FRONTAL, motion, tumor_phantom
 
 from softvox import InputError
 from softvox.anatomy.appearance import Appearance
+from softvox.anatomy.result import Anatomy
 from softvox.api.tumor import segment_tumor
 from softvox.optimize import DMGA, MPGA, PSO
 from softvox.segment.brain.find import find_subject
@@ -161,7 +162,7 @@ def test_another_contrast_is_refused_as_the_flair(contrast, skull):
 @pytest.mark.parametrize(("probability", "verdict"), [(0.75, "check"), (0.98, "fail")])
 def test_a_flair_fails_as_a_diffusion_image_only_if_that_is_sure(head, monkeypatch, probability, verdict):
     appearance = Appearance({"t1": 0, "t2": 0, "pd": 0, "flair": 1}, 0, probability)
-    monkeypatch.setattr(Appearance, "of", lambda *_: appearance)
+    monkeypatch.setattr(Anatomy, "appearance", property(lambda _: appearance))
     assert segment_tumor(head.image(), method="fcm", keep_failed=True).verdict == verdict
 
 

@@ -99,7 +99,7 @@ def grow_focus(focus: Focus, excesses: Sequence[NDArray], witness: Witness, meth
     box = box_around(focus.guess, 2 * reach)
     prior = spatial_prior(focus, np.nan_to_num(excesses[0]), witness)
     seed, body, mass, inside = focus.seed[box], focus.guess[box], witness.mass[box], witness.brain[box]
-    # A halo on both sides may be healthy. If it set the level, each round would lower that and spread further.
+    # A halo on both sides may be healthy. If it set the level, each round would lower that and spread.
     sets_level = ((excesses[0] > 1) & (focus.guess | (mirror(excesses[0]) < 1)))[box]
     excesses = [excess[box] for excess in excesses]
     core = erode(mass & body, _CORE_DEPTH)
