@@ -114,7 +114,7 @@ def test_many_chunks_give_the_same_file_on_any_threads(monkeypatch):
     monkeypatch.setattr(chunks, "_WANTED_CANVAS_CELLS", 30_000)
     array = blob((41, 37, 23, 5)).astype(np.int16)
     grid = array.shape[::-1]
-    assert chunks.count_boxes(grid, chunks.choose_chunk_shape(grid)) > scan_model._MOST_TRAINING_CHUNKS
+    assert chunks.count_boxes(grid, chunks.choose_chunk_shape(array.T)) > scan_model._MOST_TRAINING_CHUNKS
     files = []
     for threads in (1, 3):
         with thread_limit(threads):
@@ -124,9 +124,15 @@ def test_many_chunks_give_the_same_file_on_any_threads(monkeypatch):
 
 @given(st.lists(st.integers(1, 400), min_size=4, max_size=4).map(tuple))
 def test_chunks_are_within_the_limits_of_the_format(grid):
-    shape = chunks.choose_chunk_shape(grid)
+    shape = chunks.choose_chunk_shape(np.broadcast_to(np.uint8(0), grid))
     assert chunks.canvas_cells(shape) <= chunks.MAX_CANVAS_CELLS
     assert chunks.count_boxes(grid, shape) <= chunks.MAX_CHUNKS
+
+
+def test_two_chunks_share_the_work_of_a_brain_that_lies_high():
+    words = np.zeros((1, 100, 80, 80), np.uint8)
+    words[:, 60:] = np.random.default_rng(0).integers(256, size=(40, 80, 80))
+    assert 70 <= chunks.choose_chunk_shape(words)[1] <= 80
 
 
 def assert_within(restored, array, bound):

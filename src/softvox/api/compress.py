@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from softvox.codec.container import Header, Kind
-from softvox.codec.content import Content, content_digest, encode_content
+from softvox.codec.content import Content, encode_content
 from softvox.codec.loss import Loss
 from softvox.errors import InputError
 from softvox.io.atomic import check_outputs
@@ -71,13 +71,13 @@ def _holds(path: Path, content: Content) -> bool:
         there = _read(path) if content.kind != Kind.ARRAY else Content(np.load(path, mmap_mode="r"))
     except (ValueError, OSError, EOFError):
         return False
-    forms = {(each.array.shape, each.array.dtype, content_digest(each)) for each in (there, content)}
+    forms = {(each.array.shape, each.array.dtype, each.digest) for each in (there, content)}
     return len(forms) == 1
 
 
 def holds_exactly(packed: Path, source: Path) -> bool:
     header = _earlier_header(packed)
-    return header is not None and header.digest == content_digest(_read(source))
+    return header is not None and header.digest == _read(source).digest
 
 
 def compress_file(
@@ -108,7 +108,7 @@ def compress_file(
     if output.suffix.lower() != ".svx":
         raise InputError(f"expected an output that ends in .svx, got {output}", parameter="output")
     content = _read(source)
-    digest, earlier = content_digest(content), _earlier_header(output)
+    digest, earlier = content.digest, _earlier_header(output)
     # A .svx file states the digest of what it decodes to, so an exact copy needs no record.
     is_copy = earlier is not None and earlier.digest == digest
     is_lossy = bool(max_error or block_ratio or content.max_error)

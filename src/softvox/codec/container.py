@@ -8,7 +8,9 @@ from enum import IntEnum
 from math import prod
 
 import numpy as np
+from isal import isal_zlib
 
+from softvox.deflate import deflate
 from softvox.errors import InputError
 
 MAGIC = b"\x89SVX\r\n\x1a\n"
@@ -86,10 +88,14 @@ def blob(data: bytes) -> bytes:
     return numbers(len(data)) + data
 
 
-def planes(array: np.ndarray) -> bytes:
-    """Whole numbers, deflated with the lowest byte of each first, then the next byte of each, and so on."""
-    little = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
-    return blob(zlib.compress(little.view(np.uint8).reshape(-1, array.itemsize).T.tobytes()))
+def planes(array: np.ndarray, *, is_noise: bool = False) -> bytes:
+    """Whole numbers, deflated with the lowest byte of each first, then the next byte of each, and so on.
+
+    In noise there is nothing for zlib's search to find, and ISA-L is fifteen times as fast.
+    """
+    flat = array.reshape(-1)
+    parts = [(flat >> 8 * place).astype(np.uint8).data for place in range(array.itemsize)]
+    return blob(deflate(parts, gzip=False) if is_noise else zlib.compress(b"".join(parts)))
 
 
 def signed_planes(array: np.ndarray) -> bytes:
@@ -143,14 +149,18 @@ class Reader:
 
 def unpack_planes(deflated: memoryview, shape: tuple[int, ...], itemsize: int) -> np.ndarray:
     """The unsigned numbers that `planes` stored."""
-    size, inflater = prod(shape) * itemsize, zlib.decompressobj()
+    size, inflater = prod(shape) * itemsize, isal_zlib.decompressobj()
     if size > _MAX_INFLATION * len(deflated):
         raise damaged("it claims more data than it holds")
     try:
         data = inflater.decompress(deflated, size + 1)
-    except zlib.error:
+    except isal_zlib.error:
         raise damaged("a field does not inflate") from None
     if len(data) != size or not inflater.eof or inflater.unused_data:
         raise damaged("a field has the wrong size")
-    interleaved = np.stack(list(np.frombuffer(data, np.uint8).reshape(itemsize, -1)), axis=-1)
-    return interleaved.view(f"<u{itemsize}").reshape(shape).astype(f"=u{itemsize}", copy=False)
+    *lower, highest = np.frombuffer(data, np.uint8).reshape(itemsize, -1)
+    words = highest.astype(f"u{itemsize}")
+    for plane in reversed(lower):
+        words <<= 8
+        words |= plane
+    return words.reshape(shape)

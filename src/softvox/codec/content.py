@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from math import inf, prod
 
 import numpy as np
@@ -34,19 +34,19 @@ class Content:
     def size(self) -> int:
         return len(self.before) + self.array.nbytes + len(self.after)
 
+    @cached_property
+    def digest(self) -> bytes:
+        found = hashlib.sha256()
+        for part in self.parts():
+            found.update(part)
+        return found.digest()
+
 
 @dataclass(frozen=True)
 class Compressed:
     data: bytes
     max_error: float
     loss: Loss | None  # None if nothing was changed
-
-
-def content_digest(content: Content) -> bytes:
-    digest = hashlib.sha256()
-    for part in content.parts():
-        digest.update(part)
-    return digest.digest()
 
 
 def _word_type(dtype: np.dtype) -> np.dtype:
@@ -109,7 +109,7 @@ def _decode(method: Method, kind: Kind, reader: Reader, version: int = container
 def decode_content(data: bytes) -> Content:
     header, reader = container.unseal(data)
     content = _decode(header.method, header.kind, reader, header.version)
-    if content_digest(content) != header.digest:
+    if content.digest != header.digest:
         raise damaged("what it decodes to fails its checksum")
     return replace(content, max_error=header.max_error)
 
@@ -158,7 +158,7 @@ def encode_predictive(content: Content, max_error: float) -> Compressed:
         raise _failed_check("a value is out of bounds")
     loss = loss if loss and loss.largest_error else None
     bound = content.max_error + (max_error if loss else 0)
-    data = container.seal(Header(Method.PREDICTIVE, content.kind, bound, content_digest(stored)), payload)
+    data = container.seal(Header(Method.PREDICTIVE, content.kind, bound, stored.digest), payload)
     try:
         decode_content(data)  # which compares with the digest of the input
     except InputError as error:
@@ -170,7 +170,7 @@ def encode_blocks(content: Content, network: np.ndarray) -> Compressed:
     values = as_grid(content.array, content.array.dtype)
     payload = _layout(content, values.shape) + blocks.encode(values, network)
     decoded = _decode(Method.BLOCKS, content.kind, Reader(payload))
-    data = container.seal(Header(Method.BLOCKS, content.kind, inf, content_digest(decoded)), payload)
+    data = container.seal(Header(Method.BLOCKS, content.kind, inf, decoded.digest), payload)
     return Compressed(data, inf, measure_loss(content.array, decoded.array))
 
 
@@ -184,7 +184,8 @@ def encode_content(
         raise InputError(
             "expected at least one pixel for the block mode, got an empty array", parameter="block_ratio"
         )
-    content = replace(content, array=np.asarray(content.array, order="F"))
+    if not content.array.flags.f_contiguous:
+        content = replace(content, array=np.asfortranarray(content.array))
     # The products are too small for BLAS's threads, whose number could also change their last bits.
     with threadpool_limits(1, "blas"):
         if block_ratio is None:

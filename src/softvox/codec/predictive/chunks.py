@@ -14,6 +14,7 @@ DEPTH, HISTORY = 3, 16  # the earlier slices, and volumes, that a chosen tap may
 _FARTHEST = np.array([[0, -DEPTH], [-HISTORY, -1]])
 _WANTED_CANVAS_CELLS = 1 << 23
 _WORTH_TWO_THREADS = 1 << 19
+_FLAT_COST = 0.15  # of a voxel in the background, beside one that the network codes
 # A cut between slices costs least, since a chunk's first slice has a predictor of its own.
 _EASE_OF_CUT = (2, 8, 1, 1)
 
@@ -27,13 +28,25 @@ def _is_too_large(shape: tuple[int, ...]) -> bool:
     )
 
 
-def choose_chunk_shape(grid: tuple[int, ...]) -> tuple[int, ...]:
-    """Depends on the grid alone, so that every thread count writes the same file."""
+def choose_chunk_shape(words: np.ndarray) -> tuple[int, ...]:
+    """Depends on the words alone, so that every thread count writes the same file."""
+    grid = words.shape
     shape = [max(length, 1) for length in grid]
     while _is_too_large(tuple(shape)) or prod(shape) == prod(grid) > _WORTH_TWO_THREADS:
         axis = max(range(4), key=lambda axis: (shape[axis] - 1) * _EASE_OF_CUT[axis])
         shape[axis] = (shape[axis] + 1) // 2
+    if count_boxes(grid, tuple(shape)) == 2 and shape[1] < grid[1]:
+        even = (shape[0], _slices_of_half_the_work(words), *shape[2:])
+        if abs(even[1] - shape[1]) > shape[1] / 10 and not _is_too_large(even):
+            return even
     return tuple(shape)
+
+
+def _slices_of_half_the_work(words: np.ndarray) -> int:
+    """A brain can lie mostly in one half of its grid, which would leave a second thread idle."""
+    rows = words[::4, :, ::4]
+    work = np.cumsum((rows[..., 1:] != rows[..., :-1]).sum(axis=(0, 2, 3)) + _FLAT_COST * rows[:, 0].size)
+    return int(np.searchsorted(work, work[-1] / 2)) + 1
 
 
 def count_boxes(grid: tuple[int, ...], chunk_shape: tuple[int, ...]) -> int:

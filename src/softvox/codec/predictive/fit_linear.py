@@ -20,10 +20,11 @@ from softvox.threads import thread_map
 
 _SELECTION_SAMPLES = 20_000
 _SAMPLES_PER_PREDICTOR = 30_000
-_MOST_SAMPLES = 300_000
+_MOST_SAMPLES = 150_000
 _VOXELS_PER_PREDICTOR = 20_000  # fewer would not pay for its weights
 _MOST_VOLUMES_APART = 64
 _REWEIGHINGS = 2
+_SUMMED_ROWS = 1024  # in single precision; so few stay in cache, too
 _OUTLIER = 4  # times the median error
 _CLIFF = 2.7  # times the step from a voxel to its other neighbors
 
@@ -79,9 +80,11 @@ def _draw(chunk: Chunk, background: int, per_slice: np.ndarray) -> np.ndarray:
 
 
 def _weighed_moments(table: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    weighed = (table / spread[:, None]).astype(np.float64)
-    moments = weighed.T @ weighed
-    return moments + np.diag(1e-9 * moments.diagonal() + 1e-6 * moments[-1, -1] + 0.1)  # never singular
+    moments = np.zeros((table.shape[1],) * 2)
+    for start in range(0, len(table), _SUMMED_ROWS):
+        weighed = table[start : start + _SUMMED_ROWS] * (1 / spread[start : start + _SUMMED_ROWS, None])
+        moments += weighed.T @ weighed
+    return moments + np.diag(1e-6 * moments.diagonal() + 1e-6 * moments[-1, -1] + 0.1)  # never singular
 
 
 def _solve(moments: np.ndarray) -> np.ndarray:
@@ -98,7 +101,7 @@ def _moments(table: np.ndarray) -> np.ndarray:
     A voxel costs the logarithm of its error, so rough places count for less, and then those that the fit
     misses by far, as it does at a mask's edge.
     """
-    roughness = np.abs(table[:, :NEAR]).mean(axis=1) + np.abs(table[:, -1]) / NEAR + 1
+    roughness = (np.abs(table[:, :NEAR]) @ np.ones(NEAR, np.float32) + np.abs(table[:, -1])) / NEAR + 1
     moments = _weighed_moments(table, roughness)
     for _ in range(_REWEIGHINGS if len(table) else 0):
         errors = _errors(table, moments)

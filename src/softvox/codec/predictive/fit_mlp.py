@@ -15,17 +15,17 @@ from softvox.codec.predictive.odds import SHARPNESS_REACH, UNIT
 from softvox.codec.predictive.samples import Samples
 
 _BATCH = 1024
-_MOST_STEPS = 600
+_MOST_STEPS = 450
 _FEWEST_STEPS = 60
 WANTED_SAMPLES = 400_000
-_RATE = 0.02
-_MOMENTUM = 0.9
+_RATE = 0.035
+_MOMENTUM = 0.85
 _WHITENING = 0.4  # 0.5 would be full whitening, which trains worse
 _CHECK_SAMPLES = 8192
 _VOXELS_PER_UNIT = 8000  # a unit's weights must pay for their own bytes
 _UNITS = 48, 16  # in each layer, at most; more would cost more time than they save bytes
 _UNIT = UNIT * log(2)  # an output of 1.0, in the exponent
-_SHIFTS = range(13, 2, -1)
+_SHIFTS = range(11, 2, -1)
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
@@ -43,11 +43,11 @@ class _Targets:
         self.is_background = rank == context.background
 
     def _edges(self, outputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        sharpness = _UNIT * np.exp(_UNIT * outputs[:, 2].clip(-SHARPNESS_REACH, SHARPNESS_REACH))
-        middle, half = (self.offset - outputs[:, 1]) * sharpness, self.bin_width * sharpness / 2
+        sharpness = _UNIT * np.exp(_UNIT * outputs[2].clip(-SHARPNESS_REACH, SHARPNESS_REACH))
+        middle, half = (self.offset - outputs[1]) * sharpness, self.bin_width * sharpness / 2
         lower, upper = middle - half, middle + half
         below, above = _sigmoid(lower) * self.has_lower, _sigmoid(-upper) * self.has_upper
-        return sharpness, lower, upper, below, above, _sigmoid(_UNIT * outputs[:, 0])
+        return sharpness, lower, upper, below, above, _sigmoid(_UNIT * outputs[0])
 
     def bits(self, outputs: np.ndarray) -> float:
         """The mean cost of a voxel."""
@@ -63,16 +63,16 @@ class _Targets:
         widening = (self.has_lower & self.has_upper) * width / np.expm1(width)
         by_center = (blame * (above - below) * sharpness).clip(-4, 4)
         by_sharpness = (blame * (below * lower - above * upper - widening)).clip(-8, 8)
-        return np.stack([spike - 1 + blame, by_center, by_sharpness], axis=1)
+        return np.stack([spike - 1 + blame, by_center, by_sharpness])
 
 
 def _activations(layers: list[np.ndarray], inputs: np.ndarray) -> list[np.ndarray]:
-    """The inputs, each hidden layer, and the outputs. A layer's last row is its biases."""
+    """The inputs, hidden layers and outputs. Samples are columns, and a layer's last row is its biases."""
     values = [inputs]
     for layer in layers:
-        sums = values[-1] @ layer[:-1]
-        sums += layer[-1]
-        values.append(sums if layer is layers[-1] else np.maximum(sums, 0, out=sums))
+        sums = layer[:-1].T @ values[-1]
+        sums += layer[-1, :, None]
+        values.append(sums if layer is layers[-1] else sums.clip(0, np.inf, out=sums))
     return values
 
 
@@ -113,13 +113,13 @@ def _train(samples: Samples, context: Context, widths: tuple[int, ...], steps: i
     for step in range(steps):
         start = step * batch % (len(samples.rows) - batch + 1)
         rows = samples.rows[start : start + batch]
-        values = _activations(on_raw_inputs(), samples.inputs.take(rows, 0).astype(np.float32))
+        values = _activations(on_raw_inputs(), samples.inputs.take(rows, 0).astype(np.float32).T)
         back = _Targets(samples.facts.take(rows, 0), context).gradient(values[-1]) / batch
         rate = _RATE * min((step + 1) / 20, 1 - step / steps)
         for depth in reversed(range(len(layers))):
-            gradient = np.vstack([values[depth].T @ back, ones @ back])
+            gradient = np.concatenate([values[depth] @ back.T, [back @ ones]])
             if depth:
-                back = back @ layers[depth][:-1].T
+                back = layers[depth][:-1] @ back
                 back *= values[depth] > 0
             else:
                 gradient[:-1] = whitening @ (gradient[:-1] / ONE - np.outer(center, gradient[-1]))
@@ -144,18 +144,18 @@ def _rounded(layer: np.ndarray, shift: int, means: np.ndarray) -> np.ndarray:
     return np.vstack([weights, biases]).clip(-32767, 32767).astype(np.int16)
 
 
-def fit_network(samples: Samples, context: Context, voxels: float) -> list[Layer]:
-    """Train for a scan in which the network will code `voxels` voxels."""
+def fit_network(samples: Samples, context: Context, voxels: float, effort: float) -> list[Layer]:
+    """Train for a scan in which the network will code `voxels` voxels, for a share `effort` of the steps."""
     units = int(np.clip(voxels / _VOXELS_PER_UNIT, 4, _UNITS[0]))
     widths = (INPUTS, units, min(max(units // 2, 4), _UNITS[1]), OUTPUTS)
-    layers = _train(samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, _MOST_STEPS)))
+    layers = _train(samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, effort * _MOST_STEPS)))
 
     # Each layer gets the precision at which its own bytes and the voxels' are fewest together.
     rows = samples.rows[:_CHECK_SAMPLES]
     targets = _Targets(samples.facts[rows], context)
-    values, stored = samples.inputs[rows].astype(np.float32) / ONE, []
+    values, stored = samples.inputs[rows].T.astype(np.float32) / ONE, []
     for depth, layer in enumerate(layers):
-        means, best = values.mean(axis=0), None
+        means, best = values.mean(axis=1), None
         for shift in _SHIFTS:
             weights = _rounded(layer, shift, means)
             trial = _activations([weights.astype(np.float32) / (1 << shift), *layers[depth + 1 :]], values)

@@ -7,6 +7,7 @@ import numpy as np
 from isal import isal_zlib
 
 from softvox.codec.container import Reader, blob, damaged, numbers, planes, unpack_planes
+from softvox.codec.levels import Levels
 from softvox.codec.predictive import chunks
 from softvox.codec.predictive.chunks import Box
 from softvox.codec.predictive.context import canvas_cells
@@ -30,6 +31,14 @@ def _deflated(words: np.ndarray) -> bytes:
     return min(numbers(Coding.WORDS) + planes(as_bytes), numbers(Coding.PLANES) + planes(words), key=len)
 
 
+def _low_planes(words: np.ndarray, is_background: np.ndarray, levels: Levels) -> bytes:
+    """The background's low bits come last, or deflate would pay for its outline in every plane."""
+    foreground = words[~is_background]
+    lows = levels.lows(np.concatenate([foreground, words[is_background]]))
+    quick = planes(lows, is_noise=True)
+    return quick if 8 * len(quick) > 0.9 * levels.low_bits * len(foreground) > 0 else planes(lows)
+
+
 def _encode_chunk(words: np.ndarray, box: Box, model: Model) -> tuple[bytes, int]:
     """The chunk's bytes, and about how many it would take without the model."""
     words, levels = np.ascontiguousarray(words[box]), model.levels
@@ -38,9 +47,7 @@ def _encode_chunk(words: np.ndarray, box: Box, model: Model) -> tuple[bytes, int
         encode_ranks(ranks, model.choices[box[:2]], model.context, model.layers)
     )
     if levels.low_bits:
-        # The background's low bits come last, or deflate would pay for its outline in every plane.
-        lows, is_background = levels.lows(words), ranks == model.context.background
-        coded += planes(np.concatenate([lows[~is_background], lows[is_background]]))
+        coded += _low_planes(words, ranks == model.context.background, levels)
     # zlib is slow on what it cannot shrink, so a quick compressor says first whether it stands a chance.
     estimate = len(isal_zlib.compress(words.data, 1))
     if estimate > len(coded) * (8 if estimate < words.nbytes / 30 else 1.2):
@@ -51,7 +58,7 @@ def _encode_chunk(words: np.ndarray, box: Box, model: Model) -> tuple[bytes, int
 
 def encode(words: np.ndarray, kind: str) -> bytes:
     """`words` is a (t, z, y, x) grid of the bits of values whose NumPy kind is `kind`."""
-    chunk_shape = chunks.choose_chunk_shape(words.shape)
+    chunk_shape = chunks.choose_chunk_shape(words)
     boxes = chunks.boxes(words.shape, chunk_shape)
     model = fit_model(words, kind, boxes) if words.size >= _FEWEST_MODELLED_WORDS else None
     if model:
@@ -82,7 +89,8 @@ def _decode_modelled(box: Box, blobs: list[memoryview], model: Model, version: i
         is_background = ranks == model.context.background
         foreground = words.size - np.count_nonzero(is_background)
         words[~is_background] |= lows[:foreground]
-        words[is_background] |= lows[foreground:]
+        if lows[foreground:].any():
+            words[is_background] |= lows[foreground:]
     return words
 
 

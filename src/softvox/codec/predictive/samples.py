@@ -1,6 +1,5 @@
 """Drawing training samples from chunks, through the same code that the coder runs."""
 
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from softvox.codec.predictive.context import (
     place_taps,
     ranks_of,
 )
-from softvox.codec.predictive.rank_coder import new_tray, sample_ranks
+from softvox.codec.predictive.rank_coder import Tray, new_tray, sample_ranks
 from softvox.jit import kernel
 from softvox.threads import thread_map
 
@@ -24,7 +23,7 @@ _GAPS = 4096
 class Samples(NamedTuple):
     inputs: np.ndarray  # int16 (n, INPUTS)
     facts: np.ndarray  # int32 (n, 3): rank, linear prediction, scale
-    rows: np.ndarray  # all of them, in random order
+    rows: np.ndarray  # those that are filled, in random order
 
 
 @kernel()
@@ -52,11 +51,14 @@ def network_samples(chunks: list[Chunk], context: Context, every: int, most: int
     """About one in `every` of the voxels that the network codes, and at most `most`."""
     gaps = np.random.default_rng(0).integers(2 * every - 1, size=_GAPS)
 
-    def fill(chunk: Chunk) -> tuple[np.ndarray, np.ndarray]:
-        # With room for the most that it could give. Rows never written cost no memory.
-        tray = new_tray(min(prod(chunk.shape), most // len(chunks)), gaps)
-        sample_ranks(np.ascontiguousarray(ranks_of(chunk)), chunk.choices, context, tray)
-        return tray.inputs[: tray.counts[0]].view(np.int16), tray.facts[: tray.counts[0]]
+    room = most // len(chunks)
+    whole = new_tray(room * len(chunks), gaps)  # rows never written cost no memory
 
-    inputs, facts = map(np.concatenate, zip(*thread_map(fill, chunks), strict=True))
-    return Samples(inputs, facts, np.random.default_rng(0).permutation(len(facts)))
+    def fill(number: int) -> np.ndarray:
+        chunk, own = chunks[number], slice(number * room, (number + 1) * room)
+        tray = Tray(whole.inputs[own], whole.facts[own], gaps, whole.counts.copy())
+        sample_ranks(np.ascontiguousarray(ranks_of(chunk)), chunk.choices, context, tray)
+        return own.start + np.arange(tray.counts[0])
+
+    rows = np.concatenate(thread_map(fill, range(len(chunks))))
+    return Samples(whole.inputs.view(np.int16), whole.facts, np.random.default_rng(0).permutation(rows))

@@ -59,9 +59,10 @@ def fit_model(words: np.ndarray, kind: str, boxes: list[Box]) -> Model | None:
         chunk.choices[:] = choices[box[:2]]
     context = fit_context(list(chunks), counts, int(choices.max()) + 1)
 
-    every = max(round(foreground / WANTED_SAMPLES), 1)
+    effort = 1 / 3 if levels.low_bits else 1  # low bits are then most of the file, and no network helps them
+    every = max(round(foreground / WANTED_SAMPLES / effort), 1)
     samples = network_samples(list(chunks), context, every, most=4 * WANTED_SAMPLES)
-    layers = fit_network(samples, context, len(samples.rows) * every * scale_up)
+    layers = fit_network(samples, context, len(samples.rows) * every * scale_up, effort)
     return Model(levels, context, layers, choices)
 
 
