@@ -43,7 +43,11 @@ def _of_measured(entry: Entry) -> dict[str, object]:
 
 def _of_change(change: ChangeEntry) -> dict[str, object]:
     is_done, found = change.record.status == "done", change.record.measurements
-    return {"pairs": True, "changes": is_done and "brain" in found.changes, "new_lesions": is_done and found.lesions}
+    return {
+        "pairs": True,
+        "changes": is_done and "brain" in found.changes,
+        "new_lesions": is_done and found.lesions,
+    }
 
 
 def count_methods(entries: Sequence[Entry], changes: Sequence[ChangeEntry], norms: StudyNorms) -> Methods:

@@ -22,9 +22,7 @@ from softvox.threads import thread_map
 _FIRST_STEP = 0.2  # δ_u
 _PAPER_LAST_STEP = 1e-4  # Δ
 _LAST_STEP = 1e-7
-_STIFFNESS = 3.0  # each correction of a multiplier leaves about 1 / (1 + this) of its error
 _MAX_SWEEPS = 1000
-_MAX_CORRECTIONS = 100
 _BLOCK = 4096
 
 
@@ -72,7 +70,7 @@ def network_memberships(X: np.ndarray, centers: np.ndarray, m: float) -> np.ndar
     """The (n, k) memberships at which layer 2 settles, with its multipliers, for fixed centers."""
     u = np.full((len(centers), len(X)), 1 / len(centers))
     _membership_layer(Points(X, around=centers).squared_distances(centers).T, u, m, None)
-    return (u / u.sum(axis=0)).T.astype(X.dtype, copy=False)
+    return u.T.astype(X.dtype, copy=False)
 
 
 @kernel()
@@ -96,7 +94,7 @@ def _membership_layer(distances: np.ndarray, u: np.ndarray, m: float, penalty: f
     """Settle layer 2 in place, from the memberships it holds. Returns the largest move."""
 
     def settle(first: int) -> float:
-        work = np.empty((5, len(u), VECTOR_BYTES // 8))
+        work = np.empty((4, len(u), VECTOR_BYTES // 8))
         return _settle_block(distances, u, first, min(first + _BLOCK, u.shape[1]), m, penalty or 0.0, work)
 
     return max(thread_map(settle, range(0, u.shape[1], _BLOCK)))
@@ -113,9 +111,9 @@ def _settle_block(
                 point = min(first + p, stop - 1)
                 d[c, p], u[c, p] = distances[c, point], state[c, point]
         if penalty:
-            _relax(work, m, splat(d, 0), splat(d, 2 * penalty), splat(d, _FIRST_STEP), True)
+            _relax(work, m, 0.0, penalty)
         else:
-            _relax_with_multipliers(work, m)
+            _relax_with_multiplier(work, m)
         for c in range(len(d)):
             for p in range(min(lanes(d), stop - first)):
                 moved = max(moved, abs(u[c, p] - state[c, first + p]))
@@ -124,55 +122,47 @@ def _settle_block(
 
 
 @stage
-def _relax_with_multipliers(work: Any, m: float) -> None:
-    """An augmented Lagrangian for each point's Σu = 1. In units of its nearest d², it is never stiff."""
-    d, u, start, k = work[0], work[1], work[4], work.shape[1]
-    nearest, held = load(d, 0, 0), load(u, 0, 0)
-    for c in range(1, k):
-        held, nearest = where_less(load(d, c, 0), nearest, load(u, c, 0), held), min(nearest, load(d, c, 0))
-    for c in range(k):
+def _relax_with_multiplier(work: Any, m: float) -> None:
+    """A Lagrange multiplier for each point's Σu = 1, which leaves its neurons independent of each other.
+
+    They settle under the one that holds the nearest at 1. Any other would scale them all alike, so the
+    correction that brings their sum to 1 needs no second settling.
+    """
+    d, u = work[0], work[1]
+    nearest, held = load(d, 0, 0), splat(d, 0)
+    for c in range(1, len(d)):
+        nearest = min(nearest, load(d, c, 0))
+    for c in range(len(d)):
         store(d, c, 0, min((load(d, c, 0) + 1e-300) / (nearest + 1e-300), 1e300))
-    multiplier = m * max(held, 1 / k) ** (m - 1)  # what would hold the nearest neuron where it is
-    step = splat(d, _FIRST_STEP)
-    for _ in range(_MAX_CORRECTIONS):
-        for c in range(k):
-            store(start, c, 0, load(u, c, 0))
-        stiffness = _STIFFNESS * (m - 1) * multiplier
-        excess = _relax(work, m, multiplier, stiffness, step, False)
-        multiplier = max(multiplier - stiffness * excess, multiplier * 0.1)
-        unrest = abs(excess)
-        for c in range(k):
-            unrest = max(unrest, abs(load(u, c, 0) - load(start, c, 0)))
-        # A point that has settled gets no further step, so its result does not depend on its neighbors.
-        step = where_less(min(unrest, step), 4 * k**0.5 * _LAST_STEP, 0, min(unrest, _FIRST_STEP))
-        if total(step) == 0:
-            break
+    _relax(work, m, m, 0.0)
+    for c in range(len(d)):
+        held += load(u, c, 0)
+    for c in range(len(d)):
+        store(u, c, 0, load(u, c, 0) / held)
 
 
 @stage
-def _relax(work: Any, m: float, multiplier: Any, stiffness: Any, first_step: Any, as_in_paper: bool) -> Any:
-    """Layer 2: net = −m·d²·u^(m−1) − 2λ(Σu − 1) + multiplier, where `stiffness` is 2λ. Returns Σu − 1.
+def _relax(work: Any, m: float, multiplier: float, penalty: float) -> None:
+    """Layer 2: net = −m·d²·u^(m−1) − 2λ(Σu − 1) + multiplier, where λ is the `penalty`.
 
-    The paper's neurons all step at once, until the last has settled. Ours take turns, which keeps them from
-    swinging together, and each stops by itself.
+    Under a penalty all neurons step until the last has settled, as in the paper. Else each stops by itself.
     """
-    last_step = _PAPER_LAST_STEP if as_in_paper else _LAST_STEP
+    last_step = _PAPER_LAST_STEP if penalty else _LAST_STEP
     d, u, steps, signs = work[0], work[1], work[2], work[3]
     excess = splat(d, -1)
     for c in range(len(d)):
         excess += load(u, c, 0)
-        store(steps, c, 0, first_step)
+        store(steps, c, 0, splat(d, _FIRST_STEP))
         store(signs, c, 0, splat(d, 0))
     for _ in range(_MAX_SWEEPS):
-        remaining, at_start = splat(d, 0), excess
+        remaining, drive = splat(d, 0), multiplier - 2 * penalty * excess
         for c in range(len(d)):
             before, step = load(u, c, 0), load(steps, c, 0)
             slope = before if m == 2 else max(before, 1e-300) ** (m - 1)
-            seen = at_start if as_in_paper else excess
-            sign = where_less(multiplier - stiffness * seen, m * load(d, c, 0) * slope, -1, 1)
+            sign = where_less(drive, m * load(d, c, 0) * slope, -1, 1)
             step = where_less(sign * load(signs, c, 0), 0, step * 0.5, step)
             unsettled = where_less(step, last_step, 0, step)
-            step = step if as_in_paper else unsettled
+            step = step if penalty else unsettled
             after = min(max(before + sign * step, 0), 1)
             excess += after - before
             remaining += unsettled
@@ -182,4 +172,3 @@ def _relax(work: Any, m: float, multiplier: Any, stiffness: Any, first_step: Any
             store(signs, c, 0, where_less(abs(after - before), step * 0.5, 0 - sign, sign))
         if total(remaining) == 0:
             break
-    return excess

@@ -148,7 +148,9 @@ def fit_network(samples: Samples, context: Context, voxels: float, effort: float
     """Train for a scan in which the network will code `voxels` voxels, for a share `effort` of the steps."""
     units = int(np.clip(voxels / _VOXELS_PER_UNIT, 4, _UNITS[0]))
     widths = (INPUTS, units, min(max(units // 2, 4), _UNITS[1]), OUTPUTS)
-    layers = _train(samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, effort * _MOST_STEPS)))
+    layers = _train(
+        samples, context, widths, int(np.clip(voxels / _BATCH, _FEWEST_STEPS, effort * _MOST_STEPS))
+    )
 
     # Each layer gets the precision at which its own bytes and the voxels' are fewest together.
     rows = samples.rows[:_CHECK_SAMPLES]
