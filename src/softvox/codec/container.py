@@ -154,7 +154,7 @@ def unpack_planes(deflated: memoryview, shape: tuple[int, ...], itemsize: int) -
         raise damaged("it claims more data than it holds")
     try:
         data = inflater.decompress(deflated, size + 1)
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]
         raise damaged("a field does not inflate") from None
     if len(data) != size or not inflater.eof or inflater.unused_data:
         raise damaged("a field has the wrong size")
