@@ -1,75 +1,116 @@
-"""Errors of `measure_change`: between repeat scans, and on synthetic visits with a known loss.
+"""Errors of `measure_change`: between repeat scans, and between synthetic visits with a known loss.
 
-    python benchmarks/change/accuracy.py DATA [SCAN ...]
+    python benchmarks/change/accuracy.py DATA [SCAN ...] [--pairs 16] [--seed 0]
 
-Each SCAN is a path within DATA. By default they are two heads and two stripped brains that no constant was
-chosen on.
+Each SCAN is a path within DATA. By default they are five heads and two stripped brains that no constant was
+chosen on. Both visits of a pair have their own noise, blur, bias, contrast, scale, distortion and posture.
 """
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
-import nibabel as nib
 import numpy as np
-from scipy import ndimage
-from visits import atrophy, revisit, shrinking, thinning, volume_change
+from visits import LOSSES, Person, Scanner
 
 import softvox
+from softvox.api.change import change_between
 from softvox.change.shift import REGIONS
 from softvox.io.scans import read_scan
 
 SCANS = (
     "scans/head-t1-forrest.nii.gz",
     "scans/philips-t1-dicom.zip",
+    "cortex/aomic-2/t1.nii.gz",
+    "elderly/03/t1.nii.gz",
+    "elderly/11/t1.nii.gz",
     "tissue/oasis-1000/t1.nii.gz",
     "tissue/oasis-1122/t1.nii.gz",
 )
-LOSSES = ((thinning, 0.5), (thinning, 1), (thinning, 3), (shrinking, 0.5), (shrinking, 1), (shrinking, 3))
+STRUCTURES = ("brain", *REGIONS)
+SHARING = 2  # later visits of each earlier one: one with no loss, and one with
 
 
-def show(name, earlier, later, truth):
-    """Returns each structure's error, over its stated uncertainty."""
-    result = softvox.measure_change(earlier, later, keep_failed=True)
-    rows = list(zip(result.percent.values(), result.uncertainty.values(), truth, strict=True))
-    cells = (f"{found:+7.3f} ± {uncertainty:.2f} (true {true:+6.2f})" for found, uncertainty, true in rows)
-    print(f"{name:26}", *cells, result.verdict, flush=True)
-    return [abs(found - true) / uncertainty for found, uncertainty, true in rows]
+class Pair(NamedTuple):
+    group: str
+    verdict: str
+    truth: np.ndarray  # these three are of each structure
+    errors: np.ndarray
+    uncertainties: np.ndarray
+    unlike: Scanner  # later less earlier
 
 
-def made_up(path, rng):
-    scan = read_scan(path).scan
-    image = nib.Nifti1Image(scan.data.astype(np.float32), scan.affine)
-    first = softvox.segment_tissue(image)
-    is_stripped, tissue = not first.tissues.subject.has_skull, np.isin(first.labels, (1, 2))
-    inside = ndimage.binary_dilation(first.mask, iterations=4) if is_stripped else first.mask
-    structures = [tissue, *(np.isin(first.regions, numbers) for numbers in REGIONS.values())]
+def show(name, result, truth):
+    found, uncertainties = (
+        np.array([each[name] for name in STRUCTURES]) for each in (result.percent, result.uncertainty)
+    )
+    cells = (
+        f"{a:+7.3f} ± {b:.2f} (true {c:+6.2f})" for a, b, c in zip(found, uncertainties, truth, strict=True)
+    )
+    print(f"{name:22}", *cells, result.verdict, *(reason[:40] for reason in result.reasons), flush=True)
+    return found - truth, uncertainties
+
+
+def segmented(image, scanner):
+    file = read_scan(image)
+    return softvox.segment_tissue(file, keep_failed=True), file.scan, scanner
+
+
+def pairs_of(path, count, rng):
+    person = Person(path, rng)
+    group = f"{'heads' if person.has_skull else 'stripped'}, {person.spacing.max():.0f} mm"
     print(path)
-    yield show("moved", image, revisit(image, rng, is_stripped=is_stripped), (0, 0, 0))
-    if not is_stripped:
-        yield show(
-            "voxels 1% off", image, revisit(image, rng, is_stripped=False, order=1, scale=1.01), (0, 0, 0)
-        )
-    for number, (kind, percent) in enumerate(LOSSES):
-        moves = atrophy(kind, image, tissue, inside, percent, rng)
-        later = revisit(image, rng, moves, is_stripped=is_stripped, order=(1, 3)[number % 2])
-        truth = np.array([volume_change(structure, moves) for structure in structures])
-        yield show(f"{kind.__name__} {percent}%", image, later, truth)
-    show("the last, swapped", later, image, -truth)
+    for number in range(count):
+        if number % SHARING == 0:
+            earlier, kind, percent = segmented(*person.visit(rng)), "none", 0.0
+        else:
+            kind, percent = list(LOSSES)[number // SHARING % len(LOSSES)], rng.uniform(0.25, 2)
+        results, scans, scanners = zip(earlier, segmented(*person.visit(rng, kind, percent)), strict=True)
+        result, truth = change_between(results, scans), person.truth(kind, percent)
+        unlike = Scanner(*np.subtract(*scanners[::-1]))
+        print("".join(f"{each:+6.2f}" for each in unlike), end="  ")
+        yield Pair(group, result.verdict, truth, *show(kind, result, truth), unlike)
+
+
+def summarize(name, pairs):
+    """A bias is the brain's mean error. A difference that goes either way would hide one, so it is signed."""
+    if not (passed := [pair for pair in pairs if pair.verdict == "pass"]):
+        return
+    errors, uncertainties, unlike = (
+        np.array([getattr(pair, part) for pair in passed]) for part in Pair._fields[3:]
+    )
+    print(f"{name}: {len(passed)} of {len(pairs)} pass")
+    print("  within the uncertainty:", *np.sum(np.abs(errors) < uncertainties, axis=0))
+    print("  nine errors of ten are under:", *np.quantile(np.abs(errors), 0.9, axis=0).round(2))
+    print("  median uncertainty:", *np.median(uncertainties, axis=0).round(2))
+    for label, signs in {"later": 1, **dict(zip(Scanner._fields, np.sign(unlike.T), strict=True))}.items():
+        signed = errors[:, 0] * signs
+        print(f"  bias, by {label}: {signed.mean():+.3f} ± {signed.std() / np.sqrt(len(signed)):.3f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("scans", nargs="*", default=SCANS)
+    parser.add_argument("--pairs", type=int, default=16, help="of each scan")
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    print(f"{'':26}", *(f"{name:28}" for name in ("brain", *REGIONS)))
-    for pair in ((1003, 1023), (1005, 1025)):
-        show(
-            f"repeat {pair}", *(arguments.data / f"tissue/oasis-{case}/t1.nii.gz" for case in pair), (0, 0, 0)
+    for cases in ((1003, 1023), (1005, 1025)):
+        paths = (arguments.data / f"tissue/oasis-{case}/t1.nii.gz" for case in cases)
+        show(f"repeat {cases}", softvox.measure_change(*paths, keep_failed=True), np.zeros(len(STRUCTURES)))
+    print("Each row: the differences in", *Scanner._fields, "; the loss;", *STRUCTURES)
+    pairs = [
+        pair
+        for number, name in enumerate(arguments.scans)
+        for pair in pairs_of(
+            arguments.data / name, arguments.pairs, np.random.default_rng([arguments.seed, number])
         )
-    rng = np.random.default_rng(1)
-    errors = np.array([row for name in arguments.scans for row in made_up(arguments.data / name, rng)])
-    print(f"of {len(errors)} synthetic visits, within the uncertainty:", *np.sum(errors < 1, axis=0))
+    ]
+    summarize("all", pairs)
+    for group in dict.fromkeys(pair.group for pair in pairs):
+        summarize(group, [pair for pair in pairs if pair.group == group])
+    summarize("no loss", [pair for pair in pairs if not pair.truth.any()])
+    summarize("a loss", [pair for pair in pairs if pair.truth.any()])
 
 
 if __name__ == "__main__":

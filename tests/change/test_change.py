@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from functools import cache
 
 import nibabel as nib
@@ -11,6 +12,9 @@ from scipy import ndimage
 from tumor_phantoms import motion, plaques
 
 import softvox
+from softvox.api.change import change_between
+from softvox.io.scans import read_scan
+from softvox.threads import thread_limit
 
 
 def later_visit(phantom, data=None, shrink=0.0, scale=1.0):
@@ -32,6 +36,16 @@ def head():
     return template_phantom(skull=True)
 
 
+@cache
+def segmented_head():
+    return softvox.segment_tissue(head().image())
+
+
+def since_the_head(later):
+    results = segmented_head(), softvox.segment_tissue(later)
+    return change_between(results, [read_scan(image).scan for image in (head().image(), later)])
+
+
 def assert_near_the_truth(result, percent):
     """The fixed tolerances are less than the phantom's loss, which the uncertainties at 2 mm are not."""
     for name, tolerance in {"brain": 0.4, "ventricles": 1.5, "hippocampus": 1.0}.items():
@@ -39,18 +53,45 @@ def assert_near_the_truth(result, percent):
 
 
 def test_a_head_has_not_changed_though_the_scanners_scale_has():
-    result = softvox.measure_change(head().image(), later_visit(head(), scale=1.01))
+    result = since_the_head(later_visit(head(), scale=1.01))
     assert result.verdict == "pass"
     assert result.quality["scale_difference_percent"] == pytest.approx(1, abs=0.05)
     assert result.uncertainty["brain"] < 0.4  # at 2 mm; a wrong scale would give 3
     assert_near_the_truth(result, 0)
     assert all(abs(percent) < result.uncertainty[name] for name, percent in result.percent.items())
     assert result.new_lesions is None
+    # The ventricles differ from day to day: real repeats' by 1.4 and 3.2%.
+    assert result.uncertainty["ventricles"] > 3.2
+
+
+def test_noise_is_no_atrophy():
+    real, imaginary = np.random.default_rng(2).normal(0, 60, (2, *head().data.shape))
+    result = since_the_head(head().image(np.hypot(head().data + real, imaginary)))
+    assert result.verdict == "pass" and result.comparison.overlay.difference.lean < -0.3
+    assert abs(result.percent["brain"]) < 0.2  # unmatched, it would be 0.9
+
+
+def test_distortion_is_taken_out_though_it_stretches_the_skull_more_than_the_brain():
+    voxels = np.indices(head().data.shape, np.float32)
+    offsets = voxels - np.reshape(ndimage.center_of_mass(head().mask), (3, 1, 1, 1))
+    places = voxels + 0.01 * offsets * np.sum(offsets**2, axis=0) / 50**2  # by 1 mm at 100 mm
+    result = since_the_head(head().image(ndimage.map_coordinates(head().data, places).clip(0)))
+    assert result.verdict == "pass" and result.quality["brain_if_grown_percent"] < -1.5
+    assert abs(result.percent["brain"]) < min(0.15, result.uncertainty["brain"])
+
+
+def test_a_grown_head_is_a_check_with_both_readings():
+    result = since_the_head(head().image(affine=np.diag([1.018] * 3 + [1]) @ head().affine))
+    assert result.verdict == "check"
+    assert result.quality["brain_if_grown_percent"] == pytest.approx(5.35, abs=0.05)
+    assert re.search(r"scanner.* by [+-]0\.0%; .*child.* by \+5\.[34]%", result.reasons[0])
 
 
 def test_a_loss_is_found_and_swapping_negates_it():
-    scans = head().image(), later_visit(head(), shrink=0.02)
-    forth, back = softvox.measure_change(*scans), softvox.measure_change(*scans[::-1], threads=1)
+    forth = since_the_head(later_visit(head(), shrink=0.02))
+    with thread_limit(1):
+        scans = [visit.scan for visit in forth.comparison.overlay.visits]
+        back = change_between([forth.later, forth.earlier], scans[::-1])
     assert_near_the_truth(forth, -2)
     assert forth.percent == pytest.approx(
         {name: -percent for name, percent in back.percent.items()}, abs=0.005
@@ -123,5 +164,6 @@ def test_real_repeats_agree_and_two_people_are_refused(shared_data):
     first, repeat, other = (shared_data / f"tissue/oasis-{case}/t1.nii.gz" for case in (1003, 1023, 1010))
     result = softvox.measure_change(first, repeat)
     assert result.verdict == "pass" and abs(result.percent["brain"]) < 0.3
+    assert all(abs(percent) < result.uncertainty[name] for name, percent in result.percent.items())
     with pytest.raises(softvox.InputError, match="different people"):
         softvox.measure_change(first, other, keep_failed=True)

@@ -64,7 +64,7 @@ def test_symmetric_registration_finds_a_known_affine_and_shares_it_out():
     scans = [Scan(data.astype(np.float32), affine) for affine in (grid, truth @ grid)]
     region = Scan(np.pad(np.ones((24, 24, 24), bool), 8), grid)
     starts = [Transform.identity("halfway", name) for name in ("one", "two")]
-    (one, two), _ = symmetric.refine(scans, starts, region, [symmetric.Stage(3.0, 5)])
+    one, two = symmetric.refine(scans, starts, region, [symmetric.Stage(3.0, 5)])
     found = two @ one.inverse()
     assert (found.source, found.target) == ("one", "two") and np.allclose(found.matrix, truth, atol=0.005)
     assert one.volume_ratio * two.volume_ratio == pytest.approx(1)

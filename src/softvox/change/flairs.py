@@ -129,7 +129,7 @@ def pair_flairs(overlay: Overlay) -> FlairPair:
     scans = [_flair(visit) for visit in visits]
     if visits[0].segmentation.flair:  # each lies on its own T1 to within about a millimeter
         inner = Scan(erode(overlay.inside[::2, ::2, ::2], 2), halfway.affine @ np.diag([2, 2, 2, 1]))
-        halfway = replace(halfway, to_scans=refine(scans, halfway.to_scans, inner, [Stage(1.2, 3)])[0])
+        halfway = replace(halfway, to_scans=refine(scans, halfway.to_scans, inner, [Stage(1.2, 3)]))
     images = halfway.read(scans)
     masks = halfway.read([Scan(scan.data != 0, scan.affine) for scan in scans])
     shared = (np.minimum(*masks) > 0.99) & overlay.seen

@@ -2,28 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from softvox.anatomy.layout import centered_grid
+from softvox.change.distortion import Distortion, fit_distortion
 from softvox.change.visit import Visit
 from softvox.errors import InputError
-from softvox.space.morphology import dilate
+from softvox.space.morphology import dilate, erode
 from softvox.space.resample import resample
 from softvox.space.scan import Scan, bounding_box
-from softvox.space.symmetric import Stage, refine
+from softvox.space.symmetric import Stage, follow_patches, refine
 from softvox.space.transform import Transform, nearest_rotation
-from softvox.space.warp import Warp
+from softvox.space.warp import CHANNELS, Warp
 
 HALFWAY, EARLIER, LATER = "halfway", "earlier", "later"  # frames
 # Of the scans' voxels, and no whole number, so that interpolation blurs every part of both alike.
 _VOXEL = 1.13
 _SURVEY_MM, _SURVEY_SHAPE = 2.3, (96, 112, 96)
-_BRAIN_STAGES, _SKULL_STAGES = (Stage(3.0, 5), Stage(1.2, 2)), (Stage(1.0, 4),)
-_SKULL_CELLS = 1.5, 6  # from the skull's inside: beyond what moves with the brain, and to about the skin
-_ABOVE_MM = -25  # from the brain's middle; below lie the eyes, jaw and neck
+_STAGES, _PATCH_BLUR_MM = (Stage(3.0, 5), Stage(1.2, 2)), 1.0
+_BRAIN_CELLS = 1.5  # within the skull's inside
+_SKULL_CELLS = 2.2  # of its shell, which ends short of the soft scalp
 _LEAST_SKULL = 0.4  # of that shell, seen in both scans
+_BEND_STEP = 6  # voxels
 LEAST_SHARED_ML = 50
 
 
@@ -40,9 +43,9 @@ class Halfway:
     """Its millimeters start at the brain's middle, and run along the template's axes."""
 
     to_scans: Sequence[Transform]  # to each scan's millimeters; they lay the two brains on each other
-    sizes: NDArray  # the true volume, at each visit, of a unit volume here
-    skull_ratio: float | None  # the skull's later volume over its earlier one, as the headers have it
-    skull_uncertainty: float  # of that ratio's logarithm
+    sizes: NDArray  # the true volume, at each visit, of a unit volume here, on average over the brain
+    skull_ratio: float | None  # how much larger the later header makes the brain, going by the skull
+    distortion: Distortion
     shape: tuple[int, ...]
     affine: NDArray
 
@@ -54,6 +57,24 @@ class Halfway:
     def later_affine(self) -> NDArray:
         """Places this grid on the later scan."""
         return self.to_scans[1].affine_in(LATER, self.affine)
+
+    @cached_property
+    def bends(self) -> Warp:
+        """What the distortion adds to the later scan's places. None of it is known without a skull."""
+        shape, affine = (
+            tuple(side // _BEND_STEP + 2 for side in self.shape),
+            self.affine @ np.diag([_BEND_STEP] * 3 + [1]),
+        )
+        moves = np.zeros((*shape, CHANNELS), np.float32)
+        if self.skull_ratio:
+            moves[..., :3] = self.distortion.moves(
+                np.moveaxis(np.indices(shape), 0, -1) * affine[0, 0] + affine[:3, 3]
+            )
+        return Warp(moves, affine, HALFWAY, HALFWAY)
+
+    def part(self, box: Sequence[slice]) -> "Halfway":
+        corner = centered_grid((1, 1, 1), 1, np.array([each.start for each in box]))
+        return replace(self, shape=tuple(each.stop - each.start for each in box), affine=self.affine @ corner)
 
     def at_true_sizes(self) -> "Halfway":
         """The same grid, on which a brain that has shrunk looks smaller."""
@@ -97,19 +118,23 @@ def find_halfway(visits: Sequence[Visit]) -> Halfway:
     both = Scan(np.logical_and(*insides()), survey)
     if np.count_nonzero(both.data) * both.voxel_ml < LEAST_SHARED_ML:
         raise NothingSharedError
-    to_scans, _ = refine([Scan(visit.image, visit.affine) for visit in visits], to_scans, both, _BRAIN_STAGES)
-    either, sizes, ratio, uncertainty = np.logical_or(*insides()), _volume_ratios(to_scans), None, 0.0
+    images = [Scan(visit.image, visit.affine) for visit in visits]
+    to_scans = refine(images, to_scans, both, _STAGES)
+    either, sizes, ratio = np.logical_or(*insides()), _volume_ratios(to_scans), None
+    regions = [Scan(erode(either, _BRAIN_CELLS), survey)]
     if all(visit.has_skull for visit in visits):
-        shell = dilate(either, _SKULL_CELLS[1]) & ~dilate(either, _SKULL_CELLS[0])
-        shell[..., : round(_SURVEY_SHAPE[2] / 2 + _ABOVE_MM / _SURVEY_MM)] = False
-        skulls, step = refine(
-            [visit.head() for visit in visits], to_scans, Scan(shell, survey), _SKULL_STAGES
-        )
-        if step.seen > _LEAST_SKULL:
-            scales = _volume_ratios(skulls)
-            sizes, ratio, uncertainty = sizes / scales, float(scales[1] / scales[0]), step.uncertainty
+        images = [visit.head() for visit in visits]
+        # Clear of the brain's edge, which larger voxels spread further.
+        clear = min(max(1, *(np.cbrt(1000 * visit.scan.voxel_ml) for visit in visits)), 3)
+        regions.append(Scan(dilate(either, clear + _SKULL_CELLS) & ~dilate(either, clear), survey))
+    (brain, _), *shell = follow_patches(images, to_scans, regions, _PATCH_BLUR_MM)
+    skull = next((patches for patches, seen in shell if seen > _LEAST_SKULL), None)
+    distortion = fit_distortion(brain, skull, regions[0].world_points(regions[0].data)[::37])
+    if skull:
+        ratio = float(sizes[1] / sizes[0] * np.exp(distortion.swelling))
+        sizes = np.exp(np.array([0.5, -0.5]) * distortion.swelling)
     voxel = _VOXEL * max(1.0, *(float(visit.scan.spacing.min()) for visit in visits))
     box = np.array([(part.start - 2, part.stop + 1) for part in bounding_box(either)])
     low, high = Scan(either, survey).to_world(box.T)
     shape = tuple(int(side) for side in (high - low) / voxel + 1)
-    return Halfway(to_scans, sizes, ratio, uncertainty, shape, centered_grid(shape, voxel, (low + high) / 2))
+    return Halfway(to_scans, sizes, ratio, distortion, shape, centered_grid(shape, voxel, (low + high) / 2))

@@ -16,8 +16,7 @@ from softvox.space.scan import Scan
 from softvox.space.warp import CHANNELS, Warp
 
 _LEVELS = (Level(2, 8, 1.5, 0.0), Level(1, 5, 2.0, 0.0))  # of every second voxel
-# In voxels. Noise misleads the registration, while smoothing hides narrow sulci from the measurement.
-_TO_REGISTER, _TO_MEASURE = 0.8, 0.3
+_SMOOTHING = 1.1  # voxels; only for the registration, since it would hide narrow sulci from the measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,26 +47,27 @@ def _lay(
     visits: Sequence[Visit], halfway: Halfway, warps: Sequence[Warp], shade: NDArray, inside: NDArray
 ) -> Overlay:
     seen = np.minimum(*_read(visits, halfway, warps, lambda visit: visit.usable)) > 0.99
-    core, smoothing = erode(seen & inside, 1), _TO_MEASURE if warps else _TO_REGISTER
+    core = erode(seen & inside, 1)
     if np.count_nonzero(core) * halfway.voxel**3 / 1000 < LEAST_SHARED_ML:
         raise NothingSharedError
-    support, weights = np.maximum(blur(seen, smoothing), 1e-3), seen / shade
-    earlier, later = (
-        blur(image * weights, smoothing) / support
-        for image in _read(visits, halfway, warps, lambda visit: visit.image)
-    )
-    brain = np.add(*_read(visits, halfway, warps, lambda visit: visit.is_tissue)) / 2
+    weights = seen / shade
+    earlier, later = (image * weights for image in _read(visits, halfway, warps, lambda visit: visit.image))
+    shares = _read(visits, halfway, warps, lambda visit: visit.is_tissue)
     mean, gray = (earlier + later) / 2, (visits[0].gray + visits[1].gray) / 2
-    difference = match(
-        mean, later - earlier, core, blur(brain * seen, smoothing) / support, gray, halfway.voxel
-    )
+    difference = match(mean, later - earlier, core, np.add(*shares) / 2 * seen, gray, halfway.voxel)
+    # An outline follows its scan's noise, and would then read that noise as a change.
+    brain = (0.5 - difference.lean) * shares[0] + (0.5 + difference.lean) * shares[1]
     return Overlay(visits, halfway, warps, shade, inside, seen, mean, brain, difference)
 
 
 def _register(rough: Overlay) -> tuple[Warp, Warp]:
+    inner = erode(rough.seen, 1)
     mean, left, weights = (
-        blur(image, 0.8)[::2, ::2, ::2] for image in (rough.mean, rough.difference.left, erode(rough.seen, 1))
+        blur(image * inner, _SMOOTHING)[::2, ::2, ::2] for image in (rough.mean, rough.difference.left, inner)
     )
+    # The edge of the data holds the flow still. That suits a cut face, but a stripped brain's must move.
+    if not all(visit.has_skull for visit in rough.visits):
+        mean, left = (image / np.maximum(weights, 1e-3) for image in (mean, left))
     images = np.zeros((2, *mean.shape, CHANNELS), np.float32)
     images[..., 0] = mean - left / 2, mean + left / 2
     return find_flow(

@@ -7,6 +7,7 @@ import numpy as np
 
 from softvox.change.compare import Comparison
 from softvox.change.halfway import HALFWAY, Halfway
+from softvox.change.shift import Change
 from softvox.change.visit import Visit
 from softvox.segment.quality.limits import Limit
 from softvox.segment.quality.verdict import Judgement, weigh
@@ -33,9 +34,23 @@ LIMITS = (
     ),
     Limit(
         "scale_difference_percent",
-        2,
+        1.2,
         inf,
-        "The skull's length differs by {:.1f}%, which was taken out. That would hide a child's growth.",
+        "The skull's length differs by {:.1f}%, and a scanner's scale cannot be told from a growing head. {}",
+    ),
+    Limit(
+        "distortion_mm",
+        0.4,
+        inf,
+        "The scanners' distortion differs by {:.1f} mm within the brain, and not all of it can be taken out. "
+        + "Use scans with the scanner's 3D distortion correction.",
+    ),
+    Limit(
+        "suspected_distortion_percent",
+        1,
+        inf,
+        "Distortion may account for {:.1f}% of the brain's volume: with no skull, it cannot be told from "
+        "widening ventricles. Give both scans with their skulls.",
     ),
     Limit(
         "shared_percent",
@@ -59,9 +74,26 @@ def _slice_turn(visits: Sequence[Visit], halfway: Halfway) -> float:
     )
 
 
+def _geometry(halfway: Halfway, brain: Change) -> dict[str, float]:
+    if not (ratio := halfway.skull_ratio):
+        return {"suspected_distortion_percent": 100 * abs(halfway.distortion.swelling)}
+    return {
+        "scale_difference_percent": 100 * abs(float(np.log(ratio))) / 3,
+        "distortion_mm": halfway.distortion.bend_mm,
+        "brain_if_grown_percent": brain._replace(later_ml=brain.later_ml * ratio).percent,
+    }
+
+
+def _both_readings(metrics: dict[str, float], brain: Change) -> str:
+    return (
+        f"If it is the scanner, as the figures assume, the brain changed by {brain.percent:+.1f}%; "
+        f"if the head's size changed, as a child's does, by {metrics.get('brain_if_grown_percent', 0):+.1f}%."
+    )
+
+
 def _metrics(comparison: Comparison) -> dict[str, float]:
     overlay, brain = comparison.overlay, comparison.changes["brain"]
-    visits, ratio = overlay.visits, overlay.halfway.skull_ratio
+    visits = overlay.visits
     sides = np.sort([visit.scan.spacing for visit in visits])
     left = blur(overlay.difference.left * overlay.seen, 1)[overlay.seen & (overlay.brain > 0.5)]
     whole = np.mean([visit.segmentation.whole_brain_ml for visit in visits])
@@ -72,13 +104,15 @@ def _metrics(comparison: Comparison) -> dict[str, float]:
         "contrast_difference_percent": 100 * abs(visits[1].gray - visits[0].gray),
         "unexplained_percent": 100 * float(np.mean(np.abs(left) > _UNEXPLAINED)),
         "shared_percent": min(50 * (brain.earlier_ml + brain.later_ml) / float(whole), 100),
-        **({"scale_difference_percent": 100 * abs(float(np.log(ratio))) / 3} if ratio else {}),
+        **_geometry(overlay.halfway, brain),
     }
 
 
 def judge_change(comparison: Comparison, own: Sequence[Judgement]) -> Judgement:
     """With the two scans' `own` verdicts."""
-    judgement = weigh(_metrics(comparison), LIMITS)
+    metrics = _metrics(comparison)
+    readings = _both_readings(metrics, comparison.changes["brain"])
+    judgement = weigh(metrics, LIMITS, places={"scale_difference_percent": readings})
     earlier, later = (visit.segmentation for visit in comparison.overlay.visits)
     if (contrasts := (earlier.fit.model.contrast.upper(), later.fit.model.contrast.upper()))[0] != contrasts[
         1

@@ -12,11 +12,12 @@ from softvox.anatomy.result import Anatomy
 from softvox.segment.brain.subject import Brain
 from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.tissues import Tissues, as_fraction
-from softvox.space.morphology import erode
+from softvox.space.morphology import dilate, erode
 from softvox.space.scan import Scan
 
 _DRAWN_FLUID, _DRAWN_GRAY = 0.25, 0.65  # a T1's levels
 _AROUND_MM = 20
+_BONE = 3  # voxels around the mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,11 @@ class Visit:
     @cached_property
     def usable(self) -> NDArray:
         """A stripped scan's outermost voxels show its mask more than its brain."""
-        usable = ((self.image > 0) | self.brain.mask) & (self.tissues.labels != EXCLUDED.number)
+        # Bone may be as dark as 0, and so is the padding beyond a cut.
+        near = (
+            self.brain.mask if self.brain.is_partial or not self.has_skull else dilate(self.brain.mask, _BONE)
+        )
+        usable = ((self.image > 0) | near) & (self.tissues.labels != EXCLUDED.number)
         return usable if self.has_skull else erode(np.pad(usable, 1), 1)[1:-1, 1:-1, 1:-1]
 
     @property
