@@ -1,17 +1,15 @@
 """A pair of labelled axes to draw in, on Pillow."""
 
+import io
 import math
-import struct
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from softvox.deflate import deflate
 from softvox.jit import kernel
 
 _WIDTH, _HEIGHT = 1040, 715  # in pixels, as are all lengths
@@ -115,13 +113,9 @@ class Chart:
             self.text(left + 3 * _TICK, _TOP + line * _LINE, name, "lm")
 
     def png(self) -> bytes:
-        """Rows go unfiltered through ISA-L, which takes a fifth of Pillow's time."""
-        rows = np.zeros((_HEIGHT, 1 + 4 * _WIDTH), np.uint8)
-        rows[:, 1:] = self._pixels.reshape(_HEIGHT, -1)
-        header = struct.pack(">IIBBBBB", _WIDTH, _HEIGHT, 8, 6, 0, 0, 0)  # eight bits each of RGBA
-        chunks = b"IHDR" + header, b"IDAT" + deflate([rows.ravel().data], gzip=False), b"IEND"
-        sealed = ((len(each) - 4).to_bytes(4) + each + isal_zlib.crc32(each).to_bytes(4) for each in chunks)
-        return b"".join([b"\x89PNG\r\n\x1a\n", *sealed])
+        encoded = io.BytesIO()
+        self._canvas.convert("RGB").save(encoded, "png", compress_level=1)
+        return encoded.getvalue()
 
 
 @kernel(_nrt=False)
