@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from pkgutil import resolve_name
 
 import nibabel as nib
 import pytest
 from phantoms import template_phantom
 
-from softvox import kernel_cache, precompile
+from softvox import precompile
+from softvox.jit.compiler import argument_types
 
 SOURCES = {
     "__init__": "",
@@ -22,11 +24,12 @@ def hundreds(typing_context):
     return int64(), lambda context, builder, signature, arguments: context.get_constant(int64, 100)
 """,
     "inner": """
-from softvox.jit import kernel
-from . import constants
-from demo.intrinsics import (
-    hundreds,
+from softvox.jit import deferred, kernel
+from . import (
+    constants,
 )
+
+hundreds = deferred("demo.intrinsics:hundreds")
 
 @kernel()
 def inner(x):
@@ -42,7 +45,7 @@ def outer(x):
 """,
     "unrelated": "STEP = 1",
 }
-CALL = "from demo.outer import outer; print(outer({}), sum(outer.stats.cache_misses.values()))"
+CALL = "import sys; from demo.outer import outer; print(outer({}), int('numba' in sys.modules))"
 
 
 class Package:
@@ -61,7 +64,7 @@ class Package:
         return subprocess.Popen(command, cwd=self.root, env=environment, stdout=subprocess.PIPE, text=True)
 
     def run(self, *given, **named):
-        """The kernel's result, and how many times it was compiled."""
+        """The kernel's result, and 1 if it needed Numba."""
         return self.start(*given, **named).communicate()[0].split()
 
     def files(self, pattern="outer*"):
@@ -92,67 +95,69 @@ def test_first_runs_on_unlike_processors_share_a_folder(package):
     for process in [package.start(argument, **environment) for argument, environment in runs]:
         assert process.communicate()[0].split()[1] == "1"
     assert len(package.files()) == len(runs)
-    assert not package.files("*.nbi")  # an index is what they could race for
     for argument, environment in runs:
         assert package.run(argument, **environment) == [str(111 + argument), "0"]
 
 
-def test_a_damaged_or_misplaced_file_is_a_miss(tmp_path):
-    files = kernel_cache._Files(str(tmp_path), "module.kernel-1.py3", "stamp")
-    files.save("a", "code of a")
-    assert files.load("a") == "code of a"
-    files._path("b").write_bytes(files._path("a").read_bytes())
-    files._path("a").write_bytes(files._path("a").read_bytes()[:-5])
-    assert files.load("a") is files.load("b") is None
+def test_a_damaged_or_misplaced_file_is_a_miss(package):
+    package.run(0), package.run(0.5)
+    one, other = package.files()
+    other.write_bytes(one.read_bytes())
+    one.write_bytes(one.read_bytes().replace(b"ELF", b"elf")[:-1])
+    assert package.run(0) == ["111", "1"] and package.run(0.5) == ["111.5", "1"]
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        "import sys; sys.modules['softvox.kernel_cache'] = None;",
-        "import softvox.kernel_cache as cache; cache.rtsys = None;",
+        "import softvox.jit.machine_code as code; code._c_module = lambda name: None;",
+        "import numba.core.codegen as numba; numba.CPUCodegen.magic_tuple = lambda _: 'unlike';",
     ],
 )
 def test_without_the_internals_the_plain_cache_serves(package, change):
-    first = change + "import softvox.jit; softvox.jit.start_runtime();"
-    assert package.run(first=first) == ["111", "1"]
+    assert package.run(first=change) == ["111", "1"]
     assert package.files("outer*.nbi")
 
 
-def test_a_prepared_install_is_read_where_nothing_is_writable(package):
-    assert package.run(NUMBA_CACHE_DIR="") == ["111", "1"]
-    read_only = "import tempfile, os; tempfile.TemporaryFile = lambda dir: os.rmdir('missing');"
-    assert package.run(first=read_only, NUMBA_CACHE_DIR="") == ["111", "0"]
+def test_a_read_only_install_is_read_and_what_it_lacks_goes_to_the_home(package):
+    places = {"NUMBA_CACHE_DIR": "", "XDG_CACHE_HOME": str(package.root / "cache")}
+    assert package.run(**places) == ["111", "1"] and not package.files()
+    read_only = (
+        "from pathlib import Path; write = Path.write_bytes;"
+        "Path.write_bytes = lambda at, data: write(at / 'x' if '__pycache__' in at.parts else at, data);"
+    )
+    assert package.run(first=read_only, **places) == ["111", "0"]
+    assert [package.run(0.5, first=read_only, **places)[1] for _ in range(2)] == ["1", "0"]
+    assert len(package.files()) == 1
 
 
 def test_prepare_compiles_the_listed_kernels_for_one_processor_or_for_most(cli, tmp_path, monkeypatch):
     listing = precompile.read_listing()
-    for kernel, arguments in map(precompile.Listed.resolve, listing):  # else run tools/list_kernels.py
-        assert len(arguments) == kernel.py_func.__code__.co_argcount
+    for _, name, signature in listing:  # else run tools/list_kernels.py
+        assert len(argument_types(signature)) == resolve_name(name).function.__code__.co_argcount
     monkeypatch.setattr(precompile, "read_listing", lambda: listing[:1])
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert cli("prepare", "--portable", "--threads", "1").status == 0
     script = """
-import softvox.space.resample as space, numba, numpy
+import softvox.space.resample as space, numpy, sys
 space.resample(space.Scan(numpy.ones((2, 2, 2)), numpy.eye(4)), (2, 2, 2), numpy.eye(4))
-print(numba.config.CPU_NAME, len(space._resample_planes.stats.cache_misses))
+print(sys.modules["softvox.jit.target"].CPU_NAME, "numba" in sys.modules)
 """
-    name, misses = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert name in ("x86-64-v3", "generic") and misses == "0"
+    name, has_compiled = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert name in ("x86-64-v3", "generic") and has_compiled == "False"
 
 
-def test_a_second_run_of_the_commands_compiles_nothing(tmp_path):
+def test_a_second_run_of_the_commands_needs_no_compiler(tmp_path):
     nib.save(template_phantom().image(), tmp_path / "t1.nii")
     (tmp_path / "t.csv").write_text("a,b\n" + "".join(f"{i % 7}.5,{i % 11}.5\n" for i in range(40)))
     script = """
-from numba.core import event
+import sys
 from softvox.cli.main import main
 
-with event.install_recorder("numba:compile") as compiled:
-    for command in "segment t1.nii -o out", "cluster t.csv -k 2 -o c.csv", "compress t1.nii -o t1.svx":
-        assert main([*command.split(), "--force"]) == 0
-print(len(compiled.buffer))
+for command in "segment t1.nii -o out", "cluster t.csv -k 2 -o c.csv", "compress t1.nii -o t1.svx":
+    assert main([*command.split(), "--force"]) == 0
+print("numba" in sys.modules)
 """
     for _ in range(2):
         run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert run.stdout.split()[-1] == "0", run.stderr
+    assert run.stdout.split()[-1] == "False", run.stderr

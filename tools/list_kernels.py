@@ -6,56 +6,37 @@ It notes what softvox calls in one segmentation, and then in the tests. Given on
 kernels to the list, and drops those that are gone or take another number of arguments.
 """
 
-import inspect
 import os
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 
-from numba import types
-from numba.core.dispatcher import Dispatcher
-
+from softvox.jit import Kernel
+from softvox.jit.compiler import argument_types
 from softvox.precompile import LISTING, Listed, read_listing
 
 LOG = "SOFTVOX_KERNEL_LOG"
 
 
-def worded(kind):
-    if isinstance(kind, types.BaseNamedTuple):
-        return f"Named('{name_of(kind.instance_class)}', {', '.join(map(worded, kind))})"
-    if isinstance(kind, types.BaseTuple):
-        return f"Tuple({', '.join(map(worded, kind))})"
-    if isinstance(kind, types.Array):
-        flags = ", readonly=True" * (not kind.mutable) + ", aligned=False" * (not kind.aligned)
-        return f"Array({worded(kind.dtype)}, {kind.ndim}, '{kind.layout}'{flags})"
-    return "boolean" if kind == types.boolean else str(kind)
-
-
-def name_of(thing):
-    return f"{thing.__module__}:{thing.__qualname__}"
-
-
 def pytest_configure():
-    """Numba comes here only when Python calls a kernel with new types."""
-    original = Dispatcher._compile_for_args
+    """Only a kernel that Python calls with new types is prepared."""
+    original = Kernel.prepare
 
-    def noted(kernel, *arguments):
-        found = original(kernel, *arguments)
-        if name_of(kernel.py_func).startswith("softvox."):
-            kinds = ", ".join(worded(kernel.typeof_pyval(each)) for each in arguments)
+    def noted(kernel, signature):
+        if kernel.__module__.startswith("softvox."):
             with Path(os.environ[LOG]).open("a") as log:
-                print(name_of(kernel.py_func), kinds, sep="\t", file=log)
-        return found
+                print(f"{kernel.__module__}:{kernel.__name__}", signature, sep="\t", file=log)
+        return original(kernel, signature)
 
-    Dispatcher._compile_for_args = noted
+    Kernel.prepare = noted
 
 
 def is_current(entry):
-    with suppress(ImportError, AttributeError, NameError):
-        kernel, arguments = entry.resolve()
-        return len(arguments) == len(inspect.signature(kernel.py_func).parameters)
+    with suppress(ImportError, AttributeError):
+        return len(argument_types(entry.signature)) == resolve_name(entry.name).function.__code__.co_argcount
     return False
 
 

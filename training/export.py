@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 
 from softvox.anatomy.engine.body import CORNERS, INPUT_UNIT, LEVELS, fold
-from softvox.anatomy.engine.tile import BLOCK
+from softvox.anatomy.engine.layer import BLOCK
 from softvox.anatomy.engine.weights import PARTS, read_layout
 from softvox.anatomy.layout import Layout
 from training.courses import MEDIAL, OVERVIEW

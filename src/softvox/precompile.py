@@ -23,16 +23,10 @@ _MOST_PROCESSES, _MOST_HELPERS = 16, 5  # each needs a few hundred megabytes
 class Listed(NamedTuple):
     use: str  # "first" if any segmentation needs it, in the order that it does; otherwise "later"
     name: str
-    arguments: str
+    signature: str
 
-    def resolve(self) -> tuple[Any, tuple]:
-        from numba import types
-
-        def named(name: str, *parts: Any) -> Any:
-            return types.BaseTuple.from_types(parts, resolve_name(name))
-
-        words = {**vars(types), "Tuple": lambda *parts: types.BaseTuple.from_types(parts), "Named": named}
-        return resolve_name(self.name), tuple(eval(f"[{self.arguments}]", words))
+    def prepare(self) -> None:
+        resolve_name(self.name).prepare(self.signature)
 
 
 def read_listing() -> list[Listed]:
@@ -45,14 +39,22 @@ def _start(numbers: Sequence[int], count: int, **options: Any) -> list[subproces
     return [subprocess.Popen([sys.executable, "-P", "-m", __name__, *share], **options) for share in shares]
 
 
-def compile_all(is_portable: bool) -> int:
-    """Returns how many there are."""
-    entries, environment = read_listing(), dict(os.environ)
-    folder = marker().parent if is_portable else Path(entries[0].resolve()[0].stats.cache_path)
+def _is_writable(folder: Path) -> bool:
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"cannot write to {folder}", "run it as the install's owner, or set NUMBA_CACHE_DIR")
+    return os.access(folder, os.W_OK)
+
+
+def compile_all(is_portable: bool) -> int:
+    """Returns how many there are."""
+    from softvox.jit.shelf import folders_for
+
+    entries, environment = read_listing(), dict(os.environ)
+    folders = [marker().parent] if is_portable else folders_for(__file__)
+    if not any(map(_is_writable, folders)):
+        raise InputError(
+            f"cannot write to {folders[0]}", "run it as the install's owner, or set NUMBA_CACHE_DIR"
+        )
     if is_portable:
         marker().touch()
     elif marker().exists():
@@ -82,5 +84,4 @@ def segmenting(threads: int | None) -> Iterator[None]:
 if __name__ == "__main__":
     listing = read_listing()
     for number in sys.argv[1:]:
-        kernel, arguments = listing[int(number)].resolve()
-        kernel.compile(arguments)
+        listing[int(number)].prepare()

@@ -16,7 +16,6 @@ from softvox.api.tissue_result import TissueResult
 from softvox.errors import InputError, Option
 from softvox.io.names import NORMS_ENDING, contrast_stem, named_contrast, segment_endings
 from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
-from softvox.jit import start_runtime
 from softvox.segment.brain.find import find_subject
 from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
 from softvox.segment.lesions.flair import join_flair, with_anatomy
@@ -210,7 +209,6 @@ def segment_tissue(
 
     def prepare() -> None:
         read_networks()
-        start_runtime()
         if template:
             _read_template()
         if cortex:

@@ -1,7 +1,9 @@
-"""Growing, shrinking and connecting masks. SciPy is imported late, as a stripped scan needs none of it."""
+"""Growing, shrinking and connecting masks."""
 
 import numpy as np
 from numpy.typing import NDArray
+
+from softvox.space.parts import Parts
 
 MAX_RADIUS = 11  # twice its square still fits a byte
 
@@ -35,29 +37,20 @@ def erode(mask: NDArray, radius: float) -> NDArray:
 
 def large_parts(mask: NDArray, share: float = 1.0) -> NDArray:
     """The connected parts that have at least `share` of the largest one's size."""
-    from scipy import ndimage
-
-    parts, count = ndimage.label(mask)
-    if not count:
-        return mask
-    sizes = np.bincount(parts[mask])
-    return (sizes >= share * sizes.max())[parts]
+    parts = Parts(mask)
+    return parts.image(parts.sizes >= max(share * parts.sizes.max(), 1))
 
 
 def fill_holes(mask: NDArray) -> NDArray:
-    from scipy import ndimage
-
-    parts, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
-    return parts[(slice(1, -1),) * mask.ndim] != parts.flat[0]
+    parts = Parts(np.pad(~mask, 1, constant_values=True))
+    return parts.image(np.arange(parts.count + 1) != 1)[(slice(1, -1),) * mask.ndim]
 
 
 def number_parts(voxels: NDArray) -> NDArray:
     """For (3, n) voxels, each one's part, from 0. Voxels that touch, even at a corner, share one."""
-    from scipy import ndimage
-
     if not voxels.size:
         return np.zeros(0, int)
     within = tuple(voxels - voxels.min(axis=1, keepdims=True))
     mask = np.zeros(np.ptp(voxels, axis=1) + 1, bool)
     mask[within] = True
-    return ndimage.label(mask, np.ones((3, 3, 3)))[0][within] - 1
+    return Parts(mask, corners=True).numbers()[within] - 1

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.engine.tile import BLOCK, TILE_CELLS, WIDEST, run_tile
-from softvox.jit import kernel
+from softvox.jit import deferred, kernel
+from softvox.simd import REGISTER_BYTES
 from softvox.threads import thread_map
 
+BLOCK = 16  # output channels that lie together in the weights
+TILE_CELLS = 8 if REGISTER_BYTES == 64 else 4
+WIDEST = 2 if REGISTER_BYTES == 64 else 1  # blocks at a time; more would spill out of the registers
 _CHUNK = 256  # cells whose inputs stay in cache while the blocks of weights pass by
 _TASK_PRODUCTS = 1 << 28  # about a millisecond of work
 _NOWHERE = np.zeros((0, BLOCK), np.int16)
+run_tile = deferred("softvox.anatomy.engine.tile:run_tile")
 
 
 @dataclass(frozen=True)

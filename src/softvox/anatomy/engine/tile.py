@@ -5,11 +5,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from softvox.simd import REGISTER_BYTES, intrinsic, repeat, shuffle
-
-BLOCK = 16  # output channels that lie together in the weights
-TILE_CELLS = 8 if REGISTER_BYTES == 64 else 4
-WIDEST = 2 if REGISTER_BYTES == 64 else 1  # blocks at a time; more would spill out of the registers
+from softvox.anatomy.engine.layer import BLOCK, TILE_CELLS
+from softvox.simd_intrinsics import intrinsic, repeat, shuffle
 
 _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
 _SHORTS, _SUMS, _FLOATS = (ir.VectorType(element, BLOCK) for element in (_I16, _I32, ir.FloatType()))

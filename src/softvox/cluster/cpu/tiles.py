@@ -30,7 +30,7 @@ from softvox.simd import (
 )
 
 # Stages are called only from kernels and allocate nothing, so they need no wrappers or reference counts.
-stage = kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+stage = kernel(no_cpython_wrapper=True, _nrt=False)
 
 
 @stage

@@ -7,7 +7,7 @@ A chunk's ranks lie in one flat *canvas*: its slices one after another, each fra
 from typing import NamedTuple
 
 import numpy as np
-from numba import int16, int32
+from numpy import int16, int32
 
 from softvox.jit import kernel
 

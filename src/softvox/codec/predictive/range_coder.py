@@ -5,9 +5,9 @@ encoding, and the distance from that end to the coded number when decoding. Code
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from softvox.codec.predictive.context import inner
+from softvox.codec.predictive.lanes import leading_zeros
 
 BITS = 24
 TOTAL = 1 << BITS
@@ -75,7 +75,7 @@ def take(state: np.ndarray, stream: np.ndarray, start: int, end: int) -> bool:
     if not 0 <= code < width:
         return False
     # How many bytes come in is a coin toss, so a branch on it would be slow.
-    bits, at = max(leading_zeros(width) - (64 - 8 * REGISTER_BYTES), 0) & 24, np.uint64(position)  # type: ignore[call-arg]
+    bits, at = max(leading_zeros(width) - (64 - 8 * REGISTER_BYTES), 0) & 24, np.uint64(position)
     ahead = (
         np.int64(stream[at]) << 16
         | np.int64(stream[at + np.uint64(1)]) << 8

@@ -8,14 +8,22 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy import uint64
 
 from softvox.codec.container import damaged
 from softvox.codec.predictive import network, range_coder
 from softvox.codec.predictive.context import INPUTS, Context, aligned_zeros, inner
 from softvox.codec.predictive.features import describe, errors_of, predict, unquiet
-from softvox.codec.predictive.lanes import LANES, bits_of, counting_from, filled, read, where, write
+from softvox.codec.predictive.lanes import (
+    LANES,
+    bits_of,
+    counting_from,
+    filled,
+    read,
+    trailing_zeros,
+    where,
+    write,
+)
 from softvox.codec.predictive.odds import odds_of, ranks_owning, start_of
 from softvox.codec.predictive.range_coder import BROKEN, TOTAL, code_flag, peek, put, take
 from softvox.codec.predictive.ring import Ring, diagonals_of, new_ring, ring_cell, turn_to
@@ -130,7 +138,7 @@ def _code_block(work: _Work, context: Context, layers: tuple, cell: int, place: 
                 write(spare, row * LANES, lanes)
             left = wanted
             while left:
-                lane, left = trailing_zeros(left), left & (left - 1)  # type: ignore[call-arg]
+                lane, left = trailing_zeros(left), left & (left - 1)
                 state, at = work.states[uint64(1 + (y + lane) % LANES)], uint64(lane)
                 low, high = spare[uint64(_SECOND + lane)], spare[uint64(_THIRD + lane)]
                 if work.mode == Mode.ENCODE:
@@ -166,7 +174,7 @@ def _walk(work: _Work, context: Context, layers: tuple) -> bool:
                         work.wanted[uint64(n // LANES)] | work.wanted[uint64(n // LANES + 1)] << LANES
                     ) >> n % LANES & _ALL
                     if not wanted & 1:  # a block starts at a wanted voxel, so that few of its lanes idle
-                        n += trailing_zeros(wanted | _ALL + 1)  # type: ignore[call-arg]
+                        n += trailing_zeros(wanted | _ALL + 1)
                     elif _code_block(
                         work, context, layers, cell + first + n, (t, z, diagonal, first + n), wanted
                     ):

@@ -26,13 +26,18 @@ class Samples(NamedTuple):
     rows: np.ndarray  # those that are filled, in random order
 
 
-@kernel()
 def differences_at(chunk: Chunk, context: Context, places: np.ndarray) -> np.ndarray:
     """For each (t, z, y, x), sorted by slice: what the linear weights multiply, and last, their target."""
+    table = np.empty((len(places), len(context.taps) + 1), np.float32)
+    _fill_differences(chunk, context, places, table)
+    return table
+
+
+@kernel()
+def _fill_differences(chunk: Chunk, context: Context, places: np.ndarray, table: np.ndarray) -> None:
     canvas, shape, _ = chunk
     taps = len(context.taps)
     offsets, ranks = np.empty(taps, np.int64), np.empty(taps, np.int16)
-    table = np.empty((len(places), taps + 1), np.float32)
     for row in range(len(places)):
         t, z, y, x = places[row, 0], places[row, 1], places[row, 2], places[row, 3]
         if row == 0 or t != places[row - 1, 0] or z != places[row - 1, 1]:
@@ -44,7 +49,6 @@ def differences_at(chunk: Chunk, context: Context, places: np.ndarray) -> np.nda
         for i in range(taps):
             table[row, i] = ranks[i] - base if is_present(ranks[i], context) else 0
         table[row, taps] = canvas[cell] - base
-    return table
 
 
 def network_samples(chunks: list[Chunk], context: Context, every: int, most: int) -> Samples:

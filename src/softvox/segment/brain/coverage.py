@@ -10,6 +10,7 @@ from softvox.anatomy.labels import CEREBELLAR_WHITE, LOBES, OUTER_FLUID, REGIONS
 from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import dilate
+from softvox.space.parts import Parts
 from softvox.space.resample import resample
 from softvox.space.scan import LabelImage, Window
 
@@ -71,22 +72,17 @@ def _beyond_cuts(missing: NDArray, seen: NDArray, regions: NDArray, tissue: NDAr
 
     A stripped brain that is merely unlike the template has none, unless a whole structure was taken off.
     """
-    from scipy import ndimage
-
-    parts, count = ndimage.label(missing)
-    is_cut, is_inner = (
-        np.zeros(count + 1, bool),
-        np.isin(regions, WHITE_MATTER + CEREBELLAR_WHITE + VENTRICLES),
-    )
-    for number in range(1, count + 1):
-        part = parts == number
+    parts, is_inner = Parts(missing), np.isin(regions, WHITE_MATTER + CEREBELLAR_WHITE + VENTRICLES)
+    is_cut, numbers = np.zeros(parts.count + 1, bool), parts.numbers()
+    for number in range(1, parts.count + 1):
+        part = numbers == number
         face = dilate(part, 1) & seen
         is_cut[number] = (
             np.mean(part[tissue]) > _BEYOND_ANY_SHAPE
             or np.count_nonzero(is_inner[face]) > _BARE * np.count_nonzero(face)
             or _flat_cells(face) >= _FLAT_FACE
         )
-    return is_cut[parts]
+    return parts.image(is_cut)
 
 
 def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
