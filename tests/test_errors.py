@@ -5,7 +5,6 @@ from pathlib import Path
 
 import nibabel as nib
 import pytest
-import typer
 from phantoms import template_phantom
 
 import softvox
@@ -51,10 +50,8 @@ def test_one_fault_gets_a_flag_in_the_command_and_a_keyword_in_python(cli, tmp_p
 
 
 def test_every_option_in_a_message_has_a_real_flag():
-    commands = [
-        typer.main.get_command(import_module(f"softvox.cli.{name.replace('-', '_')}").app)
-        for name in COMMANDS
-    ]
+    names = [name.replace("-", "_") for name in COMMANDS]
+    commands = [getattr(import_module(f"softvox.cli.{name}"), name) for name in names]
     commands += [inner for command in commands for inner in getattr(command, "commands", {}).values()]
     flags = {flag for command in commands for parameter in command.params for flag in parameter.opts}
     mentioned = {

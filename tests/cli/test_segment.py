@@ -166,7 +166,15 @@ def test_no_heavy_imports(scan, tmp_path):
     code = "import sys; from softvox.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
     imported = set(python(code, "segment", scan, "-o", tmp_path).stdout.split())
     assert "softvox.segment.stages" in imported
-    assert not imported & {"sklearn", "pandas", "matplotlib", "torch", "nilearn", "softvox.cortex"}
+    assert not imported & {
+        "sklearn",
+        "pandas",
+        "matplotlib",
+        "torch",
+        "nilearn",
+        "pydantic",
+        "softvox.cortex",
+    }
 
 
 def test_first_run_says_that_it_compiles(tmp_path):

@@ -1,1 +1,1 @@
-"""The command line: one thin file a command, each exposing a Typer `app`."""
+"""The command line: one thin file a command, each exposing a Click command of its own name."""

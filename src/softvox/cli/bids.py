@@ -1,23 +1,15 @@
 import signal
 import sys
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Template
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.errors import InputError
 
-app = typer.Typer()
-
 _MOST_NAMED = 20
-
-
-class Level(StrEnum):
-    participant = "participant"
-    group = "group"
 
 
 def _name_unused(unused: dict[str, str]) -> None:
@@ -26,7 +18,7 @@ def _name_unused(unused: dict[str, str]) -> None:
     for name in sorted(unused, key=lambda name: "/anat/" not in name):
         counts[unused[name]] += 1
         if counts[unused[name]] <= _MOST_NAMED:
-            print(f"Not used: {typer.format_filename(name)}: {unused[name]}", file=sys.stderr)
+            print(f"Not used: {click.format_filename(name)}: {unused[name]}", file=sys.stderr)
     for reason, count in counts.items():
         if count > _MOST_NAMED:
             print(
@@ -56,76 +48,80 @@ def _summarize(
         f"{len(summary.measured)} measured ({len(summary.suspect)} suspect), "
         f"{len(summary.missing)} without results"
     )
-    words, files = Counter(summary.marks.values()), ", ".join(map(typer.format_filename, summary.mark_files))
+    words, files = Counter(summary.marks.values()), ", ".join(map(click.format_filename, summary.mark_files))
     print(
         f"Marks: {words.total()} ({words['good']} good, {words['bad']} bad), from {files}"
         if files
-        else f"Marks: none, as {typer.format_filename(out_dir)} holds no group_marks.tsv"
+        else f"Marks: none, as {click.format_filename(out_dir)} holds no group_marks.tsv"
     )
     print(
         "Tables:",
-        *map(typer.format_filename, (summary.table, summary.visits, summary.changes, summary.rates)),
+        *map(click.format_filename, (summary.table, summary.visits, summary.changes, summary.rates)),
     )
-    print("For ENIGMA:", typer.format_filename(summary.enigma))
+    print("For ENIGMA:", click.format_filename(summary.enigma))
     if summary.reference:
-        print("For --reference:", typer.format_filename(summary.reference))
-    print("Report:", typer.format_filename(summary.report))
+        print("For --reference:", click.format_filename(summary.reference))
+    print("Report:", click.format_filename(summary.report))
 
 
-@app.command(context_settings={"allow_extra_args": True})
+@click.command(context_settings={"allow_extra_args": True})
+@click.argument("bids_dir", type=PATH)
+@click.argument("out_dir", type=PATH)
+@click.argument("level", type=click.Choice(["participant", "group"]), metavar="LEVEL")
+@click.option(
+    "--participant-label", "labels", multiple=True, help="Only these participants: 01 02 or sub-01 sub-02."
+)
+@click.option("--participant_label", "underscored", multiple=True, hidden=True)
+@click.option("--contrast", help="Only the t1, t2, pd or flair scans. By default, all.")
+@click.option("--masks", type=PATH, help="Another pipeline's derivatives, to take brain masks from.")
+@options.template
+@options.cortex
+@options.atlas
+@click.option("--controls", metavar="COLUMN=VALUE", help="At the group level, fit the norms to these people.")
+@click.option("--nprocs", "--n_cpus", type=int, help="By default, every core that this job was given.")
+@click.option("--scheduler", help="The address of a Dask scheduler, to run on its cluster.")
+@click.option("--images/--no-images", default=True, help="--no-images writes only tables and pages.")
+@options.keep_failed
+@options.force
+# Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
+@click.option("--skip-bids-validator", "--skip_bids_validator", is_flag=True, hidden=True, expose_value=False)
+@click.pass_context
 def bids(
-    context: typer.Context,
-    bids_dir: Annotated[Path, typer.Argument(help="The BIDS dataset.")],
-    out_dir: Annotated[Path, typer.Argument(help="The folder for the derivatives.")],
-    level: Annotated[
-        Level,
-        typer.Argument(
-            help="participant segments and compares the scans; group then writes tables and a page."
-        ),
-    ],
-    labels: Annotated[
-        list[str] | None,
-        typer.Option("--participant-label", help="Only these participants: 01 02 or sub-01 sub-02."),
-    ] = None,
-    underscored: Annotated[list[str] | None, typer.Option("--participant_label", hidden=True)] = None,
-    contrast: Annotated[
-        str | None, typer.Option(help="Only the t1, t2, pd or flair scans. By default, all.")
-    ] = None,
-    masks: Annotated[
-        Path | None, typer.Option(help="Another pipeline's derivatives, to take brain masks from.")
-    ] = None,
-    template: Template = False,
-    cortex: Cortex = False,
-    atlas: Atlas = None,
-    controls: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN=VALUE", help="At the group level, fit the norms to these people."),
-    ] = None,
-    nprocs: Annotated[
-        int | None,
-        typer.Option("--nprocs", "--n_cpus", help="By default, every core that this job was given."),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(help="The address of a Dask scheduler, to run on its cluster.")
-    ] = None,
-    images: Annotated[bool, typer.Option(help="--no-images writes only tables and pages.")] = True,
-    keep_failed: KeepFailed = False,
-    force: Force = False,
-    # Other BIDS Apps take this flag, so wrappers pass it. softvox never validates.
-    _skip: Annotated[
-        bool, typer.Option("--skip-bids-validator", "--skip_bids_validator", hidden=True)
-    ] = False,
+    context: click.Context,
+    bids_dir: Path,
+    out_dir: Path,
+    level: str,
+    labels: tuple[str, ...],
+    underscored: tuple[str, ...],
+    contrast: str | None,
+    masks: Path | None,
+    template: bool,
+    cortex: bool,
+    atlas: tuple[Path, Path] | None,
+    controls: str | None,
+    nprocs: int | None,
+    scheduler: str | None,
+    images: bool,
+    keep_failed: bool,
+    force: bool,
 ) -> None:
-    """Segment a whole BIDS study, here or on a Dask cluster."""
+    """Segment a whole BIDS study, here or on a Dask cluster.
+
+    BIDS_DIR: The BIDS dataset.
+
+    OUT_DIR: The folder for the derivatives.
+
+    LEVEL: participant segments and compares the scans; group then writes tables and a page.
+    """
     # By the BIDS App convention, one --participant-label takes any number of labels.
-    labels = [*(labels or []), *(underscored or [])]
+    labels += underscored
     if context.args and not labels:
         raise InputError(f"expected three arguments, but also got {' '.join(context.args)}. See --help.")
     participants = [
-        label for word in labels + context.args for label in word.replace(",", " ").split() or [""]
+        label for word in (*labels, *context.args) for label in word.replace(",", " ").split() or [""]
     ]
     contrast = contrast and contrast.lower()
-    if level is Level.group:
+    if level == "group":
         return _summarize(bids_dir, out_dir, participants, contrast, controls, force)
 
     from softvox.api.study import segment_study
@@ -167,4 +163,4 @@ def bids(
         )
     print(f"{len(study.segmented)} segmented, {len(study.up_to_date)} up to date, {len(study.failed)} failed")
     if study.failed:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)

@@ -1,44 +1,58 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from softvox.cli.options import Force, KeepFailed, Label, Threads
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.cli.verdict import show_reasons, show_verdict
 from softvox.precompile import segmenting
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("earlier", type=PATH)
+@click.argument("later", type=PATH)
+@options.output_folder
+@click.option(
+    "--flair",
+    type=PATH,
+    nargs=2,
+    metavar="EARLIER LATER",
+    help="The two visits' FLAIRs, for new and enlarged lesions.",
+)
+@click.option(
+    "--mask",
+    type=PATH,
+    nargs=2,
+    metavar="EARLIER LATER",
+    help="Two brain masks, to use instead of finding the brain.",
+)
+@click.option("--series", nargs=2, metavar="EARLIER LATER", help="The two DICOM series.")
+@click.option("--flair-series", nargs=2, metavar="EARLIER LATER", help="The FLAIRs' DICOM series.")
+@options.label
+@options.threads
+@options.keep_failed
+@options.force
 def change(
-    earlier: Annotated[
-        Path, typer.Argument(help="The first visit's scan, in any format that segment reads.")
-    ],
-    later: Annotated[Path, typer.Argument(help="A later scan of the same person, by the same protocol.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
-    flair: Annotated[
-        tuple[Path, Path] | None,
-        typer.Option(metavar="EARLIER LATER", help="The two visits' FLAIRs, for new and enlarged lesions."),
-    ] = None,
-    mask: Annotated[
-        tuple[Path, Path] | None,
-        typer.Option(metavar="EARLIER LATER", help="Two brain masks, to use instead of finding the brain."),
-    ] = None,
-    series: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The two DICOM series.")
-    ] = None,
-    flair_series: Annotated[
-        tuple[str, str] | None, typer.Option(metavar="EARLIER LATER", help="The FLAIRs' DICOM series.")
-    ] = None,
-    label: Label = None,
-    threads: Threads = None,
-    keep_failed: KeepFailed = False,
-    force: Force = False,
+    earlier: Path,
+    later: Path,
+    output: Path,
+    flair: tuple[Path, Path] | None,
+    mask: tuple[Path, Path] | None,
+    series: tuple[str, str] | None,
+    flair_series: tuple[str, str] | None,
+    label: str | None,
+    threads: int | None,
+    keep_failed: bool,
+    force: bool,
 ) -> None:
-    """Measure atrophy, and new lesions, between two visits."""
+    """Measure atrophy, and new lesions, between two visits.
+
+    EARLIER: The first visit's scan, in any format that segment reads.
+
+    LATER: A later scan of the same person, by the same protocol.
+    """
     from softvox.api.change import measure_change
 
     with segmenting(threads):
@@ -65,4 +79,4 @@ def change(
     if "fail" in (result.verdict, result.lesion_verdict) and not keep_failed:
         raise result.failure(paths["report.html"])
     show_verdict(result.verdict, result.reasons)
-    print("Report:", typer.format_filename(paths["report.html"]))
+    print("Report:", click.format_filename(paths["report.html"]))

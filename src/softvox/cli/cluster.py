@@ -2,23 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
-from softvox.cli.options import Force
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.errors import InputError
 
-app = typer.Typer()
 
-
-class _ListsOfColumns(TyperCommand):
+class _ListsOfColumns(click.Command):
     """Reads `--ignore A B` as `--ignore A --ignore B`, and `--columns` likewise."""
 
     allow_extra_args = True  # so that they get a message of ours
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spelled: list[str] = []
         option = ""
         for argument in args:
@@ -28,55 +26,71 @@ class _ListsOfColumns(TyperCommand):
                 spelled.append(option)
             spelled.append(argument)
         try:
-            return super().parse_args(ctx, spelled)
-        except typer.BadParameter:  # the table may have come last, as in --ignore A table.csv
+            # A context keeps the values of a parse that failed, so the trial has its own.
+            super().parse_args(click.Context(self, ctx.parent, ctx.info_name), spelled.copy())
+        except click.BadParameter:  # the table may have come last, as in --ignore A table.csv
             return super().parse_args(ctx, args)
+        return super().parse_args(ctx, spelled)
 
 
-@app.command(cls=_ListsOfColumns)
+@click.command(cls=_ListsOfColumns)
+@click.argument("table", type=PATH)
+@click.option("-k", metavar="N|auto", required=True, help="How many clusters to find.")
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    required=True,
+    help="The .csv or .tsv to write. The centers and a plot go beside it.",
+)
+@click.option(
+    "--method",
+    default="dmga",
+    help="dmga, fcm, kmeans or fbacn; for data with outliers, noise, pcm, lp or epsilon.",
+)
+@click.option(
+    "--columns",
+    multiple=True,
+    metavar="COLUMN ...",
+    help="The columns to use. By default, all that are measurements.",
+)
+@click.option(
+    "--ignore", multiple=True, metavar="COLUMN ...", help="Columns to carry through without using them."
+)
+@click.option("--as-is", is_flag=True, help="Take every number at face value, even -999 or a 0/1 code.")
+@click.option("--seed", default=0, help="The same seed gives the same result.")
+@click.option(
+    "--fuzzifier", type=float, help="Above 1; higher is fuzzier. By default 2, lowered if centers coincide."
+)
+@click.option("--scale", default="range", help="range (0 to 1), standard (unit variance) or none.")
+@click.option("--decimal", help="The decimal mark, where the table leaves it open.")
+@click.option("--header/--no-header", default=None, help="Whether a first row of numbers is column names.")
+@click.option("--sheet", help="The workbook's sheet. By default, the largest.")
+@click.option("--device", default="cpu", help="cpu or, for dmga, fcm and kmeans, cuda.")
+@options.force
+@click.pass_context
 def cluster(
-    context: typer.Context,
-    table: Annotated[Path, typer.Argument(help="A CSV, TSV or xlsx file with one row for each item.")],
-    k: Annotated[str, typer.Option("-k", metavar="N|auto", help="How many clusters to find.")],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "-o", "--output", help="The .csv or .tsv to write. The centers and a plot go beside it."
-        ),
-    ],
-    method: Annotated[
-        str,
-        typer.Option(help="dmga, fcm, kmeans or fbacn; for data with outliers, noise, pcm, lp or epsilon."),
-    ] = "dmga",
-    columns: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN ...", help="The columns to use. By default, all that are measurements."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN ...", help="Columns to carry through without using them."),
-    ] = None,
-    as_is: Annotated[
-        bool, typer.Option("--as-is", help="Take every number at face value, even -999 or a 0/1 code.")
-    ] = False,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
-    fuzzifier: Annotated[
-        float | None,
-        typer.Option(help="Above 1; higher is fuzzier. By default 2, lowered if centers coincide."),
-    ] = None,
-    scale: Annotated[str, typer.Option(help="range (0 to 1), standard (unit variance) or none.")] = "range",
-    decimal: Annotated[
-        str | None, typer.Option(help="The decimal mark, where the table leaves it open.")
-    ] = None,
-    header: Annotated[
-        bool | None,
-        typer.Option("--header/--no-header", help="Whether a first row of numbers is column names."),
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(help="The workbook's sheet. By default, the largest.")] = None,
-    device: Annotated[str, typer.Option(help="cpu or, for dmga, fcm and kmeans, cuda.")] = "cpu",
-    force: Force = False,
+    context: click.Context,
+    table: Path,
+    k: str,
+    output: Path,
+    method: str,
+    columns: tuple[str, ...],
+    ignore: tuple[str, ...],
+    as_is: bool,
+    seed: int,
+    fuzzifier: float | None,
+    scale: str,
+    decimal: str | None,
+    header: bool | None,
+    sheet: str | None,
+    device: str,
+    force: bool,
 ) -> None:
-    """Cluster the rows of a table by its numeric columns."""
+    """Cluster the rows of a table by its numeric columns.
+
+    TABLE: A CSV, TSV or xlsx file with one row for each item.
+    """
     from softvox.api.cluster import cluster_table
 
     if context.args:
@@ -87,8 +101,8 @@ def cluster(
         table,
         int(k) if k.isdecimal() else k,
         method=method,
-        columns=columns or (),
-        ignore=ignore or (),
+        columns=columns,
+        ignore=ignore,
         as_is=as_is,
         seed=seed,
         m=fuzzifier,

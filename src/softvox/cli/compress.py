@@ -1,18 +1,18 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from softvox.cli.options import Force, Threads
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.errors import InputError
 from softvox.threads import thread_limit
 
 if TYPE_CHECKING:
     from softvox.api.compress_many import Batch
 
-app = typer.Typer()
 
 PIXELS_ONLY = "pixels only: a picture's resolution, description and color profile are not kept"
 
@@ -24,13 +24,13 @@ def in_both_units(error: float, slope: float) -> str:
 
 
 def warn_larger(source: Path) -> None:
-    name = typer.format_filename(source)
+    name = click.format_filename(source)
     print(
         f"Warning: {name} is smaller than its .svx file; to save space, keep the original.", file=sys.stderr
     )
 
 
-def is_batch(sources: list[Path], output: str) -> bool:
+def is_batch(sources: tuple[Path, ...], output: str) -> bool:
     """One file goes to the file that is named, unless that is plainly a folder."""
     is_folder = output.endswith(("/", os.sep)) or Path(output).expanduser().is_dir()
     if len(sources) == 1 and not sources[0].expanduser().is_dir():
@@ -44,7 +44,7 @@ def is_batch(sources: list[Path], output: str) -> bool:
 
 def show_batch(batch: "Batch", verb: str) -> None:
     for source, cause in sorted(batch.failed.items()):
-        print(f"Failed: {typer.format_filename(source)}: {cause}", file=sys.stderr)
+        print(f"Failed: {click.format_filename(source)}: {cause}", file=sys.stderr)
     for source in sorted(batch.larger):
         warn_larger(source)
     print(f"{len(batch.done)} {verb}, {len(batch.failed)} failed")
@@ -53,46 +53,52 @@ def show_batch(batch: "Batch", verb: str) -> None:
     if batch.pictures:
         print(f"{len(batch.pictures)} of them hold {PIXELS_ONLY}.")
     if batch.passed_over:
-        example = typer.format_filename(batch.passed_over[0])
+        example = click.format_filename(batch.passed_over[0])
         print(f"Not copied: {len(batch.passed_over)} other files or linked folders, such as {example}.")
     if batch.failed:
-        raise typer.Exit(1)
+        raise click.exceptions.Exit(1)
 
 
-@app.command()
+@click.command()
+@click.argument("sources", type=PATH, nargs=-1, required=True)
+@click.option("--output", "-o", metavar="PATH", required=True, help="The .svx file to write, or a folder.")
+@click.option(
+    "--max-error",
+    type=float,
+    default=0,
+    help="Lossy: let each voxel move by at most this much, in stored units.",
+)
+@click.option("--block-ratio", type=int, help="Lossy, with no bound: the 8×8 block network, at ratio 4 or 8.")
+@click.option("--trainer", help="For --block-ratio: backprop (the default), gsa or pso.")
+@options.threads
+@options.force
 def compress(
-    sources: Annotated[
-        list[Path],
-        typer.Argument(help=".nii or .nii.gz scans; PNG, TIFF, JPEG or BMP pictures; or folders of those."),
-    ],
-    output: Annotated[str, typer.Option("--output", "-o", help="The .svx file to write, or a folder.")],
-    max_error: Annotated[
-        float, typer.Option(help="Lossy: let each voxel move by at most this much, in stored units.")
-    ] = 0,
-    block_ratio: Annotated[
-        int | None, typer.Option(help="Lossy, with no bound: the 8×8 block network, at ratio 4 or 8.")
-    ] = None,
-    trainer: Annotated[
-        str | None, typer.Option(help="For --block-ratio: backprop (the default), gsa or pso.")
-    ] = None,
-    threads: Threads = None,
-    force: Force = False,
+    sources: tuple[Path, ...],
+    output: str,
+    max_error: float,
+    block_ratio: int | None,
+    trainer: str | None,
+    threads: int | None,
+    force: bool,
 ) -> None:
-    """Compress scans or pictures, losslessly by default. The input is kept."""
+    """Compress scans or pictures, losslessly by default. The input is kept.
+
+    SOURCES: .nii or .nii.gz scans; PNG, TIFF, JPEG or BMP pictures; or folders of those.
+    """
     from softvox.api.compress import compress_file
     from softvox.api.compress_many import compress_files
 
-    options: dict[str, Any] = {
+    mode: dict[str, Any] = {
         "max_error": max_error,
         "block_ratio": block_ratio,
         "trainer": trainer and trainer.lower(),
     }
     with thread_limit(threads):
         if is_batch(sources, output):
-            return show_batch(compress_files(sources, output, force=force, **options), "compressed")
-        result = compress_file(sources[0], output, force=force, **options)
+            return show_batch(compress_files(sources, output, force=force, **mode), "compressed")
+        result = compress_file(sources[0], output, force=force, **mode)
     print(
-        f"{typer.format_filename(output)}: {result.size:,} bytes, "
+        f"{click.format_filename(output)}: {result.size:,} bytes, "
         f"{result.size / result.source_size:.1%} of the input file, "
         f"{8 * result.size / max(result.voxels, 1):.2f} bits a voxel, "
         f"ratio {result.raw_size / result.size:.2f} to raw"

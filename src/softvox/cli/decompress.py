@@ -1,29 +1,30 @@
 from math import inf
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from softvox.cli import options
 from softvox.cli.compress import PIXELS_ONLY, in_both_units, is_batch, show_batch
-from softvox.cli.options import Force, Threads
+from softvox.cli.options import PATH
 from softvox.threads import thread_limit
 
-app = typer.Typer()
 
+@click.command()
+@click.argument("sources", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--output",
+    "-o",
+    metavar="PATH",
+    required=True,
+    help="A .nii or .nii.gz for a scan, a .png or .tif for a picture, or a folder.",
+)
+@options.threads
+@options.force
+def decompress(sources: tuple[Path, ...], output: str, threads: int | None, force: bool) -> None:
+    """Restore scans or pictures from .svx files.
 
-@app.command()
-def decompress(
-    sources: Annotated[list[Path], typer.Argument(help=".svx files, or folders of them.")],
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output", "-o", help="A .nii or .nii.gz for a scan, a .png or .tif for a picture, or a folder."
-        ),
-    ],
-    threads: Threads = None,
-    force: Force = False,
-) -> None:
-    """Restore scans or pictures from .svx files."""
+    SOURCES: .svx files, or folders of them.
+    """
     from softvox.api.compress import restore
     from softvox.api.compress_many import decompress_files
 
@@ -39,4 +40,4 @@ def decompress(
         )
     else:
         fidelity = "every pixel is exact" if result.is_picture else "restored exactly"
-    print(f"{typer.format_filename(output)}: {fidelity}" + (f"; {PIXELS_ONLY}" if result.is_picture else ""))
+    print(f"{click.format_filename(output)}: {fidelity}" + (f"; {PIXELS_ONLY}" if result.is_picture else ""))

@@ -1,22 +1,18 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from softvox.cli.options import Force
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.cli.segment import segment
 
-app = typer.Typer()
 
-
-@app.command()
-def demo(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")] = Path(
-        "softvox-demo"
-    ),
-    force: Force = False,
-) -> None:
+@click.command()
+@click.option("--output", "-o", type=PATH, default="softvox-demo", help="The folder for the results.")
+@options.force
+@click.pass_context
+def demo(context: click.Context, output: Path, force: bool) -> None:
     """Segment the bundled MNI152 brain."""
     from softvox.io.template import template_path
 
-    segment([template_path()], output, force=force)
+    context.invoke(segment, scans=(template_path(),), output=output, force=force)

@@ -1,18 +1,15 @@
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from softvox.cli.options import KeepFailed
+from softvox.cli import options
 from softvox.cli.verdict import show_reasons
 from softvox.errors import InputError
 
-app = typer.Typer()
-
-_IGNORED = "Accepted and ignored"
+_IGNORED = "Accepted and ignored."
 
 
-def _check_channels(channels: int, images: list[str]) -> None:
+def _check_channels(channels: int, images: tuple[str, ...]) -> None:
     if channels != len(images):
         raise InputError(
             f"expected as many images as -S says ({channels}), but got {len(images)}",
@@ -20,47 +17,65 @@ def _check_channels(channels: int, images: list[str]) -> None:
         )
 
 
-@app.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.argument("images", nargs=-1, required=True)
+@click.option("-o", "--out", help="The start of the output names. By default, the last image's.")
+@click.option("-n", "--class", "n_classes", default=3, help="The number of classes.")
+@click.option("-t", "--type", "image_type", default=1, help="1 for T1, 2 for T2, 3 for PD.")
+@click.option("-S", "--channels", default=1, help="The number of images.")
+@click.option("-g", "--segments", is_flag=True, help="Write a binary image per class.")
+@click.option("-p", "probabilities", is_flag=True, help="Write a membership map per class.")
+@click.option("-b", "bias", is_flag=True, help="Write the bias field.")
+@click.option("-B", "restored", is_flag=True, help="Write the bias-corrected image.")
+@click.option("-N", "--nobias", "no_bias", is_flag=True, help="Do not remove the bias field.")
+@click.option("--nopve", "no_pve", is_flag=True, help="Write no partial volume files.")
+@click.option("-v", "--verbose", is_flag=True, help="Print each class's level and volume.")
+@options.keep_failed
+@click.option(
+    "--force", is_flag=True, help="Also remove stale files of this name that were edited or not ours."
+)
+@click.option("-I", "--iter", "iterations", type=int, help=_IGNORED)
+@click.option("-l", "--lowpass", type=float, help=_IGNORED)
+@click.option("-f", "--fHard", "hard", type=float, help=_IGNORED)
+@click.option("-W", "--init", type=int, help=_IGNORED)
+@click.option("-R", "--mixel", type=float, help=_IGNORED)
+@click.option("-O", "--fixed", type=int, help=_IGNORED)
+@click.option("-H", "--Hyper", "hyper", type=float, help=_IGNORED)
+@click.option("-a", "transform", hidden=True)
+@click.option("-A", "priors", hidden=True)
+@click.option("-P", "--Prior", "use_priors", is_flag=True, hidden=True)
+@click.option("-s", "--manualseg", "means", hidden=True)
 def fast(
-    images: Annotated[
-        list[str], typer.Argument(help="A brain-extracted image, or with -S several aligned ones.")
-    ],
-    out: Annotated[
-        str | None,
-        typer.Option("-o", "--out", help="The start of the output names. By default, the last image's."),
-    ] = None,
-    n_classes: Annotated[int, typer.Option("-n", "--class", help="The number of classes.")] = 3,
-    image_type: Annotated[int, typer.Option("-t", "--type", help="1 for T1, 2 for T2, 3 for PD.")] = 1,
-    channels: Annotated[int, typer.Option("-S", "--channels", help="The number of images.")] = 1,
-    segments: Annotated[
-        bool, typer.Option("-g", "--segments", help="Write a binary image per class.")
-    ] = False,
-    probabilities: Annotated[bool, typer.Option("-p", help="Write a membership map per class.")] = False,
-    bias: Annotated[bool, typer.Option("-b", help="Write the bias field.")] = False,
-    restored: Annotated[bool, typer.Option("-B", help="Write the bias-corrected image.")] = False,
-    no_bias: Annotated[bool, typer.Option("-N", "--nobias", help="Do not remove the bias field.")] = False,
-    no_pve: Annotated[bool, typer.Option("--nopve", help="Write no partial volume files.")] = False,
-    verbose: Annotated[
-        bool, typer.Option("-v", "--verbose", help="Print each class's level and volume.")
-    ] = False,
-    keep_failed: KeepFailed = False,
-    force: Annotated[
-        bool,
-        typer.Option("--force", help="Also remove stale files of this name that were edited or not ours."),
-    ] = False,
-    iterations: Annotated[int | None, typer.Option("-I", "--iter", rich_help_panel=_IGNORED)] = None,
-    lowpass: Annotated[float | None, typer.Option("-l", "--lowpass", rich_help_panel=_IGNORED)] = None,
-    hard: Annotated[float | None, typer.Option("-f", "--fHard", rich_help_panel=_IGNORED)] = None,
-    init: Annotated[int | None, typer.Option("-W", "--init", rich_help_panel=_IGNORED)] = None,
-    mixel: Annotated[float | None, typer.Option("-R", "--mixel", rich_help_panel=_IGNORED)] = None,
-    fixed: Annotated[int | None, typer.Option("-O", "--fixed", rich_help_panel=_IGNORED)] = None,
-    hyper: Annotated[float | None, typer.Option("-H", "--Hyper", rich_help_panel=_IGNORED)] = None,
-    transform: Annotated[str | None, typer.Option("-a", hidden=True)] = None,
-    priors: Annotated[str | None, typer.Option("-A", hidden=True)] = None,
-    use_priors: Annotated[bool, typer.Option("-P", "--Prior", hidden=True)] = False,
-    means: Annotated[str | None, typer.Option("-s", "--manualseg", hidden=True)] = None,
+    images: tuple[str, ...],
+    out: str | None,
+    n_classes: int,
+    image_type: int,
+    channels: int,
+    segments: bool,
+    probabilities: bool,
+    bias: bool,
+    restored: bool,
+    no_bias: bool,
+    no_pve: bool,
+    verbose: bool,
+    keep_failed: bool,
+    force: bool,
+    iterations: int | None,
+    lowpass: float | None,
+    hard: float | None,
+    init: int | None,
+    mixel: float | None,
+    fixed: int | None,
+    hyper: float | None,
+    transform: str | None,
+    priors: str | None,
+    use_priors: bool,
+    means: str | None,
 ) -> None:
-    """Stand in for FSL's FAST: its flags, file names and label order."""
+    """Stand in for FSL's FAST: its flags, file names and label order.
+
+    IMAGES: A brain-extracted image, or with -S several aligned ones.
+    """
     from softvox.api.fast import fast as run_fast
 
     for flag, value in {"-a": transform, "-A": priors, "-P": use_priors, "-s": means}.items():

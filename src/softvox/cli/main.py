@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from softvox import __version__
+from softvox.cli.listing import ListingGroup
 from softvox.errors import InputError, MissingExtraError, as_flag
 
 COMMANDS = (
@@ -30,18 +30,16 @@ COMMANDS = (
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"softvox {__version__}")
-        raise typer.Exit
+def _group(names: Sequence[str]) -> click.Group:
+    @click.group(cls=ListingGroup, context_settings={"show_default": True})
+    @click.version_option(__version__, message="softvox %(version)s", help="Show the version.")
+    def softvox() -> None:
+        """Brain MRI tissue maps, volumes and more. Research software, not a medical device."""
 
-
-def _softvox(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Brain MRI tissue maps, volumes and more. Research software, not a medical device."""
+    for name in names:
+        module = name.replace("-", "_")
+        softvox.add_command(getattr(import_module(f"softvox.cli.{module}"), module))
+    return softvox
 
 
 def _fail(message: object, status: int) -> int:
@@ -51,14 +49,17 @@ def _fail(message: object, status: int) -> int:
 
 def main(arguments: Sequence[str]) -> int:
     """Run a command. The status is 0 when done, 2 for bad input and 1 for anything else."""
-    app = typer.Typer(callback=_softvox, add_completion=False, pretty_exceptions_enable=False)
     # Start-up is much of a run, so only the command that was asked for is imported.
-    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
-        app.add_typer(import_module(f"softvox.cli.{name.replace('-', '_')}").app)
+    group = _group([name for name in COMMANDS if name in arguments[:1]] or COMMANDS)
     try:
-        return app(list(arguments) or ["--help"], prog_name="softvox", standalone_mode=False) or 0
-    except typer.TyperException as error:
-        return _fail(f"{error.format_message()} See --help.", 2)
+        # Left to read sys.argv itself, Click would expand *, ~ and variables on Windows, even in a label.
+        return group.main(list(arguments) or ["--help"], prog_name="softvox", standalone_mode=False) or 0
+    except click.Abort as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            return 130
+        raise  # Click also aborts on an EOFError, which must not pass for Ctrl-C
+    except click.ClickException as error:
+        return _fail(error.format_message().replace("\n\t", " ") + " See --help.", 2)
     except InputError as error:
         return _fail(error.worded(as_flag), 2)
     except (OSError, MissingExtraError) as error:

@@ -1,20 +1,13 @@
-from typing import Annotated
+import click
 
-import typer
-
-from softvox.cli.options import Threads
+from softvox.cli import options
 from softvox.threads import thread_limit
 
-app = typer.Typer()
 
-
-@app.command()
-def prepare(
-    portable: Annotated[
-        bool, typer.Option("--portable", help="For most processors of this kind, and not only this one.")
-    ] = False,
-    threads: Threads = None,
-) -> None:
+@click.command()
+@click.option("--portable", is_flag=True, help="For most processors of this kind, and not only this one.")
+@options.threads
+def prepare(portable: bool, threads: int | None) -> None:
     """Compile everything now, as for a container or a shared install."""
     from softvox.precompile import compile_all
 

@@ -4,22 +4,25 @@ import sys
 import time
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from softvox.cli.options import Force
+from softvox.cli import options
+from softvox.cli.listing import ListingGroup
+from softvox.cli.options import PATH
 
 if TYPE_CHECKING:
     from softvox.recognize.training import Checkpoint
 
-app = typer.Typer(name="recognize", help="Classify or group MR slices with the K-means CNN.")
-
-Images = Annotated[Path, typer.Argument(help="A folder of images, a table with a path column, or one image.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result on the CPU.")
-]
+_device = click.option("--device", default="auto", help="auto, cpu or cuda.")
+_seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    metavar="INTEGER",
+    default=0,
+    help="The same seed gives the same result on the CPU.",
+)
 
 
 def _api() -> ModuleType:
@@ -37,32 +40,46 @@ def _notify(message: str) -> None:
     print("softvox:", message, file=sys.stderr)
 
 
-@app.command()
+@click.group(cls=ListingGroup, no_args_is_help=False)
+def recognize() -> None:
+    """Classify or group MR slices with the K-means CNN."""
+
+
+@recognize.command()
+@click.argument("data", type=PATH)
+@click.option(
+    "--output", "-o", type=PATH, required=True, help="The model to write; its report goes beside it."
+)
+@click.option("--epochs", type=int, help="Passes over the data. By default, set by its size.")
+@click.option("--blocks", default=5, help="Convolution blocks, from 2 to 5.")
+@click.option(
+    "--centers", type=int, help="Centers of the K-means layer; 0 leaves it out. By default, 8 a class."
+)
+@click.option(
+    "--mirror/--no-mirror",
+    default=None,
+    help="Train on mirror images too. By default, unless the classes depend on side.",
+)
+@click.option("--validation", default=0.15, help="The share of the slices to hold out.")
+@_device
+@_seed
+@options.force
 def train(
-    data: Annotated[
-        Path,
-        typer.Argument(help="A folder of class folders, or a table with path, label and optionally patient."),
-    ],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The model to write; its report goes beside it.")
-    ],
-    epochs: Annotated[
-        int | None, typer.Option(help="Passes over the data. By default, set by its size.")
-    ] = None,
-    blocks: Annotated[int, typer.Option(help="Convolution blocks, from 2 to 5.")] = 5,
-    centers: Annotated[
-        int | None, typer.Option(help="Centers of the K-means layer; 0 leaves it out. By default, 8 a class.")
-    ] = None,
-    mirror: Annotated[
-        bool | None,
-        typer.Option(help="Train on mirror images too. By default, unless the classes depend on side."),
-    ] = None,
-    validation: Annotated[float, typer.Option(help="The share of the slices to hold out.")] = 0.15,
-    device: Device = "auto",
-    seed: Seed = 0,
-    force: Force = False,
+    data: Path,
+    output: Path,
+    epochs: int | None,
+    blocks: int,
+    centers: int | None,
+    mirror: bool | None,
+    validation: float,
+    device: str,
+    seed: int,
+    force: bool,
 ) -> None:
-    """Train a model, validated by patient. After a kill, the same command resumes."""
+    """Train a model, validated by patient. After a kill, the same command resumes.
+
+    DATA: A folder of class folders, or a table with path, label and optionally patient.
+    """
     last = time.monotonic()
 
     def show(checkpoint: "Checkpoint") -> None:
@@ -105,19 +122,31 @@ def train(
     print(f"wrote {output} and {report}")
 
 
-@app.command()
+@recognize.command()
+@click.argument("model", type=PATH)
+@click.argument("data", type=PATH)
+@click.option("--output", "-o", type=PATH, required=True, help="The CSV table to write.")
+@click.option(
+    "--report", type=PATH, help="A page to write, with the nearest training slices. Needs --training."
+)
+@click.option("--training", type=PATH, help="The data that the model was trained on.")
+@_device
+@options.force
 def predict(
-    model: Annotated[Path, typer.Argument(help="A model from `softvox recognize train`.")],
-    data: Images,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV table to write.")],
-    report: Annotated[
-        Path | None, typer.Option(help="A page to write, with the nearest training slices. Needs --training.")
-    ] = None,
-    training: Annotated[Path | None, typer.Option(help="The data that the model was trained on.")] = None,
-    device: Device = "auto",
-    force: Force = False,
+    model: Path,
+    data: Path,
+    output: Path,
+    report: Path | None,
+    training: Path | None,
+    device: str,
+    force: bool,
 ) -> None:
-    """Give each image a class, calibrated probabilities, and a mark if it is unfamiliar."""
+    """Give each image a class, calibrated probabilities, and a mark if it is unfamiliar.
+
+    MODEL: A model from `softvox recognize train`.
+
+    DATA: A folder of images, a table with a path column, or one image.
+    """
     classes, result = _api().predict(
         model, data, output, report=report, training_data=training, device=device, notify=_notify, force=force
     )
@@ -128,19 +157,19 @@ def predict(
     print(f"wrote {output}" + (f" and {report}" if report else ""))
 
 
-@app.command()
-def group(
-    data: Images,
-    k: Annotated[int, typer.Option("-k", help="The number of groups.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder for the table and contact sheet.")
-    ],
-    model: Annotated[Path | None, typer.Option(help="Use this model's features.")] = None,
-    device: Device = "auto",
-    seed: Seed = 0,
-    force: Force = False,
-) -> None:
-    """Sort images into groups, without labels."""
+@recognize.command()
+@click.argument("data", type=PATH)
+@click.option("-k", type=int, required=True, help="The number of groups.")
+@click.option("--output", "-o", type=PATH, required=True, help="The folder for the table and contact sheet.")
+@click.option("--model", type=PATH, help="Use this model's features.")
+@_device
+@_seed
+@options.force
+def group(data: Path, k: int, output: Path, model: Path | None, device: str, seed: int, force: bool) -> None:
+    """Sort images into groups, without labels.
+
+    DATA: A folder of images, a table with a path column, or one image.
+    """
     groups = _api().group(data, k, output, model=model, device=device, seed=seed, notify=_notify, force=force)
     for number in range(1, groups.max() + 1):
         print(f"group {number}: {(groups == number).sum()} images")

@@ -1,16 +1,14 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
-from softvox.cli.options import KeepFailed
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.cli.verdict import show_thickness, show_verdict
 from softvox.errors import InputError
 
-app = typer.Typer()
-
-_ALWAYS = "Accepted, since softvox always does so"
+_ALWAYS = "Accepted, since softvox always does so."
 _REFUSED = {
     "-FLAIRpial": "would move the pial surface by the FLAIR, which softvox uses only for lesions",
     "-T2": "would read a T2, which softvox does not use beside a T1",
@@ -21,10 +19,10 @@ _REFUSED = {
 }
 
 
-class _WholeWords(TyperCommand):
+class _WholeWords(click.Command):
     """recon-all's flags are words after one dash, so an unknown -subcortseg must not pass as -s ubcortseg."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known: dict[str, Any] = {flag: option for option in self.get_params(ctx) for flag in option.opts}
         words, seen = iter(args), set[str]()
         for word in words:
@@ -44,47 +42,40 @@ class _WholeWords(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-@app.command("recon-all", cls=_WholeWords, context_settings={"help_option_names": ["--help", "-help", "-h"]})
+@click.command(
+    "recon-all", cls=_WholeWords, context_settings={"help_option_names": ["--help", "-help", "-h"]}
+)
+@click.option("-s", "-subjid", "-sid", "-subject", "subject", required=True, help="The subject's name.")
+@click.option("-i", "scan", type=PATH, help="The T1. By default, the subject's mri/orig/001.mgz.")
+@click.option("-sd", "subjects_dir", type=PATH, help="The subjects' folder. By default, SUBJECTS_DIR.")
+@click.option("-all", "-autorecon-all", "everything", is_flag=True, help="Required.")
+@click.option("-FLAIR", "-flair", "--flair", type=PATH, help="A FLAIR, to draw white-matter lesions.")
+@click.option(
+    "-threads",
+    "-openmp",
+    "-nthreads",
+    "--threads",
+    type=int,
+    help="By default, every core that this job may use.",
+)
+@click.option("--series", help="The DICOM series, if there are several.")
+@click.option("--flair-series", help="The FLAIR's DICOM series.")
+@options.keep_failed
+@click.option("--force", is_flag=True, help="Write over another subject, and move its files to replaced/.")
+@click.option("-parallel", is_flag=True, expose_value=False, help=f"Both hemispheres at once. {_ALWAYS}")
+@click.option("-cw256", is_flag=True, expose_value=False, help=f"Crop the volumes to 256 mm. {_ALWAYS}")
+@click.option("-no-isrunning", is_flag=True, expose_value=False, help=f"Write no IsRunning file. {_ALWAYS}")
 def recon_all(
-    subject: Annotated[
-        str, typer.Option("-s", "-subjid", "-sid", "-subject", help="The subject's name; also -subject.")
-    ],
-    scan: Annotated[
-        Path | None, typer.Option("-i", help="The T1. By default, the subject's mri/orig/001.mgz.")
-    ] = None,
-    subjects_dir: Annotated[
-        Path | None, typer.Option("-sd", help="The subjects' folder. By default, SUBJECTS_DIR.")
-    ] = None,
-    everything: Annotated[bool, typer.Option("-all", "-autorecon-all", help="Required.")] = False,
-    flair: Annotated[
-        Path | None,
-        typer.Option("-FLAIR", "-flair", "--flair", help="A FLAIR, to draw white-matter lesions."),
-    ] = None,
-    threads: Annotated[
-        int | None,
-        typer.Option(
-            "-threads",
-            "-openmp",
-            "-nthreads",
-            "--threads",
-            help="Also -nthreads. By default, every core that this job may use.",
-        ),
-    ] = None,
-    series: Annotated[str | None, typer.Option(help="The DICOM series, if there are several.")] = None,
-    flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
-    keep_failed: KeepFailed = False,
-    force: Annotated[
-        bool, typer.Option("--force", help="Write over another subject, and move its files to replaced/.")
-    ] = False,
-    parallel: Annotated[
-        bool, typer.Option("-parallel", help="Both hemispheres at once.", rich_help_panel=_ALWAYS)
-    ] = False,
-    cropped: Annotated[
-        bool, typer.Option("-cw256", help="Crop the volumes to 256 mm.", rich_help_panel=_ALWAYS)
-    ] = False,
-    unlocked: Annotated[
-        bool, typer.Option("-no-isrunning", help="Write no IsRunning file.", rich_help_panel=_ALWAYS)
-    ] = False,
+    subject: str,
+    scan: Path | None,
+    subjects_dir: Path | None,
+    everything: bool,
+    flair: Path | None,
+    threads: int | None,
+    series: str | None,
+    flair_series: str | None,
+    keep_failed: bool,
+    force: bool,
 ) -> None:
     """Stand in for FreeSurfer's recon-all: a subject's folder that its tools can read."""
     if not everything:
@@ -106,5 +97,5 @@ def recon_all(
     if not result.cortex.no_thickness and (notes := result.cortex.notes):
         print("Not measured:", ", ".join(f"{name} ({note})" for name, note in notes.items()))
     show_verdict(result.verdict, result.reasons)
-    print("Subject:", typer.format_filename(result.folder))
-    print("Report:", typer.format_filename(result.folder / "report.html"))
+    print("Subject:", click.format_filename(result.folder))
+    print("Report:", click.format_filename(result.folder / "report.html"))

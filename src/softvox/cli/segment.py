@@ -1,18 +1,17 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from softvox.cli.options import Atlas, Cortex, Force, KeepFailed, Label, Template, Threads
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.cli.verdict import show_centiles, show_reasons, show_thickness, show_verdict
 from softvox.errors import InputError, Option
 from softvox.precompile import segmenting
 
-app = typer.Typer()
 
-
-def _segment_many(scans: list[Path], output: Path, own: dict[str, object], **options: Any) -> None:
+def _segment_many(scans: list[Path], output: Path, own: dict[str, object], **shared: Any) -> None:
     from softvox.api.tissue_many import segment_many
 
     if given := next((name for name, value in own.items() if value is not None), None):
@@ -22,58 +21,62 @@ def _segment_many(scans: list[Path], output: Path, own: dict[str, object], **opt
             parameter=given,
         )
     failed = 0
-    for number, each in enumerate(segment_many(scans, output.expanduser(), **options), 1):
-        start = f"[{number}/{len(scans)}] {typer.format_filename(each.scan)}:"
+    for number, each in enumerate(segment_many(scans, output.expanduser(), **shared), 1):
+        start = f"[{number}/{len(scans)}] {click.format_filename(each.scan)}:"
         if each.report:
-            print(start, f"{each.verdict}; see {typer.format_filename(each.report)}", flush=True)
+            print(start, f"{each.verdict}; see {click.format_filename(each.report)}", flush=True)
             show_reasons(each.reasons)
         else:
             failed += 1
             print("Failed:", start, " ".join(each.cause.split()), file=sys.stderr)
     print(f"{len(scans) - failed} segmented, {failed} failed")
     if failed:
-        raise typer.Exit(2)
+        raise click.exceptions.Exit(2)
 
 
-@app.command()
+@click.command()
+@click.argument("scans", type=PATH, nargs=-1, required=True)
+@options.output_folder
+@click.option("--flair", type=PATH, help="A FLAIR of the same head, to draw white-matter lesions.")
+@click.option("--mask", type=PATH, help="A brain mask to use instead of finding the brain.")
+@click.option("--exclude", type=PATH, help="A lesion mask to leave out of every fit and volume.")
+@click.option("--contrast", help="t1, t2, pd or flair. Recognized if not given.")
+@click.option("--series", help="The DICOM series, such as 5, or 5.2 for its second echo.")
+@click.option("--flair-series", help="The FLAIR's DICOM series.")
+@options.template
+@options.cortex
+@options.atlas
+@click.option("--age", metavar="YEARS", help="Also give each region's centile for this age.")
+@click.option("--sex", help="f or m, for the centiles.")
+@click.option("--reference", type=PATH, help="A study's group_reference.json, in place of the bundled norms.")
+@options.label
+@options.threads
+@options.keep_failed
+@options.force
 def segment(
-    scans: Annotated[
-        list[Path],
-        typer.Argument(help="NIfTI, MGZ, MINC or .svx scans, a folder of them, or DICOM folders or zips."),
-    ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
-    flair: Annotated[
-        Path | None, typer.Option(help="A FLAIR of the same head, to draw white-matter lesions.")
-    ] = None,
-    mask: Annotated[
-        Path | None, typer.Option(help="A brain mask to use instead of finding the brain.")
-    ] = None,
-    exclude: Annotated[
-        Path | None, typer.Option(help="A lesion mask to leave out of every fit and volume.")
-    ] = None,
-    contrast: Annotated[
-        str | None, typer.Option(help="t1, t2, pd or flair. Recognized if not given.")
-    ] = None,
-    series: Annotated[
-        str | None, typer.Option(help="The DICOM series, such as 5, or 5.2 for its second echo.")
-    ] = None,
-    flair_series: Annotated[str | None, typer.Option(help="The FLAIR's DICOM series.")] = None,
-    template: Template = False,
-    cortex: Cortex = False,
-    atlas: Atlas = None,
-    age: Annotated[
-        str | None, typer.Option(metavar="YEARS", help="Also give each region's centile for this age.")
-    ] = None,
-    sex: Annotated[str | None, typer.Option(help="f or m, for the centiles.")] = None,
-    reference: Annotated[
-        Path | None, typer.Option(help="A study's group_reference.json, in place of the bundled norms.")
-    ] = None,
-    label: Label = None,
-    threads: Threads = None,
-    keep_failed: KeepFailed = False,
-    force: Force = False,
+    scans: tuple[Path, ...],
+    output: Path,
+    flair: Path | None,
+    mask: Path | None,
+    exclude: Path | None,
+    contrast: str | None,
+    series: str | None,
+    flair_series: str | None,
+    template: bool,
+    cortex: bool,
+    atlas: tuple[Path, Path] | None,
+    age: str | None,
+    sex: str | None,
+    reference: Path | None,
+    label: str | None,
+    threads: int | None,
+    keep_failed: bool,
+    force: bool,
 ) -> None:
-    """Map and measure gray matter, white matter, CSF, regions and lesions."""
+    """Map and measure gray matter, white matter, CSF, regions and lesions.
+
+    SCANS: NIfTI, MGZ, MINC or .svx scans, a folder of them, or DICOM folders or zips.
+    """
     from softvox.api.tissue import segment_tissue
     from softvox.api.tissue_many import list_scans
 
@@ -99,4 +102,4 @@ def segment(
     if result.norms:
         show_centiles(result.norms, is_rough=reference is None)
     show_verdict(result.verdict, result.reasons)
-    print("Report:", typer.format_filename(paths["report.html"]))
+    print("Report:", click.format_filename(paths["report.html"]))

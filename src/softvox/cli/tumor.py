@@ -1,32 +1,42 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from softvox.cli.options import Force, KeepFailed, Label, Threads
+from softvox.cli import options
+from softvox.cli.options import PATH
 from softvox.cli.verdict import show_verdict
 from softvox.precompile import segmenting
 
-app = typer.Typer()
 
-
-@app.command()
+@click.command()
+@click.argument("flair", type=PATH)
+@options.output_folder
+@click.option("--t2", type=PATH, help="A T2 of the same head, on any grid.")
+@click.option("--mask", type=PATH, help="A brain mask for the FLAIR. Found if not given.")
+@click.option("--method", default="dmga", help="dmga, fcm, mpga or pso.")
+@click.option("--series", help="The FLAIR's DICOM series, such as 5, or 5.2 for its second echo.")
+@click.option("--t2-series", help="The T2's DICOM series.")
+@options.label
+@options.threads
+@options.keep_failed
+@options.force
 def tumor(
-    flair: Annotated[Path, typer.Argument(help="A FLAIR scan: a file, or a DICOM folder or zip.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
-    t2: Annotated[Path | None, typer.Option(help="A T2 of the same head, on any grid.")] = None,
-    mask: Annotated[Path | None, typer.Option(help="A brain mask for the FLAIR. Found if not given.")] = None,
-    method: Annotated[str, typer.Option(help="dmga, fcm, mpga or pso.")] = "dmga",
-    series: Annotated[
-        str | None, typer.Option(help="The FLAIR's DICOM series, such as 5, or 5.2 for its second echo.")
-    ] = None,
-    t2_series: Annotated[str | None, typer.Option(help="The T2's DICOM series.")] = None,
-    label: Label = None,
-    threads: Threads = None,
-    keep_failed: KeepFailed = False,
-    force: Force = False,
+    flair: Path,
+    output: Path,
+    t2: Path | None,
+    mask: Path | None,
+    method: str,
+    series: str | None,
+    t2_series: str | None,
+    label: str | None,
+    threads: int | None,
+    keep_failed: bool,
+    force: bool,
 ) -> None:
-    """Outline and measure a brain tumor. For research, not for diagnosis."""
+    """Outline and measure a brain tumor. For research, not for diagnosis.
+
+    FLAIR: A FLAIR scan: a file, or a DICOM folder or zip.
+    """
     from softvox.api.tumor import segment_tumor
 
     with segmenting(threads):
@@ -52,4 +62,4 @@ def tumor(
             "`softvox segment T1 --flair FLAIR` maps them."
         )
     show_verdict(result.verdict, result.reasons)
-    print("Report:", typer.format_filename(paths["report.html"]))
+    print("Report:", click.format_filename(paths["report.html"]))
