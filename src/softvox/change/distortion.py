@@ -19,11 +19,8 @@ _DEGREES, _AFFINE = _POWERS.sum(axis=1), 4
 # With these multinomial weights, terms of one variance favor no direction.
 _FACTORIALS = np.array([1, 1, 2, 6])
 _WEIGHTS = np.sqrt(_FACTORIALS[_DEGREES] / _FACTORIALS[_POWERS].prod(axis=1))
-_FREE_MM, _FIRST_MM, _LEAST_MM = (
-    3.0,
-    0.07,
-    0.003,
-)  # spreads: of an affine's terms, to start from, and at least
+# Spreads: of an affine's terms, to start from, and at least.
+_FREE_MM, _FIRST_MM, _LEAST_MM = 3.0, 0.07, 0.003
 _FREEDOM = 3  # Student's degrees, since a jaw, an eye or a pressed scalp moves by itself
 _ROUNDS = 6
 

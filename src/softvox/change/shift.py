@@ -30,18 +30,14 @@ _SURFACE_ERROR = 0.005  # mm at 1 mm slices, in the mean place of a whole brain'
 _WHOLE_ML = 1200  # and more for a structure that is smaller than this
 _NOISE_ERROR = 7.0  # times what independent voxels would give
 _CORRECTION_ERROR = 0.2  # of what contrast and sharpness explained
-_COARSE_PERCENT = 0.2  # for each millimeter of a slice beyond the first, since blur is then matched less well
+_COARSE_PERCENT = 0.3  # for each millimeter of a slice beyond the first, since blur is then matched less well
 _NO_T1_PERCENT = 0.5  # other contrasts show the brain's outer edge less plainly
 _DAY_TO_DAY_MM = {"ventricles": 0.07}  # by which their walls move with no lasting change
 _CUT_ERROR = 0.1  # mm at 1 mm slices, by which the registration drifts through a face where the data end
-_SKULL_PERCENT, _BEND_PERCENT = (
-    0.07,
-    0.8,
-)  # of a scale that the skull gave, and more for each mm of distortion
-_DRIFT_PERCENT, _SUSPICION = (
-    0.2,
-    1.5,
-)  # of one that it did not, and times the swelling that the brain suggests
+_SKULL_PERCENT = 0.09  # of a volume whose scale the skull gave,
+_BEND_PERCENT = 0.8  # and more for each millimeter of distortion
+_DRIFT_PERCENT = 0.6  # of one whose scale the headers gave,
+_SUSPICION = 1.5  # and so many times the swelling that the brain's own bends suggest
 
 
 class Change(NamedTuple):

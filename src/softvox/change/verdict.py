@@ -30,7 +30,7 @@ LIMITS = (
         "unexplained_percent",
         1.5,
         15,
-        "{:.0f}% of the brain differs beyond any movement. Look for ghosts, gadolinium or disease.",
+        "{:.0f}% of the brain differs beyond any movement. Look for motion, gadolinium or disease.",
     ),
     Limit(
         "scale_difference_percent",
