@@ -94,13 +94,13 @@ def test_predict_names_unreadable_files_and_keeps_names_as_text(cli, data, model
 
 
 def test_group_sorts_without_labels_and_copies_make_no_group(cli, tmp_path):
-    images, labels, _ = heads(45, kinds=("disc", "ring"))
+    images, labels, _ = heads(89, kinds=("disc", "ring"))
     (tmp_path / "heap").mkdir()
-    for index, image in enumerate([*images, *[images[0]] * 30]):
-        Image.fromarray(image).save(tmp_path / "heap" / f"{index:02d}.png")
+    for index, image in enumerate([*images, *[images[0]] * 60]):
+        Image.fromarray(image).save(tmp_path / "heap" / f"{index:03d}.png")
     assert cli("recognize", "group", tmp_path / "heap", "-k", 2, "-o", tmp_path / "out").status == 0
     groups = [row["group"] for row in rows_of(tmp_path / "out" / "groups.csv")]
-    assert groups == ["1" if label == "disc" else "2" for label in labels] + ["1"] * 30
+    assert groups == ["1" if label == "disc" else "2" for label in labels] + ["1"] * 60
     assert Image.open(tmp_path / "out" / "contact_sheet.png").height > 2 * 128
 
 
