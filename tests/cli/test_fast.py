@@ -227,7 +227,9 @@ def test_a_rerun_replaces_its_base_name_and_leaves_nothing_stale(cli, monkeypatc
 
 def test_a_failed_scan_leaves_no_earlier_maps_beside_its_verdict(cli, monkeypatch):
     cli("fast", "-o", "x", "t1")
-    monkeypatch.setattr("softvox.api.tissue.judge_unguided", lambda *_: Judgement(["It is noise."], [], {}))
+    monkeypatch.setattr(
+        "softvox.api.tissue_steps.judge_unguided", lambda *_: Judgement(["It is noise."], [], {})
+    )
     assert "fails its check" in cli("fast", "-o", "x", "t1").err
     assert sorted(path.name for path in Path().glob("x_*")) == ["x_quality.json", "x_report.html"]
 

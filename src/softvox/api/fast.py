@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from softvox.api.judged import QUALITY, REPORT, Judged, label_of
 from softvox.api.result import input_paths, scan_fingerprint
-from softvox.api.tissue import ScanFiles, segment_subject
+from softvox.api.tissue_steps import segment_subject
 from softvox.errors import InputError, Option, Wording
 from softvox.io.atomic import Content, check_outputs
 from softvox.io.fast import OutputType, basename, earlier_files, find_image
 from softvox.io.outputs import Outputs
-from softvox.io.scans import ScanFile, read_scan
+from softvox.io.scans import ScanFile, ScanFiles, read_scan
 from softvox.report.heading import Heading
 from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
 from softvox.segment.classes.fast import are_tissues, in_fast_order, mixel_types, shared_brain

@@ -4,131 +4,38 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from numpy.typing import NDArray
 
 from softvox.anatomy.engine.weights import read_networks
-from softvox.api.brain_result import BrainResult
-from softvox.api.judged import label_of
-from softvox.api.result import check_scan_outputs, input_paths, scan_fingerprint
-from softvox.api.tissue_result import TissueResult
+from softvox.api.result import check_scan_outputs
 from softvox.errors import InputError, Option
 from softvox.io.names import NORMS_ENDING, contrast_stem, named_contrast, segment_endings
-from softvox.io.scans import ScanFile, ScanSource, check_second_series, read_mask, read_scan, read_second_scan
+from softvox.io.scans import (
+    ScanFile,
+    ScanFiles,
+    ScanSource,
+    check_second_series,
+    read_mask,
+    read_scan,
+    read_second_scan,
+)
 from softvox.segment.brain.find import find_subject
-from softvox.segment.brain.subject import Brain, Subject, taken_as_stated
-from softvox.segment.lesions.flair import join_flair, with_anatomy
-from softvox.segment.quality.verdict import judge_segmentation, judge_unguided, weigh
-from softvox.segment.stages import segment_brain, segment_by_intensity
+from softvox.segment.brain.subject import Subject, taken_as_stated
 from softvox.segment.tissue.contrast import check_contrast
-from softvox.segment.tissue.tissues import Tissues
 from softvox.space.resample import resample
 from softvox.threads import side_by_side, thread_count, thread_limit
 
 if TYPE_CHECKING:
+    from softvox.api.tissue_result import TissueResult
     from softvox.io.atlas import Atlas
-    from softvox.segment.normalize import Template
-
-
-_FORMS_APART_MM = 0.5
-_TWO_PLACES = (
-    "The qform and the sform place the scan up to {:.0f} mm apart. The fields go by the sform and ANTs may "
-    "go by the qform. Before applying them, copy the sform over the qform: fslorient -copysform2qform."
-)
-
-
-class ScanFiles(NamedTuple):
-    scan: ScanFile
-    mask: ScanFile | None = None
-    exclude: ScanFile | None = None
-    flair: ScanFile | None = None
-
-
-def _read_template() -> "Template":
-    from softvox.io.template import read_template  # with kernels that a plain run need not set up
-
-    return read_template()
-
-
-def _human(result: TissueResult, option: str) -> BrainResult:
-    if not isinstance(result, BrainResult):
-        raise InputError(
-            ("expected a human brain for ", Option(option), ", but found too little of one"),
-            "leave that option out",
-            parameter=option,
-        )
-    return result
 
 
 def _read_atlas(pair: Sequence[str | os.PathLike[str]]) -> "Atlas":
     from softvox.io.atlas import read_atlas
 
     return read_atlas(pair)
-
-
-def _with_cortex(result: BrainResult, atlas: "Atlas | None") -> BrainResult:
-    from softvox.cortex.find import find_cortex
-    from softvox.cortex.quality import LIMITS
-
-    cortex = find_cortex(result.segmentation, atlas.annotations if atlas else None)
-    return replace(
-        result,
-        cortex=cortex,
-        judgement=result.judgement.joined(weigh(cortex.metrics, LIMITS)),
-        inputs=result.inputs + (atlas.paths if atlas else ()),
-        options=result.options | {"cortex": True, "atlas": bool(atlas)},
-    )
-
-
-def _with_template(result: BrainResult, file: ScanFile) -> BrainResult:
-    from softvox.segment.normalize import normalize
-
-    if (apart := file.grid.forms_apart_mm) > _FORMS_APART_MM:
-        result.judgement.cautions.append(_TWO_PLACES.format(apart))
-    normalization = normalize(result.segmentation, _read_template(), file.scan.data.shape, file.scan.affine)
-    return replace(result, normalization=normalization, options=result.options | {"template": True})
-
-
-def segment_subject(
-    files: ScanFiles,
-    subject: Subject,
-    excluded: NDArray | None,
-    contrast: str | None,
-    *,
-    correct_bias: bool = True,
-    keep_mass: bool = False,
-) -> TissueResult:
-    """Segment and judge what was found in `files.scan`."""
-    file, given = files.scan, {name: bool(getattr(files, name)) for name in ("mask", "exclude", "flair")}
-    options = {"contrast": contrast, **given, "template": False, "cortex": False, "atlas": False}
-    flair = join_flair(files.flair.scan, with_anatomy(subject)) if files.flair else None
-
-    def shared(tissues: Tissues) -> tuple:
-        return contrast_stem(file.stem, tissues.model.contrast), file.grid, subject.window, tissues, options
-
-    inputs = input_paths(*files)
-    if not isinstance(subject, Brain):
-        tissues = segment_by_intensity(subject, excluded, contrast, correct_bias)
-        judgement = judge_unguided(tissues, file.lossy_error)
-        return TissueResult(
-            *shared(tissues), inputs=inputs, source=scan_fingerprint(file.scan), judgement=judgement
-        )
-    segmentation, source = side_by_side(
-        lambda: segment_brain(subject, excluded, contrast, correct_bias, flair=flair, keep_mass=keep_mass),
-        lambda: scan_fingerprint(file.scan),
-    )
-    judgement = judge_segmentation(
-        segmentation, file.lossy_error, files.flair.lossy_error if files.flair else 0
-    )
-    return BrainResult(
-        *shared(segmentation.tissues),
-        segmentation=segmentation,
-        flair_grid=files.flair.grid if files.flair else None,
-        inputs=inputs,
-        source=source,
-        judgement=judgement,
-    )
 
 
 def segment_tissue(
@@ -150,7 +57,7 @@ def segment_tissue(
     keep_failed: bool = False,
     threads: int | None = None,
     check_output: str | os.PathLike[str] | None = None,
-) -> TissueResult:
+) -> "TissueResult":
     """Segment a T1, T2, PD or FLAIR scan, with or without its skull, into tissues and regions.
 
     Parameters
@@ -208,18 +115,24 @@ def segment_tissue(
         return files, excluded, taken_as_stated(subject, contrast) if files.mask else subject
 
     def prepare() -> None:
+        """While the scan is read and the brain is sought, a core is idle."""
         read_networks()
+        from softvox.api import tissue_steps as steps
+
         if template:
-            _read_template()
+            steps.load_template()
         if cortex:
             import_module("softvox.cortex.find")
-        if thread_count() > 1:  # a report is usually wanted, and a core is idle
+        if thread_count() > 1:  # a report is usually wanted
             from softvox.report.tissue import prepare_report
 
             prepare_report()
 
     with thread_limit(threads):
         found, _ = side_by_side(read, prepare)
+        from softvox.api import tissue_steps as steps
+        from softvox.api.judged import label_of
+
         files, excluded, subject = found
         excluded = None if excluded is None else subject.window.take(excluded)
         if files.exclude and excluded is not None and files.exclude.scan.data.any() and not excluded.any():
@@ -228,14 +141,13 @@ def segment_tissue(
                 "give a mask in this scan's space",
                 parameter="exclude",
             )
-        result = replace(
-            segment_subject(files, subject, excluded, contrast), label=label or label_of(files.scan)
-        )
+        result = steps.segment_subject(files, subject, excluded, contrast)
+        result = replace(result, label=label or label_of(files.scan))
         if template:
-            result = _with_template(_human(result, "template"), files.scan)
+            result = steps.with_template(steps.human(result, "template"), files.scan)
         if cortex or parcels:
-            result = _with_cortex(_human(result, "cortex"), parcels)
+            result = steps.with_cortex(steps.human(result, "cortex"), parcels)
         if request:
-            result = with_norms(_human(result, "age"), request, files.scan.paths)
+            result = with_norms(steps.human(result, "age"), request, files.scan.paths)
     result.raise_if_failed(keep_failed)
     return result

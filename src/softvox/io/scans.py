@@ -6,7 +6,7 @@ import os
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from nibabel.spatialimages import SpatialImage
@@ -32,6 +32,13 @@ class ScanFile(Generic[_Image]):
     paths: tuple[Path, ...]  # the files that it came from, which no output may replace
     lossy_error: float = 0.0  # the most by which compression has moved a value
     is_dicom: bool = False
+
+
+class ScanFiles(NamedTuple):
+    scan: ScanFile
+    mask: ScanFile | None = None
+    exclude: ScanFile | None = None
+    flair: ScanFile | None = None
 
 
 def _from_image(image: SpatialImage, path: Path | None, is_mask: bool) -> ScanFile[Scan]:

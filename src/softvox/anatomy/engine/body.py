@@ -6,6 +6,7 @@ across the midline. So a mirrored image gives exactly mirrored features, at no c
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -13,8 +14,10 @@ from numpy.typing import NDArray
 
 from softvox.anatomy.engine.layer import Layer, apply, blank
 from softvox.anatomy.engine.weights import Network
+from softvox.anatomy.engine.winograd import convolve_cubes, suits
 from softvox.jit import kernel
 from softvox.space.morphology import dilate
+from softvox.threads import thread_map
 
 LEVELS = 4
 INPUT_UNIT = 1024.0  # the integer for 1.0 in both of the inputs
@@ -27,16 +30,25 @@ def fold(array: NDArray) -> NDArray:
     return np.stack([array[:half], array[: half - 1 : -1]])
 
 
+def _any_of_eight(cells: NDArray) -> NDArray:
+    cells = cells[..., ::2, :, :] | cells[..., 1::2, :, :]
+    cells = cells[..., ::2, :] | cells[..., 1::2, :]
+    return cells[..., ::2] | cells[..., 1::2]
+
+
 class Level:
     """The cells to work on at one resolution, as rows of a grid. Each half of it has a border of zeros."""
 
     def __init__(self, wanted: NDArray, is_folded: bool) -> None:
         self._wanted, self._is_folded = wanted, is_folded
         self.active = self.in_halves(wanted)
-        self._bordered = np.add(self.active.shape, (0, 2, 2, 2))
+        self._inner = np.s_[:, *(slice(1, side + 1) for side in self.active.shape[1:])]
+        self._bordered = np.array(
+            [len(self.active), *(side + side % 2 + 2 for side in self.active.shape[1:])]
+        )
         self.size = int(self._bordered.prod())
         self.strides = np.array([self._bordered[2:].prod(), self._bordered[3], 1])
-        self.row_of = np.arange(self.size).reshape(self._bordered)[:, 1:-1, 1:-1, 1:-1]
+        self.row_of = np.arange(self.size).reshape(self._bordered)[self._inner]
         self.rows = self.row_of[self.active]
         self._around = np.array(list(product((-1, 0, 1), repeat=3))) @ self.strides
 
@@ -45,14 +57,28 @@ class Level:
 
     def coarser(self) -> "Level":
         """Its margin grows, as a coarser cell looks further."""
-        parents = np.logical_or.reduce([self._wanted[i::2, j::2, k::2] for i, j, k in CORNERS])
-        return Level(dilate(parents, 1), self._is_folded)
+        return Level(dilate(_any_of_eight(self._wanted), 1), self._is_folded)
+
+    @cached_property
+    def _cubes(self) -> tuple[NDArray, NDArray]:
+        """The first row that each cube of eight cells reads, and its own rows; an idle cell's is spare."""
+        is_active = np.zeros(self._bordered, bool)
+        is_active[self._inner] = self.active
+        halves, *places = np.nonzero(_any_of_eight(is_active[:, 1:-1, 1:-1, 1:-1]))
+        corners = halves * (self.size // len(is_active)) + 2 * self.strides @ places
+        rows = corners[:, None] + np.add(CORNERS, 1) @ self.strides
+        return corners, np.where(is_active.ravel()[rows], rows, self.size)
 
     def convolve(self, layer: Layer, source: NDArray, **outputs: NDArray) -> None:
         if self._is_folded:
-            planes = source[:-1].reshape(*self._bordered[:2], -1)
-            planes[:, -1] = planes[::-1, -2]
-        apply(layer, source, self.rows, self.rows, self._around, **outputs)
+            planes, last = source[:-1].reshape(*self._bordered[:2], -1), self.active.shape[1]
+            planes[:, last + 1] = planes[::-1, last]
+        rows = self.rows
+        if suits(layer):
+            left = convolve_cubes(layer, source, self.strides, *self._cubes, **outputs)
+            rows = left[left < self.size]
+        if len(rows):
+            apply(layer, source, rows, rows, self._around, **outputs)
 
 
 @dataclass(frozen=True)
@@ -102,17 +128,16 @@ class _Stream:
         )
 
     def take_from_coarser(self, layer: Layer, coarser: "_Stream") -> None:
-        for corner, (i, j, k) in enumerate(CORNERS):
-            wanted = self.level.active[:, i::2, j::2, k::2]
-            parents, children = coarser.level.row_of[wanted], self.level.row_of[:, i::2, j::2, k::2][wanted]
-            apply(
-                layer.part(corner, 8),
-                coarser.values,
-                parents,
-                children,
-                stream=self.values,
-                rectified=self.rectified,
+        def fill(corner: int) -> None:
+            children = np.s_[:, *(slice(first, None, 2) for first in CORNERS[corner])]
+            wanted, outputs = (
+                self.level.active[children],
+                {"stream": self.values, "rectified": self.rectified},
             )
+            rows, targets = coarser.level.row_of[wanted], self.level.row_of[children][wanted]
+            apply(layer.part(corner, 8), coarser.values, rows, targets, (0,), **outputs)
+
+        thread_map(fill, range(len(CORNERS)))
 
 
 def run_body(

@@ -14,11 +14,11 @@ TILE_CELLS = 8 if REGISTER_BYTES == 64 else 4
 WIDEST = 2 if REGISTER_BYTES == 64 else 1  # blocks at a time; more would spill out of the registers
 _CHUNK = 256  # cells whose inputs stay in cache while the blocks of weights pass by
 _TASK_PRODUCTS = 1 << 28  # about a millisecond of work
-_NOWHERE = np.zeros((0, BLOCK), np.int16)
+NOWHERE = np.zeros((0, BLOCK), np.int16)
 run_tile = deferred("softvox.anatomy.engine.tile:run_tile")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layer:
     weights: NDArray  # int16: (blocks, pairs of inputs, BLOCK outputs, 2)
     gain: NDArray  # from each output's sum to its integer
@@ -64,8 +64,8 @@ def apply(
     targets: NDArray,
     reach: NDArray | tuple[int, ...] = (0,),
     *,
-    stream: NDArray = _NOWHERE,
-    rectified: NDArray = _NOWHERE,
+    stream: NDArray = NOWHERE,
+    rectified: NDArray = NOWHERE,
 ) -> None:
     """Add the layer's output to `stream`, and put the positive part of the result in `rectified`.
 
