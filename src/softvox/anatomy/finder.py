@@ -86,10 +86,10 @@ def _run_both_ways(finder: Network, image: NDArray) -> NDArray:
 def _fit(places: NDArray, seen: NDArray, weights: NDArray) -> NDArray:
     """The affine from `places` to `seen`, drawn towards a rotation and one scale, and never a mirror."""
     weights = weights / weights.sum()
-    middle, seen_middle = (np.einsum("n,ni", weights, each) for each in (places, seen))
-    spread, shared = (
-        np.einsum("n,ni,nj", weights, each, places - middle) for each in (places - middle, seen)
-    )
+    places, seen = places.T.copy(), seen.T.copy()
+    middle, seen_middle = (np.einsum("in,n", each, weights) for each in (places, seen))
+    places -= middle[:, None]
+    spread, shared = (np.einsum("in,jn", each, places * weights) for each in (places, seen))
     left, sizes, right = np.linalg.svd(shared)
     signs = np.array([1, 1, np.sign(np.linalg.det(left @ right))])
     similar = left * signs @ right * (sizes @ signs) / np.trace(spread)

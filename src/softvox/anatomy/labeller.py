@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from softvox.anatomy.engine.body import CORNERS, Features
 from softvox.anatomy.engine.layer import on_rows
 from softvox.anatomy.engine.weights import Network
-from softvox.jit import kernel
+from softvox.jit import deferred, kernel
 from softvox.threads import thread_map
 
 KEPT = 3  # labels for each voxel; more than three seldom meet in a millimeter
 CERTAIN = 255
 DISTANCE_STEP = 1 / 16
 _CELLS_AT_ONCE = 2048
-_FAR = 1 << 30
-_KIND_BITS = 8  # labels are bytes
-_KIND_MASK = (1 << _KIND_BITS) - 1
+KIND_BITS = 8  # labels are bytes
+_KIND_MASK = (1 << KIND_BITS) - 1
+best_keys = deferred("softvox.anatomy.ranking:best_keys")
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,6 @@ class Votes:
     )
     membranes: NDArray  # (x, y, z): the share that is dura, sinus or vessel, out of CERTAIN
     totals: NDArray  # each label's probabilities, summed
-
-
-@kernel(forceinline=True, _nrt=False)
-def _best_below(scores: NDArray, voxel: int, limit: int, kinds: tuple, centers: tuple) -> np.int32:
-    """Each kind's best score lies above its index, so that one maximum finds both."""
-    best = np.int32(-_FAR)
-    for kind in range(len(kinds)):
-        score = scores[voxel, kind]
-        for center in range(1, len(centers)):
-            score = max(score, scores[voxel, center * len(kinds) + kind])
-        key = np.int32((1 << _KIND_BITS) * score + kind)
-        best = max(best, key if key < np.int32(limit) else np.int32(-_FAR))
-    return best
 
 
 @kernel(_nrt=False)
@@ -59,15 +46,15 @@ def _decide(places: tuple, outputs: tuple, counts: tuple, tables: tuple, votes: 
         for n in range(8):
             voxel, at = np.uint32(8 * cell + n), np.uint32(voxels[cell, n])
             side = int(regions[cell, n] > 0) ^ halves[cell]
-            first = _best_below(scores, voxel, _FAR, kinds, centers)
-            second = third = _best_below(scores, voxel, first, kinds, centers)
+            first, second, third = best_keys(scores, voxel, kinds, centers)
+            gap = (first - second) >> KIND_BITS
             two = three = 0
-            gap = (first - second) >> _KIND_BITS
             if gap < last:
-                third = _best_below(scores, voxel, second, kinds, centers)
-                runner_up, behind = odds[gap], odds[min((first - third) >> _KIND_BITS, last)]
+                runner_up, behind = odds[gap], odds[min((first - third) >> KIND_BITS, last)]
                 share = CERTAIN / (1 + runner_up + behind)
                 two, three = int(share * runner_up + 0.5), int(share * behind + 0.5)
+            else:
+                third = second
             for rank, (key, probability) in enumerate(
                 ((first, CERTAIN - two - three), (second, two), (third, three))
             ):
@@ -76,7 +63,7 @@ def _decide(places: tuple, outputs: tuple, counts: tuple, tables: tuple, votes: 
             length = np.int64(0)
             for feature in range(len(features)):
                 length += np.int32(points[voxel, feature] * points[voxel, feature])
-            squared = np.float32(length) * units[0] - np.float32(first >> _KIND_BITS) * units[1]
+            squared = np.float32(length) * units[0] - np.float32(first >> KIND_BITS) * units[1]
             steps = np.sqrt(max(squared, np.float32(0)))
             numbers[at, KEPT], probabilities[at, KEPT] = lobes[lobe], min(int(steps + np.float32(0.5)), 255)
 

@@ -38,6 +38,6 @@ def likeness(anatomy: Anatomy, weights: str | os.PathLike[str] | None = None) ->
     groups = np.zeros(256, np.uint8)
     for group, numbers in enumerate(_LANDMARKS, 1):
         groups[list(numbers)] = group
-    usual, found = groups[usual_anatomy(Path(weights or SHIPPED))[0]], anatomy.cells.data
+    usual, found = groups.take(usual_anatomy(Path(weights or SHIPPED))[0]), anatomy.cells.data
     asked = (usual > 0) & (found > 0)
     return float(np.mean(groups[found[asked]] == usual[asked])) if asked.sum() >= _FEWEST_LANDMARKS else 1.0

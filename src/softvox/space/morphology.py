@@ -15,14 +15,17 @@ def squared_distance(mask: NDArray, reach: int) -> NDArray:
     """
     if reach > MAX_RADIUS:
         raise ValueError(f"a reach of {reach} voxels would overflow")
-    distance = (~mask).view(np.uint8) * np.uint8(MAX_RADIUS**2 + 1)
-    for axis in range(mask.ndim):
-        source = np.moveaxis(distance.copy(), axis, 0)
-        target = np.moveaxis(distance, axis, 0)
-        for step in range(1, min(reach + 1, len(source))):
-            moved = source + np.uint8(step * step)
-            np.minimum(target[step:], moved[:-step], out=target[step:])
-            np.minimum(target[:-step], moved[step:], out=target[:-step])
+    # With a border, every step along any axis is one shift of the flat array.
+    padded = np.full(np.add(mask.shape, [0, *[reach] * (mask.ndim - 1)]), MAX_RADIUS**2 + 1, np.uint8)
+    distance, target = padded[tuple(map(slice, mask.shape))], padded.ravel()
+    np.multiply((~mask).view(np.uint8), np.uint8(MAX_RADIUS**2 + 1), out=distance)
+    moved = np.empty_like(target)
+    for stride, side in zip(padded.strides, mask.shape, strict=True):
+        moved[:] = target
+        for step in range(1, min(reach + 1, side)):
+            moved += np.uint8(2 * step - 1)
+            np.minimum(target[step * stride :], moved[: -step * stride], out=target[step * stride :])
+            np.minimum(target[: -step * stride], moved[step * stride :], out=target[: -step * stride])
     return distance
 
 

@@ -113,7 +113,8 @@ class Window:
         for start in range(0, self.grid_shape[2], buffer.shape[2]):
             slab = buffer[..., : self.grid_shape[2] - start]
             low, high = max(start, first), min(start + slab.shape[2], end)
-            slab[self.box[:2]] = 0
+            if high - low < slab.shape[2]:
+                slab[self.box[:2]] = 0
             if low < high:
                 part = function(*(array[..., low - first : high - first] for array in turned))
                 slab[self.box[0], self.box[1], low - start : high - start] = part

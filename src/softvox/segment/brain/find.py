@@ -103,17 +103,25 @@ def _with_ventricles(stripped: Cutout, anatomy: Anatomy) -> Cutout:
     return stripped
 
 
+def _share_within(subject: Cutout, inside: Scan) -> float:
+    """Of the subject, by voxels about a cell apart."""
+    steps = np.maximum(inside.spacing.min() // subject.scan.spacing, 1).astype(int)
+    mask = subject.mask[:: steps[0], :: steps[1], :: steps[2]]
+    is_within = resample(inside, mask.shape, subject.scan.affine @ np.diag([*steps, 1])) > _WITHIN
+    return np.count_nonzero(is_within & mask) / max(int(np.count_nonzero(mask)), 1)
+
+
 def _within_skull(subject: Cutout, anatomy: Anatomy, is_head: bool) -> Cutout:
     """A head's intracranial space, or a stripped scan less any skull that was left on it."""
     inside = anatomy.inside
+    if not is_head and _share_within(subject, inside) > _TIGHT:
+        return _with_ventricles(subject, anatomy)
     box = _box_in(subject, LabelImage(inside.data > 0, inside.affine))
     rough = _narrowed(subject, box, subject.mask[box])
     share = resample(inside, rough.mask.shape, rough.scan.affine)
     mask = rough.mask & (share > _WITHIN)
     if is_head:
         mask |= share > _DEEP  # fluid can be as dark as blanked air
-    elif np.count_nonzero(mask) > _TIGHT * np.count_nonzero(subject.mask):
-        return _with_ventricles(subject, anatomy)
     if not mask.any():
         raise NoBrainError
     box = bounding_box(mask)

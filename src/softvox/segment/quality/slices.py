@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from softvox.segment.brain.subject import Brain
+from softvox.threads import thread_map
 
 BAD_JUMP = 2.1  # times the usual difference between two slices; sound scans stay under 2
 _PROBE_MM = 4
@@ -55,15 +56,18 @@ def _bad_runs(gaps: list[int]) -> list[tuple[int, int]]:
 
 
 def find_bad_slices(brain: Brain) -> BadSlices:
-    scan, window, profiles = brain.scan, brain.window, []
+    scan, window = brain.scan, brain.window
     *slopes, offset = (brain.anatomy.pose.to_template.matrix @ scan.affine)[0]
-    for axis in range(3):
+
+    def profile(axis: int) -> NDArray:
         steps = np.maximum(np.rint(_PROBE_MM / scan.spacing).astype(int), 1)
         probes = tuple(slice(None, None, 1 if each == axis else step) for each, step in enumerate(steps))
         indices = (np.arange(side)[probe] for side, probe in zip(scan.data.shape, probes, strict=True))
         across = sum(index * slope for index, slope in zip(np.ix_(*indices), slopes, strict=True)) + offset
         arrays = scan.data[probes], brain.mask[probes], np.abs(across) > _FISSURE_MM
-        profiles.append(_jumps(*(np.moveaxis(each, axis, 0) for each in arrays)))
+        return _jumps(*(np.moveaxis(each, axis, 0).copy() for each in arrays))
+
+    profiles = thread_map(profile, range(3))
     axis = int(np.argmax([jumps.max(initial=0) for jumps in profiles]))
     runs = _bad_runs(np.flatnonzero(profiles[axis] > BAD_JUMP).tolist())
     ends = sorted(sorted(window.grid_index(axis, end) for end in run) for run in runs)
