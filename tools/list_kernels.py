@@ -26,7 +26,7 @@ def pytest_configure():
     original = Kernel.prepare
 
     def noted(kernel, signature):
-        if kernel.__module__.startswith("softvox."):
+        if str(kernel.__module__).startswith("softvox."):
             with Path(os.environ[LOG]).open("a") as log:
                 print(f"{kernel.__module__}:{kernel.__name__}", signature, sep="\t", file=log)
         return original(kernel, signature)

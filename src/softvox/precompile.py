@@ -3,6 +3,7 @@
 kernels.tsv lists each kernel that Python calls, with its arguments' types. tools/list_kernels.py writes it.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -82,6 +83,7 @@ def segmenting(threads: int | None) -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(300_000)  # the compiler makes many objects and little garbage
     listing = read_listing()
     for number in sys.argv[1:]:
         listing[int(number)].prepare()

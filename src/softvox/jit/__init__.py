@@ -35,15 +35,16 @@ class Kernel:
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
         update_wrapper(self, function)
         self.function, self.options = function, options
-        self._ready: dict[tuple, Callable[..., Any]] = {}
+        self._ready: dict[tuple | str, Callable[..., Any]] = {}  # by kinds, and by their signature
         self._lock = Lock()
 
     def __call__(self, *arguments: Any) -> Any:
         kinds = tuple(map(kind_of, arguments))
         if kinds not in self._ready:
+            signature = ", ".join(map(in_words, kinds))
             with self._lock:
-                if kinds not in self._ready:
-                    self._ready[kinds] = self.prepare(", ".join(map(in_words, kinds)))
+                found = self._ready.get(signature) or self.prepare(signature)
+                self._ready[kinds] = self._ready[signature] = found
         return self._ready[kinds](*arguments)
 
     def prepare(self, signature: str) -> Callable[..., Any]:
@@ -60,7 +61,7 @@ class Kernel:
     @property
     def _numba_type_(self) -> Any:
         """Numba asks for this when one kernel calls another."""
-        return _compiler().dispatcher_of(self)._numba_type_
+        return _compiler().as_callee(self)._numba_type_
 
 
 class Deferred:

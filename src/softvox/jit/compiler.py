@@ -27,8 +27,9 @@ def argument_types(signature: str) -> tuple:
 
 
 @cache
-def dispatcher_of(kernel: "Kernel") -> Any:
-    return numba.njit(**kernel.options)(kernel.function)
+def as_callee(kernel: "Kernel") -> Any:
+    """Without the wrapper for Python, which is much of the time to compile."""
+    return numba.njit(**kernel.options, no_cpython_wrapper=True)(kernel.function)
 
 
 def type_of(intrinsic: Any) -> Any:
@@ -38,7 +39,7 @@ def type_of(intrinsic: Any) -> Any:
 
 
 def compile_kernel(kernel: "Kernel", signature: str) -> MachineCode:
-    dispatcher, arguments = dispatcher_of(kernel), argument_types(signature)
+    dispatcher, arguments = numba.njit(**kernel.options)(kernel.function), argument_types(signature)
     dispatcher.compile(arguments)
     compiled = dispatcher.overloads[arguments]
     library, environment = compiled.library, compiled.environment

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from softvox.jit import kernel
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, forceinline=True, _nrt=False)
 def bracket(position: float, length: int) -> tuple[np.uint32, np.uint32, np.float32]:
     """The voxels on either side of a position, and the weight of the second."""
     clamped = max(np.float32(position), np.float32(0))
@@ -14,7 +14,7 @@ def bracket(position: float, length: int) -> tuple[np.uint32, np.uint32, np.floa
     return np.uint32(lower), np.uint32(min(lower + 1, length - 1)), clamped - np.float32(lower)
 
 
-@kernel(fastmath=True, forceinline=True)
+@kernel(fastmath=True, forceinline=True, _nrt=False)
 def interpolate(data: NDArray, i: float, j: float, k: float, outside: float) -> np.float32:
     """The trilinear value at a voxel position. A voxel reaches half a step beyond its center."""
     rows, columns, depth = data.shape

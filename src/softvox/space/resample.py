@@ -11,7 +11,7 @@ from softvox.space.scan import LabelImage, Scan
 from softvox.threads import share_out, thread_map
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, _nrt=False)
 def _resample_planes(
     data: NDArray, to_source: NDArray, first: int, end: int, outside: float, result: NDArray
 ) -> None:
@@ -57,7 +57,7 @@ def resample(scan: Scan, shape: tuple[int, ...], affine: NDArray, outside: float
     return result
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, _nrt=False)
 def _resample_voxels(data: NDArray, m: NDArray, voxels: NDArray, result: NDArray) -> None:
     for n in range(len(result)):
         i, j, k = np.float32(voxels[0, n]), np.float32(voxels[1, n]), np.float32(voxels[2, n])
@@ -74,7 +74,7 @@ def resample_points(scan: Scan, voxels: NDArray, affine: NDArray) -> NDArray:
     return result
 
 
-@kernel()
+@kernel(_nrt=False)
 def _sharpen_plane(data: NDArray, i: int, gain: float, plane: NDArray) -> None:
     below, here, above = data[max(i - 1, 0)], data[i], data[min(i + 1, len(data) - 1)]
     for j in range(plane.shape[0]):

@@ -89,7 +89,7 @@ class Features:
     voxels: NDArray
 
 
-@kernel()
+@kernel(_nrt=False)
 def _gather_cells(image: NDArray, scale: NDArray, active: NDArray, rows: NDArray, voxels: NDArray) -> None:
     done, unit, (gain, brightest) = 0, np.float32(INPUT_UNIT), scale
     for half, i, j, k in np.ndindex(active.shape):

@@ -44,7 +44,7 @@ def blank(rows: int, width: int) -> NDArray:
     return memory[start : start + (rows + 1) * width].reshape(-1, width)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _run(arrays: tuple, carry: float, start: int, stop: int) -> None:
     blocks = len(arrays[3])
     for chunk in range(start, stop, _CHUNK):

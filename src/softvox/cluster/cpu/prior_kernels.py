@@ -2,7 +2,6 @@
 
 A row of `pairs` is a cluster: pure if it names one center twice, and else a blend of the two.
 The loops are kept apart: one that joins many arrays needs too many checks for overlap to be vectorized.
-With fastmath, the run that compiles these would round otherwise than those that load them.
 """
 
 import numpy as np

@@ -29,8 +29,7 @@ from softvox.simd import (
     where_less,
 )
 
-# Stages are called only from kernels and allocate nothing, so they need no wrappers or reference counts.
-stage = kernel(no_cpython_wrapper=True, _nrt=False)
+stage = kernel(_nrt=False)  # they allocate nothing, so they need no reference counts
 
 
 @stage

@@ -38,7 +38,7 @@ def neighbor_weights(spacing: NDArray) -> NDArray:
     return reduce(np.multiply.outer, taps).astype(np.float32)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, _nrt=False)
 def _filter_plane(
     data: NDArray, guide: NDArray, weights: NDArray, i: int, sums: NDArray, result: NDArray
 ) -> None:
