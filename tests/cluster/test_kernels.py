@@ -39,6 +39,15 @@ def test_a_fuzzy_step_matches_numpy(dtype, tolerance, shape, m):
     np.testing.assert_allclose(found, u, atol=tolerance)
 
 
+@pytest.mark.parametrize("k", [1, 2, 3, 4])
+def test_one_feature_needs_no_weights(k):
+    X, centers, _ = problem((1100, 1, k))
+    pulls = fuzzy_memberships(squared_distances(X, centers), 2) ** 2
+    step = Points(X).fuzzy_step(centers, 2.0)
+    np.testing.assert_allclose(step.centers, weighted_means(X, pulls), atol=1e-11)
+    assert step.objective == pytest.approx((pulls * squared_distances(X, centers)).sum(), rel=1e-11)
+
+
 @given(shape=shapes)
 def test_a_hard_step_matches_numpy(shape):
     X, _, weights = problem(shape)

@@ -43,32 +43,41 @@ def line_pass(data: Any, work: Any, sums: Any, objectives: Any) -> None:
     It needs no tile, and one division a point: a membership is the product of the other distances over the
     sum of such products. Missing centers stand too far away to be pulled.
     """
+    has_fourth, is_weighted = len(work[2]) > 3, data[1].size > 0
+    for chunk in range(len(objectives)):
+        if is_weighted or has_fourth:
+            objectives[chunk] = _line_sums(data, work, chunk, sums, is_weighted, True)
+        else:
+            objectives[chunk] = _line_sums(data, work, chunk, sums, False, False)
+
+
+@kernel(_nrt=False, fastmath={"contract", "reassoc"}, forceinline=True)
+def _line_sums(data: Any, work: Any, chunk: int, sums: Any, is_weighted: bool, has_fourth: bool) -> float:
+    """Inlining makes the flags constants, and drops the terms that they rule out."""
     X, weights, origin, scale = data
     bounds, _, centers, floor, _, _ = work
     k, far, start = len(centers), 1e30, origin[0]
     va, vb = np.float64(centers[0, 0]), np.float64(centers[1, 0]) if k > 1 else far
     vc, vd = np.float64(centers[2, 0]) if k > 2 else far, np.float64(centers[3, 0]) if k > 3 else far
     floor = max(floor, 1e-60)  # or a product of three would underflow
-    for chunk in range(len(bounds) - 1):
-        mass_a = mass_b = mass_c = mass_d = sum_a = sum_b = sum_c = sum_d = objective = 0.0
-        for row in range(np.uintp(bounds[chunk]), np.uintp(bounds[chunk + 1])):
-            x, weight = (
-                np.float64(X[row, 0] - start) * scale,
-                np.float64(weights[row]) if weights.size else 1.0,
-            )
-            a, b = (x - va) * (x - va) + floor, (x - vb) * (x - vb) + floor
-            c, d = (x - vc) * (x - vc) + floor, (x - vd) * (x - vd) + floor
-            share = 1 / ((a + b) * (c * d) + (c + d) * (a * b))
-            left, right = c * d * share, a * b * share
-            ua, ub, uc, ud = b * left, a * left, d * right, c * right
-            objective += ua * weight * a
-            ua, ub, uc, ud = ua * weight * ua, ub * weight * ub, uc * weight * uc, ud * weight * ud
-            mass_a, mass_b, mass_c, mass_d = mass_a + ua, mass_b + ub, mass_c + uc, mass_d + ud
-            sum_a, sum_b, sum_c, sum_d = sum_a + ua * x, sum_b + ub * x, sum_c + uc * x, sum_d + ud * x
-        objectives[chunk] = objective
-        for center in range(k):
-            sums[chunk, center, 0] = (sum_a, sum_b, sum_c, sum_d)[center]
-            sums[chunk, center, 1] = (mass_a, mass_b, mass_c, mass_d)[center]
+    mass_a = mass_b = mass_c = mass_d = sum_a = sum_b = sum_c = sum_d = objective = 0.0
+    for row in range(np.uintp(bounds[chunk]), np.uintp(bounds[chunk + 1])):
+        x, weight = np.float64(X[row, 0] - start) * scale, np.float64(weights[row]) if is_weighted else 1.0
+        a, b, c = (x - va) * (x - va) + floor, (x - vb) * (x - vb) + floor, (x - vc) * (x - vc) + floor
+        d = (x - vd) * (x - vd) + floor if has_fourth else 1.0
+        share = 1 / ((a + b) * (c * d) + (c + d if has_fourth else 1.0) * (a * b))
+        left, right = c * d * share, a * b * share
+        ua, ub, uc, ud = b * left, a * left, d * right, c * right
+        objective += ua * weight * a
+        ua, ub, uc, ud = ua * weight * ua, ub * weight * ub, uc * weight * uc, ud * weight * ud
+        mass_a, mass_b, mass_c = mass_a + ua, mass_b + ub, mass_c + uc
+        sum_a, sum_b, sum_c = sum_a + ua * x, sum_b + ub * x, sum_c + uc * x
+        if has_fourth:
+            mass_d, sum_d = mass_d + ud, sum_d + ud * x
+    for center in range(k):
+        sums[chunk, center, 0] = (sum_a, sum_b, sum_c, sum_d)[center]
+        sums[chunk, center, 1] = (mass_a, mass_b, mass_c, mass_d)[center]
+    return objective
 
 
 @kernel(_nrt=False)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from softvox.cluster.cpu import kernels
 from softvox.errors import InputError
-from softvox.simd import VECTOR_BYTES
+from softvox.simd import GROUP, VECTOR_BYTES
 from softvox.threads import share_out
 
 _CACHE_LINE = 64
@@ -171,7 +171,7 @@ class Points:
     def _plan(self, k: int) -> tuple[int, np.ndarray]:
         """The rows in a tile, and where chunks begin and end. Only the shapes decide, never the threads."""
         n, features = self.X.shape
-        vectors = min(16, max(4, 32768 // VECTOR_BYTES // (features + k)))
+        vectors = min(16, max(16 // GROUP, 32768 // VECTOR_BYTES // (features + k)))
         rows = vectors * VECTOR_BYTES // self.X.itemsize
         tiles = -(-n // rows)
         worthwhile = min(n * k * (features + 8) // _CHUNK_COST, n // (32 * k), tiles, _MAX_CHUNKS)

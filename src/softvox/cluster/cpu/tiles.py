@@ -3,8 +3,6 @@
 `tile` has a row for each feature and a last row of weights. `table` has a row for each center: first its
 squared distances, then, in their place, how hard each point pulls on it. The columns of both are points.
 Rows are one cache line longer than the points they hold, so that they do not compete for the same cache sets.
-
-Numba does not notice edits to this file from its callers: delete their cached kernels after one.
 """
 
 from typing import Any
@@ -30,6 +28,7 @@ from softvox.simd import (
 )
 
 stage = kernel(_nrt=False)  # they allocate nothing, so they need no reference counts
+_inlined = kernel(_nrt=False, forceinline=True)
 
 
 @stage
@@ -76,47 +75,62 @@ def next_rows(X: Any, first: int) -> Any:
 def squared_distances(
     tile: Any, width: int, centers: Any, floor: float, table: Any, ahead: Any = None
 ) -> None:
-    """A matrix product in shape, four centers at a time, but of differences, so that nothing cancels.
+    """A matrix product in shape, a block of centers at a time, but of differences, so that nothing cancels.
 
     Meanwhile it fetches the next tile's rows (`ahead`, from `next_rows`), which hides the wait for memory.
     """
-    k, features = centers.shape
     for p in range(0, width, lanes(tile)):
-        line = 0
-        for c in range(0, k - 3, 4):
-            s0 = s1 = s2 = s3 = splat(tile, floor)
-            for j in range(features):
-                if ahead is not None:
-                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
-                x = load(tile, j, p)
-                difference = x - broadcast(centers, c, j)
-                s0 += difference * difference
-                difference = x - broadcast(centers, c + 1, j)
-                s1 += difference * difference
-                difference = x - broadcast(centers, c + 2, j)
-                s2 += difference * difference
-                difference = x - broadcast(centers, c + 3, j)
-                s3 += difference * difference
-            store(table, c, p, s0)
-            store(table, c + 1, p, s1)
-            store(table, c + 2, p, s2)
-            store(table, c + 3, p, s3)
-            line = (line + 64) % VECTOR_BYTES
-        for c in range(k - k % 4, k, 2):
-            other = min(c + 1, k - 1)  # one sum alone would wait on itself, and be no faster than two
-            s0 = s1 = splat(tile, floor)
-            for j in range(features):
-                if ahead is not None:
-                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
-                    prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line + 64)
-                x = load(tile, j, p)
-                difference = x - broadcast(centers, c, j)
-                s0 += difference * difference
-                difference = x - broadcast(centers, other, j)
-                s1 += difference * difference
-            store(table, c, p, s0)
-            store(table, other, p, s1)
-            line = (line + 128) % VECTOR_BYTES
+        first = line = 0
+        while first < len(centers):
+            size = _block_size(len(centers) - first)
+            if size == 5:
+                _distances_to(5, first, centers, tile, p, floor, table, ahead, line)
+            elif size == 4:
+                _distances_to(4, first, centers, tile, p, floor, table, ahead, line)
+            else:
+                _distances_to(2, first, centers, tile, p, floor, table, ahead, line)
+            first, line = first + size, (line + VECTOR_BYTES // 2) % VECTOR_BYTES
+
+
+@_inlined
+def _block_size(left: int) -> int:
+    """Five centers' sums fill AVX2's registers, and four are too few to hide an addition's delay there."""
+    return 2 if left <= 2 else 4 if left <= 4 or left == 6 or left == 8 else 5
+
+
+@_inlined
+def _squared_gap(x: Any, centers: Any, c: int, j: int) -> Any:
+    difference = x - broadcast(centers, c, j)
+    return difference * difference
+
+
+@_inlined
+def _distances_to(
+    size: int, c: int, centers: Any, tile: Any, p: int, floor: float, table: Any, ahead: Any, line: int
+) -> None:
+    """Inlining makes `size` a constant. A block that overhangs repeats its last center."""
+    second, fourth = min(c + 1, len(centers) - 1), min(c + 3, len(centers) - 1)
+    s0 = s1 = s2 = s3 = s4 = splat(tile, floor)
+    for j in range(centers.shape[1]):
+        if ahead is not None:
+            prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line)
+            if size == 2 or VECTOR_BYTES > 128:
+                prefetch(ahead[0] + p * ahead[1] + j * ahead[2] + line + 64)
+        x = load(tile, j, p)
+        s0 += _squared_gap(x, centers, c, j)
+        s1 += _squared_gap(x, centers, second, j)
+        if size > 2:
+            s2 += _squared_gap(x, centers, c + 2, j)
+            s3 += _squared_gap(x, centers, fourth, j)
+        if size > 4:
+            s4 += _squared_gap(x, centers, c + 4, j)
+    store(table, c, p, s0)
+    store(table, second, p, s1)
+    if size > 2:
+        store(table, c + 2, p, s2)
+        store(table, fourth, p, s3)
+    if size > 4:
+        store(table, c + 4, p, s4)
 
 
 @stage
@@ -173,34 +187,47 @@ def nearest_center(table: Any, p: int) -> Any:
     return least, label
 
 
+@_inlined
+def _add_products(size: int, c: int, table: Any, tile: Any, j: int, width: int, sums: Any) -> None:
+    """For a block of centers as in `_distances_to`, and `GROUP` features."""
+    second, fourth = min(c + 1, len(table) - 1), min(c + 3, len(table) - 1)
+    s0 = s1 = s2 = s3 = s4 = splat(tile, 0)
+    for p in range(0, width, lanes(tile) // GROUP):
+        x = load_rows(tile, j, p)
+        s0 += x * load_repeated(table, c, p)
+        s1 += x * load_repeated(table, second, p)
+        if size > 2:
+            s2 += x * load_repeated(table, c + 2, p)
+            s3 += x * load_repeated(table, fourth, p)
+        if size > 4:
+            s4 += x * load_repeated(table, c + 4, p)
+    add_register_totals(sums, c, j, s0)
+    if second > c:
+        add_register_totals(sums, second, j, s1)
+    if size > 2:
+        add_register_totals(sums, c + 2, j, s2)
+        if fourth > c + 2:
+            add_register_totals(sums, fourth, j, s3)
+    if size > 4:
+        add_register_totals(sums, c + 4, j, s4)
+
+
 @stage
 def add_sums(tile: Any, width: int, table: Any, sums: Any) -> None:
     """sums += table @ tile.T, with each center's total pull in the last column."""
     k, features, step = table.shape[0], tile.shape[0] - 1, lanes(tile)
     grouped = features - features % GROUP
     for j in range(0, grouped, GROUP):
-        for c in range(0, k - 3, 4):
-            s0 = s1 = s2 = s3 = splat(tile, 0)
-            for p in range(0, width, step // GROUP):
-                x = load_rows(tile, j, p)
-                s0 += x * load_repeated(table, c, p)
-                s1 += x * load_repeated(table, c + 1, p)
-                s2 += x * load_repeated(table, c + 2, p)
-                s3 += x * load_repeated(table, c + 3, p)
-            add_register_totals(sums, c, j, s0)
-            add_register_totals(sums, c + 1, j, s1)
-            add_register_totals(sums, c + 2, j, s2)
-            add_register_totals(sums, c + 3, j, s3)
-        for c in range(k - k % 4, k, 2):
-            other = min(c + 1, k - 1)
-            s0 = s1 = splat(tile, 0)
-            for p in range(0, width, step // GROUP):
-                x = load_rows(tile, j, p)
-                s0 += x * load_repeated(table, c, p)
-                s1 += x * load_repeated(table, other, p)
-            add_register_totals(sums, c, j, s0)
-            if other != c:
-                add_register_totals(sums, other, j, s1)
+        first = 0
+        while first < k:
+            size = _block_size(k - first)
+            if size == 5:
+                _add_products(5, first, table, tile, j, width, sums)
+            elif size == 4:
+                _add_products(4, first, table, tile, j, width, sums)
+            else:
+                _add_products(2, first, table, tile, j, width, sums)
+            first += size
     for c in range(k):
         for j in range(grouped, features):
             s0 = splat(tile, 0)
