@@ -23,7 +23,7 @@ from training.synthesis.scans import Frame, Synthesizer
 
 _LARGEST_OUTPUT = 4096  # the integer for the largest value seen, which leaves room for eight times as much
 _LARGEST_WEIGHT = 1023
-_LARGEST_SUM = 2**28  # the same room in 32 bits
+_LARGEST_SUM = 2**26  # the engine's sums must stay below 2²⁸
 # These may saturate, but need detail.
 _FIXED_UNITS = {"answer": 4096.0, "regions": 128.0, "membranes": 32.0, "centers": 64.0}
 

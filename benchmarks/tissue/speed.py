@@ -38,10 +38,10 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def segment(scan, out, runs=5, options=(), **environment):
+def segment(scans, out, runs=5, options=(), **environment):
     """The median seconds and megabytes."""
-    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "softvox", "segment", scan, "-o", out]
-    command += [*options, "--force"]  # the scans share their names
+    command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "softvox", "segment", "-o", out]
+    command += [*np.atleast_1d(scans), *options, "--force"]  # the scans share their names
     outputs = [subprocess.check_output(command, env=os.environ | environment).split() for _ in range(runs)]
     return np.median(np.array(outputs, float), axis=0)
 
@@ -54,19 +54,22 @@ def main():
     arguments = parser.parse_args()
     scans = sorted(arguments.data.glob("tissue/oasis-*/t1.nii.gz"))
     with tempfile.TemporaryDirectory() as scratch:
-        out, ratios = Path(scratch), []
-        print(f"first run, which compiles: {segment(scans[0], out, 1, NUMBA_CACHE_DIR=scratch)[0]:.1f} s")
-        for scan in scans[: arguments.cases]:
+        out, scans, rows = Path(scratch), scans[: arguments.cases], []
+        for scan in scans:
             start = time.perf_counter()
             peer = float(subprocess.check_output([arguments.peer_python, "-c", ATROPOS, scan]))
             whole = time.perf_counter() - start
             seconds, megabytes = segment(scan, out)
-            ratios.append((peer / seconds, whole / seconds))
-            print(f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s")
-        for name, column in zip(
-            ("its two calls alone", "its whole process"), np.transpose(ratios), strict=False
-        ):
-            print(f"faster than {name}: median {np.median(column):.1f}×, least {min(column):.1f}×")
+            rows.append((seconds, peer, whole))
+            print(f"{scan.parent.name}: {seconds:.2f} s, {megabytes:.0f} MB; ANTs {peer:.1f} s", flush=True)
+        together, megabytes = segment(scans, out, 3)
+        print(f"all in one command: {together / len(scans):.2f} s each, {megabytes:.0f} MB")
+        ours, *theirs = np.transpose(rows)
+        for name, peer in zip(("its two calls alone", "its whole process"), theirs, strict=True):
+            ratios = f"median {np.median(peer / ours):.1f}×, least {min(peer / ours):.1f}×"
+            print(f"faster than {name}: {ratios}; all in one command {peer.sum() / together:.1f}×")
+        first = segment(scans[0], out, 1, NUMBA_CACHE_DIR=scratch)[0]
+        print(f"first run, which compiles: {first:.1f} s, {first / ours[0]:.1f}× a later one")
 
         image = nib.load(scans[0])
         data = np.asarray(image.dataobj)

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from softvox.anatomy.engine.body import Level
 from softvox.anatomy.engine.layer import Layer, apply, blank, on_rows
 from softvox.anatomy.engine.weights import SHIPPED
+from softvox.anatomy.engine.winograd import suits
 
 
 def random_layer(random, inputs, outputs, gain=1e-3):
@@ -38,6 +40,33 @@ def test_a_layer_equals_plain_numpy_bit_for_bit(seed, count, width, outputs, gai
     assert np.array_equal(alone[targets], np.rint(output).clip(0, 32767))
     untouched = np.setdiff1d(np.arange(650), targets)
     assert np.array_equal(stream[untouched], before[untouched]) and not rectified[untouched].any()
+
+
+@given(
+    st.integers(0, 99),
+    st.tuples(*[st.integers(1, 6)] * 3),
+    st.sampled_from([32, 64]),
+    st.booleans(),
+    st.sampled_from([0, 4096, 32767, -1]),
+)
+def test_winograds_convolution_equals_plain_numpy_bit_for_bit(seed, shape, width, is_folded, outlier):
+    random, shape = np.random.default_rng(seed), (2 * shape[0] if is_folded else shape[0], *shape[1:])
+    matrix, layer = random_layer(random, 27 * width, width, 1e-4)
+    level = Level(active := random.random(shape) < 0.7, is_folded)
+    image = random.integers(0, 4096, (*shape, width)) * active[..., None]
+    image[0, 0, 0] = outlier * active[0, 0, 0]  # beyond the transform's range, and so left to the plain way
+    source, stream, rectified = (blank(level.size, width) for _ in range(3))
+    source[level.rows] = level.in_halves(image)[level.active]
+    level.convolve(layer, source, stream=stream, rectified=rectified)
+
+    halves = np.pad(image, [(1, 1)] * 3 + [(0, 0)])
+    halves = np.stack([halves, halves[::-1]])[: 1 + is_folded]
+    windows = np.moveaxis(np.lib.stride_tricks.sliding_window_view(halves, (3, 3, 3), (1, 2, 3)), 4, -1)
+    sums = windows[:, : level.active.shape[1]][level.active].reshape(-1, 27 * width) @ matrix.T
+    expected = np.zeros_like(stream)
+    expected[level.rows] = np.rint(np.float32(sums) * layer.gain + layer.bias).clip(-32767, 32767)
+    assert suits(layer) and np.array_equal(stream[:-1], expected[:-1])
+    assert np.array_equal(rectified[:-1], expected[:-1].clip(0))
 
 
 def test_weights_of_the_wrong_shape_are_refused_before_any_unchecked_read():
