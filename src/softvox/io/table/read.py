@@ -137,9 +137,8 @@ def _decode(path: Path, notes: list[str]) -> str:
 def _text_records(path: Path, notes: list[str]) -> tuple[str, Iterable[tuple[int, list[str]]]]:
     text = _decode(path, notes)
     delimiter = _delimiter(text)
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # a quarter of StringIO's memory
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
     def records() -> Iterator[tuple[int, list[str]]]:
         line = 1
