@@ -86,8 +86,8 @@ def _geometry(halfway: Halfway, brain: Change) -> dict[str, float]:
 
 def _both_readings(metrics: dict[str, float], brain: Change) -> str:
     return (
-        f"If it is the scanner, as the figures assume, the brain changed by {brain.percent:+.1f}%; "
-        f"if the head's size changed, as a child's does, by {metrics.get('brain_if_grown_percent', 0):+.1f}%."
+        f"If it is the scanner, as the figures assume, the brain changed by {brain.percent:+z.1f}%; "
+        f"if the head's size changed, as a child's does, by {metrics.get('brain_if_grown_percent', 0):+z.1f}%."
     )
 
 

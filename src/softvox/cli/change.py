@@ -70,7 +70,7 @@ def change(
         paths = result.save_unless_failed(output, keep_failed=keep_failed, force=force)
     for name, (before, after) in result.volumes.items():
         if not math.isnan(before):
-            percent = f"{result.percent[name]:+.2f} ± {result.uncertainty[name]:.2f}%"
+            percent = f"{result.percent[name]:+z.2f} ± {result.uncertainty[name]:.2f}%"
             print(f"{name:<12}{percent:>16}  ({before:.2f} to {after:.2f} mL)")
     if result.lesions:
         counts = ", ".join(f"{count} {kind}" for kind, count in result.lesions.counts.items())
