@@ -2,7 +2,7 @@
 
     python tools/list_kernels.py [PYTEST ARGUMENTS]
 
-It notes what softvox calls in one segmentation, and then in the tests. Given only some tests, it adds their
+It notes what softvox calls in some usual jobs, and then in the tests. Given only some tests, it adds their
 kernels to the list, and drops those that are gone or take another number of arguments.
 """
 
@@ -14,9 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
+
 from softvox.jit import Kernel
 from softvox.jit.compiler import argument_types
 from softvox.precompile import LISTING, Listed, read_listing
+from softvox.threads import thread_limit
 
 LOG = "SOFTVOX_KERNEL_LOG"
 
@@ -40,21 +43,35 @@ def is_current(entry):
     return False
 
 
+def usual_jobs(folder):
+    from softvox.io.template import template_path
+
+    scan, table = template_path(), folder / "table.csv"
+    np.savetxt(table, np.random.default_rng(0).random((2000, 4)), "%.3f", ",", header="a,b,c,d", comments="")
+    return {
+        "segment": ["segment", scan, "-o", folder],
+        "cortex": ["segment", scan, "--cortex", "-o", folder],
+        "change": ["change", scan, scan, "-o", folder],
+        "cluster": ["cluster", table, "-k", 3, "-o", folder / "groups.csv"],
+        "compress": ["compress", scan, "-o", folder / "scan.svx"],
+    }
+
+
 def main(arguments):
     from softvox.cli.main import main as run_command
 
     with tempfile.TemporaryDirectory() as scratch:
-        log = Path(os.environ.setdefault(LOG, f"{scratch}/log"))
+        log, first = Path(os.environ.setdefault(LOG, f"{scratch}/log")), []
         pytest_configure()
-        from softvox.io.template import template_path
-
-        run_command(["segment", str(template_path()), "-o", scratch, "--threads", "1"])
-        first = [Listed("first", *line.split("\t")) for line in log.read_text().splitlines()]
+        for use, command in usual_jobs(Path(scratch)).items():
+            with thread_limit(1):
+                assert run_command(list(map(str, command))) == 0
+            first += [Listed(use, *line.split("\t")) for line in log.read_text().splitlines()[len(first) :]]
         subprocess.run([sys.executable, "-m", "pytest", "-p", "tools.list_kernels", *arguments], check=False)
         later = {tuple(line.split("\t")) for line in log.read_text().splitlines()}
     if any(Path(argument.partition("::")[0]).exists() for argument in arguments):
         later |= {entry[1:] for entry in read_listing()}
-    entries = first + [Listed("later", *each) for each in sorted(later - {entry[1:] for entry in first})]
+    entries = first + [Listed("other", *each) for each in sorted(later - {entry[1:] for entry in first})]
     LISTING.write_text("".join("\t".join(entry) + "\n" for entry in entries if is_current(entry)))
 
 

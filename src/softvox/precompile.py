@@ -22,7 +22,7 @@ _MOST_PROCESSES, _MOST_HELPERS = 16, 5  # each needs a few hundred megabytes
 
 
 class Listed(NamedTuple):
-    use: str  # "first" if any segmentation needs it, in the order that it does; otherwise "later"
+    use: str  # the first of the usual jobs that needs it, in the order that it does; or "other"
     name: str
     signature: str
 
@@ -68,13 +68,13 @@ def compile_all(is_portable: bool) -> int:
 
 
 @contextmanager
-def segmenting(threads: int | None) -> Iterator[None]:
+def compiling_ahead(threads: int | None, *uses: str) -> Iterator[None]:
     """A command's `thread_limit`. If it has to compile, its other cores compile what it will need last."""
     from softvox.jit import before_compiling
 
     def start() -> None:
-        first = [number for number, entry in enumerate(read_listing()) if entry.use == "first"]
-        _start(first[::-1], helpers, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        needed = [number for number, entry in enumerate(read_listing()) if entry.use in uses]
+        _start(needed[::-1], helpers, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     with thread_limit(threads):
         helpers = min(thread_count() - 1, _MOST_HELPERS)

@@ -85,9 +85,10 @@ def _geometry(halfway: Halfway, brain: Change) -> dict[str, float]:
 
 
 def _both_readings(metrics: dict[str, float], brain: Change) -> str:
+    grown = metrics.get("brain_if_grown_percent", 0)
     return (
         f"If it is the scanner, as the figures assume, the brain changed by {brain.percent:+z.1f}%; "
-        f"if the head's size changed, as a child's does, by {metrics.get('brain_if_grown_percent', 0):+z.1f}%."
+        f"if the head's size changed, as a child's does, by {grown:+z.1f}%."
     )
 
 

@@ -7,7 +7,7 @@ import click
 from softvox.cli import options
 from softvox.cli.options import PATH
 from softvox.cli.verdict import show_reasons, show_verdict
-from softvox.precompile import segmenting
+from softvox.precompile import compiling_ahead
 
 
 @click.command()
@@ -55,7 +55,7 @@ def change(
     """
     from softvox.api.change import measure_change
 
-    with segmenting(threads):
+    with compiling_ahead(threads, "segment", "change"):
         result = measure_change(
             earlier,
             later,

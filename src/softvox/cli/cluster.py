@@ -9,6 +9,7 @@ import click
 from softvox.cli import options
 from softvox.cli.options import PATH
 from softvox.errors import InputError
+from softvox.precompile import compiling_ahead
 
 
 class _ListsOfColumns(click.Command):
@@ -97,22 +98,23 @@ def cluster(
         raise InputError(
             f"expected one table, but {context.args[0]!r} came too", "quote names that have spaces"
         )
-    result = cluster_table(
-        table,
-        int(k) if k.isdecimal() else k,
-        method=method,
-        columns=columns,
-        ignore=ignore,
-        as_is=as_is,
-        seed=seed,
-        m=fuzzifier,
-        scale=scale,
-        decimal=decimal,
-        header=header,
-        sheet=sheet,
-        device=device,
-        check_output=None if force else output,
-    )
+    with compiling_ahead(None, "cluster"):
+        result = cluster_table(
+            table,
+            int(k) if k.isdecimal() else k,
+            method=method,
+            columns=columns,
+            ignore=ignore,
+            as_is=as_is,
+            seed=seed,
+            m=fuzzifier,
+            scale=scale,
+            decimal=decimal,
+            header=header,
+            sheet=sheet,
+            device=device,
+            check_output=None if force else output,
+        )
     paths = result.save(output, force=force)
     for note in result.notes:
         print(f"softvox: {_printable(note)}", file=sys.stderr)

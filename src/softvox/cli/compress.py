@@ -8,7 +8,7 @@ import click
 from softvox.cli import options
 from softvox.cli.options import PATH
 from softvox.errors import InputError
-from softvox.threads import thread_limit
+from softvox.precompile import compiling_ahead
 
 if TYPE_CHECKING:
     from softvox.api.compress_many import Batch
@@ -93,7 +93,7 @@ def compress(
         "block_ratio": block_ratio,
         "trainer": trainer and trainer.lower(),
     }
-    with thread_limit(threads):
+    with compiling_ahead(threads, "compress"):
         if is_batch(sources, output):
             return show_batch(compress_files(sources, output, force=force, **mode), "compressed")
         result = compress_file(sources[0], output, force=force, **mode)

@@ -8,7 +8,7 @@ from softvox.cli import options
 from softvox.cli.options import PATH
 from softvox.cli.verdict import show_centiles, show_reasons, show_thickness, show_verdict
 from softvox.errors import InputError, Option
-from softvox.precompile import segmenting
+from softvox.precompile import compiling_ahead
 
 
 def _segment_many(scans: list[Path], output: Path, own: dict[str, object], **shared: Any) -> None:
@@ -84,7 +84,7 @@ def segment(
     own |= {"age": age, "sex": sex, "reference": reference, "label": label}
     shared: dict[str, Any] = {"contrast": contrast and contrast.lower(), "series": series}
     shared |= {"template": template, "cortex": cortex, "atlas": atlas}
-    with segmenting(threads):
+    with compiling_ahead(threads, "segment", "cortex" if cortex or atlas else ""):
         if len(found := list_scans(scans)) > 1:
             return _segment_many(found, output, own, keep_failed=keep_failed, force=force, **shared)
         result = segment_tissue(

@@ -5,7 +5,7 @@ import click
 from softvox.cli import options
 from softvox.cli.options import PATH
 from softvox.cli.verdict import show_verdict
-from softvox.precompile import segmenting
+from softvox.precompile import compiling_ahead
 
 
 @click.command()
@@ -39,7 +39,7 @@ def tumor(
     """
     from softvox.api.tumor import segment_tumor
 
-    with segmenting(threads):
+    with compiling_ahead(threads, "segment"):
         result = segment_tumor(
             flair,
             t2,
