@@ -10,7 +10,6 @@ import pytest
 from phantoms import template_phantom
 
 from softvox import precompile
-from softvox.jit.compiler import argument_types
 
 SOURCES = {
     "__init__": "",
@@ -133,8 +132,8 @@ def test_a_read_only_install_is_read_and_what_it_lacks_goes_to_the_home(package)
 
 def test_prepare_compiles_the_listed_kernels_for_one_processor_or_for_most(cli, tmp_path, monkeypatch):
     listing = precompile.read_listing()
-    for _, name, signature in listing:  # else run tools/list_kernels.py
-        assert len(argument_types(signature)) == resolve_name(name).function.__code__.co_argcount
+    for entry in listing:  # if one fails, run tools/list_kernels.py
+        assert resolve_name(entry.name).prepare(entry.signature).__module__ == entry.name.partition(":")[0]
     monkeypatch.setattr(precompile, "read_listing", lambda: listing[:1])
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     assert cli("prepare", "--portable", "--threads", "1").status == 0

@@ -3,7 +3,7 @@
     python tools/list_kernels.py [PYTEST ARGUMENTS]
 
 It notes what softvox calls in some usual jobs, and then in the tests. Given only some tests, it adds their
-kernels to the list, and drops those that are gone or take another number of arguments.
+kernels to the list, and drops those that no longer compile.
 """
 
 import os
@@ -12,12 +12,10 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 
 from softvox.jit import Kernel
-from softvox.jit.compiler import argument_types
 from softvox.precompile import LISTING, Listed, read_listing
 from softvox.threads import thread_limit
 
@@ -38,8 +36,9 @@ def pytest_configure():
 
 
 def is_current(entry):
-    with suppress(ImportError, AttributeError):
-        return len(argument_types(entry.signature)) == resolve_name(entry.name).function.__code__.co_argcount
+    with suppress(Exception):  # whatever a kernel that has gone or changed may raise
+        entry.prepare()
+        return True
     return False
 
 
@@ -69,10 +68,10 @@ def main(arguments):
             first += [Listed(use, *line.split("\t")) for line in log.read_text().splitlines()[len(first) :]]
         subprocess.run([sys.executable, "-m", "pytest", "-p", "tools.list_kernels", *arguments], check=False)
         later = {tuple(line.split("\t")) for line in log.read_text().splitlines()}
-    if any(Path(argument.partition("::")[0]).exists() for argument in arguments):
-        later |= {entry[1:] for entry in read_listing()}
-    entries = first + [Listed("other", *each) for each in sorted(later - {entry[1:] for entry in first})]
-    LISTING.write_text("".join("\t".join(entry) + "\n" for entry in entries if is_current(entry)))
+        if any(Path(argument.partition("::")[0]).exists() for argument in arguments):
+            later |= {entry[1:] for entry in read_listing()}
+        entries = first + [Listed("other", *each) for each in sorted(later - {entry[1:] for entry in first})]
+        LISTING.write_text("".join("\t".join(entry) + "\n" for entry in entries if is_current(entry)))
 
 
 if __name__ == "__main__":

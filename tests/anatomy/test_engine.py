@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -28,18 +30,18 @@ def test_a_layer_equals_plain_numpy_bit_for_bit(seed, count, width, outputs, gai
     matrix, layer = random_layer(random, len(reach) * width, outputs, gain)
     source = random.integers(-4096, 4096, (700, width)).astype(np.int16)
     rows, targets = random.integers(3, 699, count), random.permutation(650)[:count]
-    stream, rectified, alone = (blank(650, outputs) for _ in range(3))
-    stream[:] = before = random.integers(-4096, 4096, stream.shape).astype(np.int16)
-    apply(layer, source, rows, targets, reach, stream=stream, rectified=rectified)
-    apply(layer, source, rows, targets, reach, rectified=alone)
+    stream, rectified = (blank(650, outputs) for _ in range(2))
+    stream[:] = rectified[:] = before = random.integers(-4096, 4096, stream.shape).astype(np.int16)
+    apply(layer, source, rows, stream, targets, reach)
+    apply(replace(layer, carry=0), source, rows, rectified, targets, reach, rectify=True)
 
     sums = source[rows[:, None] + reach].reshape(count, -1).astype(np.int64) @ matrix.T
     output = np.float32(sums) * layer.gain + layer.bias
     expected = np.rint(output + before[targets] * np.float32(0.75)).clip(-32767, 32767)
-    assert np.array_equal(stream[targets], expected) and np.array_equal(rectified[targets], expected.clip(0))
-    assert np.array_equal(alone[targets], np.rint(output).clip(0, 32767))
+    assert np.array_equal(stream[targets], expected)
+    assert np.array_equal(rectified[targets], np.rint(output).clip(0, 32767))
     untouched = np.setdiff1d(np.arange(650), targets)
-    assert np.array_equal(stream[untouched], before[untouched]) and not rectified[untouched].any()
+    assert np.array_equal(stream[untouched], before[untouched])
 
 
 @given(
@@ -47,26 +49,25 @@ def test_a_layer_equals_plain_numpy_bit_for_bit(seed, count, width, outputs, gai
     st.tuples(*[st.integers(1, 6)] * 3),
     st.sampled_from([32, 64]),
     st.booleans(),
-    st.sampled_from([0, 4096, 32767, -1]),
+    st.sampled_from([0, 4096, 32767]),
 )
 def test_winograds_convolution_equals_plain_numpy_bit_for_bit(seed, shape, width, is_folded, outlier):
     random, shape = np.random.default_rng(seed), (2 * shape[0] if is_folded else shape[0], *shape[1:])
     matrix, layer = random_layer(random, 27 * width, width, 1e-4)
     level = Level(active := random.random(shape) < 0.7, is_folded)
-    image = random.integers(0, 4096, (*shape, width)) * active[..., None]
-    image[0, 0, 0] = outlier * active[0, 0, 0]  # beyond the transform's range, and so left to the plain way
-    source, stream, rectified = (blank(level.size, width) for _ in range(3))
+    image = random.integers(-2000, 4096, (*shape, width)) * active[..., None]
+    image[0, 0, 0] = outlier * active[0, 0, 0]  # if too large, it is left to the plain way
+    source, stream = blank(level.size, width), blank(level.size, width)
     source[level.rows] = level.in_halves(image)[level.active]
-    level.convolve(layer, source, stream=stream, rectified=rectified)
+    level.convolve(layer, source, stream)
 
-    halves = np.pad(image, [(1, 1)] * 3 + [(0, 0)])
+    halves = np.pad(image.clip(0), [(1, 1)] * 3 + [(0, 0)])
     halves = np.stack([halves, halves[::-1]])[: 1 + is_folded]
     windows = np.moveaxis(np.lib.stride_tricks.sliding_window_view(halves, (3, 3, 3), (1, 2, 3)), 4, -1)
     sums = windows[:, : level.active.shape[1]][level.active].reshape(-1, 27 * width) @ matrix.T
     expected = np.zeros_like(stream)
     expected[level.rows] = np.rint(np.float32(sums) * layer.gain + layer.bias).clip(-32767, 32767)
     assert suits(layer) and np.array_equal(stream[:-1], expected[:-1])
-    assert np.array_equal(rectified[:-1], expected[:-1].clip(0))
 
 
 def test_weights_of_the_wrong_shape_are_refused_before_any_unchecked_read():

@@ -29,7 +29,7 @@ def argument_types(signature: str) -> tuple:
 @cache
 def as_callee(kernel: "Kernel") -> Any:
     """Without the wrapper for Python, which is much of the time to compile."""
-    return numba.njit(**kernel.options, no_cpython_wrapper=True)(kernel.function)
+    return numba.njit(**kernel.options | {"no_cpython_wrapper": True})(kernel.function)
 
 
 def type_of(intrinsic: Any) -> Any:

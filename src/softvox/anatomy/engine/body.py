@@ -69,16 +69,18 @@ class Level:
         rows = corners[:, None] + np.add(CORNERS, 1) @ self.strides
         return corners, np.where(is_active.ravel()[rows], rows, self.size)
 
-    def convolve(self, layer: Layer, source: NDArray, **outputs: NDArray) -> None:
+    def convolve(self, layer: Layer, source: NDArray, output: NDArray, *, is_stem: bool = False) -> None:
+        """Of the source's positive part, but the stem reads all of it, and rectifies its own output."""
         if self._is_folded:
             planes, last = source[:-1].reshape(*self._bordered[:2], -1), self.active.shape[1]
             planes[:, last + 1] = planes[::-1, last]
         rows = self.rows
-        if suits(layer):
-            left = convolve_cubes(layer, source, self.strides, *self._cubes, **outputs)
+        if suits(layer) and not is_stem:
+            left = convolve_cubes(layer, source, self.strides, *self._cubes, output)
             rows = left[left < self.size]
         if len(rows):
-            apply(layer, source, rows, rows, self._around, **outputs)
+            source = source if is_stem else np.maximum(source, 0)
+            apply(layer, source, rows, output, rows, self._around, rectify=is_stem)
 
 
 @dataclass(frozen=True)
@@ -103,39 +105,27 @@ def _gather_cells(image: NDArray, scale: NDArray, active: NDArray, rows: NDArray
 
 
 class _Stream:
-    """One level's residual stream, with its positive part and room for a block's middle."""
+    """One level's residual stream, with room for a block's middle."""
 
     def __init__(self, layers: Mapping[str, Layer], level: Level, width: int) -> None:
         self.layers, self.level = layers, level
-        self.values, self.rectified, self.middle = (blank(level.size, width) for _ in range(3))
+        self.values, self.middle = blank(level.size, width), blank(level.size, width)
 
-    def refine(self, name: str, *, keep_rectified: bool = False) -> None:
-        self.level.convolve(self.layers[f"{name}.first"], self.rectified, rectified=self.middle)
-        also = {"rectified": self.rectified} if keep_rectified else {}
-        self.level.convolve(self.layers[f"{name}.second"], self.middle, stream=self.values, **also)
+    def refine(self, name: str) -> None:
+        self.level.convolve(self.layers[f"{name}.first"], self.values, self.middle)
+        self.level.convolve(self.layers[f"{name}.second"], self.middle, self.values)
 
     def take_from_finer(self, layer: Layer, finer: "_Stream") -> None:
         first_children = finer.level.row_of[:, ::2, ::2, ::2][self.level.active]
         reach = np.array(CORNERS) @ finer.level.strides
-        apply(
-            layer,
-            finer.values,
-            first_children,
-            self.level.rows,
-            reach,
-            stream=self.values,
-            rectified=self.rectified,
-        )
+        apply(layer, finer.values, first_children, self.values, self.level.rows, reach)
 
     def take_from_coarser(self, layer: Layer, coarser: "_Stream") -> None:
         def fill(corner: int) -> None:
             children = np.s_[:, *(slice(first, None, 2) for first in CORNERS[corner])]
-            wanted, outputs = (
-                self.level.active[children],
-                {"stream": self.values, "rectified": self.rectified},
-            )
+            wanted = self.level.active[children]
             rows, targets = coarser.level.row_of[wanted], self.level.row_of[children][wanted]
-            apply(layer.part(corner, 8), coarser.values, rows, targets, (0,), **outputs)
+            apply(layer.part(corner, 8), coarser.values, rows, self.values, targets)
 
         thread_map(fill, range(len(CORNERS)))
 
@@ -152,18 +142,18 @@ def run_body(
     voxels, edges = blank(finest.size, 8), blank(finest.size, layers["stem"].width)
     scale = np.array([layout.typical_level / level, layout.brightest], np.float32)
     _gather_cells(image, scale, finest.active, finest.rows, voxels)
-    finest.convolve(layers["stem"], voxels, rectified=edges)
+    finest.convolve(layers["stem"], voxels, edges, is_stem=True)
     streams = [_Stream(layers, finest, layers["entry"].width)]
-    finest.convolve(layers["entry"], edges, stream=streams[0].values)
+    finest.convolve(layers["entry"], edges, streams[0].values)
     for depth in range(LEVELS - 1):
         down = layers[f"down.{depth}"]
         stream = _Stream(layers, streams[-1].level.coarser(), down.width)
         if depth == 0 and places is not None:
             waves = stream.level.in_halves(places)[stream.level.active]
             waves = np.rint(waves * np.float32(INPUT_UNIT)).astype(np.int16)
-            apply(layers["position"], waves, np.arange(len(waves)), stream.level.rows, stream=stream.values)
+            apply(layers["position"], waves, np.arange(len(waves)), stream.values, stream.level.rows)
         stream.take_from_finer(down, streams[-1])
-        stream.refine(f"encode.{depth}", keep_rectified=depth == LEVELS - 2)
+        stream.refine(f"encode.{depth}")
         streams.append(stream)
     streams[-1].refine("bottom")
     for depth in reversed(range(LEVELS - 1)):

@@ -14,7 +14,6 @@ TILE_CELLS = 8 if REGISTER_BYTES == 64 else 4
 WIDEST = 2 if REGISTER_BYTES == 64 else 1  # blocks at a time; more would spill out of the registers
 _CHUNK = 256  # cells whose inputs stay in cache while the blocks of weights pass by
 _TASK_PRODUCTS = 1 << 28  # about a millisecond of work
-NOWHERE = np.zeros((0, BLOCK), np.int16)
 run_tile = deferred("softvox.anatomy.engine.tile:run_tile")
 
 
@@ -29,6 +28,10 @@ class Layer:
     @property
     def width(self) -> int:
         return len(self.gain)
+
+    def terms(self, rectify: bool) -> tuple[np.float32, np.float32]:
+        """How much of what an output held is kept, and the least result."""
+        return np.float32(self.carry), np.float32(0 if rectify else -32767)
 
     def part(self, index: int, count: int) -> "Layer":
         """The layer that gives only one of `count` equal groups of the outputs."""
@@ -45,50 +48,48 @@ def blank(rows: int, width: int) -> NDArray:
 
 
 @kernel(_nrt=False)
-def _run(arrays: tuple, carry: float, start: int, stop: int) -> None:
+def _run(arrays: tuple, terms: tuple, start: int, stop: int) -> None:
     blocks = len(arrays[3])
     for chunk in range(start, stop, _CHUNK):
         cells = range(chunk, min(chunk + _CHUNK, stop), TILE_CELLS)
         for block in range(0, blocks - WIDEST + 1, WIDEST):
             for cell in cells:
-                run_tile(arrays, carry, cell, block, WIDEST)
+                run_tile(arrays, terms, cell, block, WIDEST)
         if blocks % WIDEST:
             for cell in cells:
-                run_tile(arrays, carry, cell, blocks - 1, 1)
+                run_tile(arrays, terms, cell, blocks - 1, 1)
 
 
 def apply(
     layer: Layer,
     source: NDArray,
     rows: NDArray,
+    output: NDArray,
     targets: NDArray,
     reach: NDArray | tuple[int, ...] = (0,),
     *,
-    stream: NDArray = NOWHERE,
-    rectified: NDArray = NOWHERE,
+    rectify: bool = False,
 ) -> None:
-    """Add the layer's output to `stream`, and put the positive part of the result in `rectified`.
+    """Row `targets[i]` of `output`, which comes from `blank`, is made from the source's `rows[i] + reach`.
 
-    Output row `targets[i]` is made from the source's rows `rows[i] + reach`. Both outputs come from `blank`.
+    A layer with a `carry` adds to what is there.
     """
     width = source.shape[1]
     taps = (np.array(reach, np.int64)[:, None] * width + np.arange(0, width, 2)).ravel()
-    outputs = [each for each in (stream, rectified) if len(each)]
-    if len(taps) != layer.weights.shape[1] or any(each.shape[1] != layer.width for each in outputs):
+    if len(taps) != layer.weights.shape[1] or output.shape[1] != layer.width:
         raise ValueError("the layer does not fit these arrays")
     if spare := -len(rows) % TILE_CELLS:
         rows = np.concatenate([rows, np.full(spare, rows[0])])
-        targets = np.concatenate([targets, np.full(spare, len(outputs[0]) - 1)])
-    arrays = source, rows, taps, layer.weights, layer.gain, layer.bias, targets, stream, rectified
-    step = _CHUNK * max(_TASK_PRODUCTS // (_CHUNK * layer.weights.size), 1)
-    carry = np.float32(layer.carry)
+        targets = np.concatenate([targets, np.full(spare, len(output) - 1)])
+    arrays = source, rows, taps, layer.weights, layer.gain, layer.bias, targets, output
+    step, terms = _CHUNK * max(_TASK_PRODUCTS // (_CHUNK * layer.weights.size), 1), layer.terms(rectify)
     thread_map(
-        lambda start: _run(arrays, carry, start, min(start + step, len(rows))), range(0, len(rows), step)
+        lambda start: _run(arrays, terms, start, min(start + step, len(rows))), range(0, len(rows), step)
     )
 
 
 def on_rows(layer: Layer, source: NDArray, *, rectify: bool = False) -> NDArray:
     """The layer applied to each row by itself."""
     rows, output = np.arange(len(source)), blank(len(source), layer.width)
-    apply(layer, source, rows, rows, **{"rectified" if rectify else "stream": output})
+    apply(layer, source, rows, output, rows, rectify=rectify)
     return output[:-1]

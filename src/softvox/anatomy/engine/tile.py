@@ -25,10 +25,9 @@ def _pair_products(builder: Any, left: Any, right: Any) -> Any:
     return builder.add(even, odd)
 
 
-def _to_shorts(builder: Any, floats: Any) -> Any:
+def _to_shorts(builder: Any, floats: Any, floor: Any) -> Any:
     """Rounded, and held within 16 bits."""
-    for comparison, limit in ((">", -32767.0), ("<", 32767.0)):
-        limits = ir.Constant(_FLOATS, [limit] * BLOCK)
+    for comparison, limits in ((">", repeat(builder, floor, BLOCK)), ("<", _FLOATS([32767.0] * BLOCK))):
         floats = builder.select(builder.fcmp_ordered(comparison, floats, limits), floats, limits)
     # Adding 1.5 · 2²³ leaves the rounded integer in the low bits.
     shifted = builder.fadd(floats, ir.Constant(_FLOATS, [1.5 * 2**23] * BLOCK))
@@ -41,7 +40,6 @@ class _Memory:
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         array = context.make_array(kind)(context, builder, value)
         self.builder, self.data, self.shape = builder, array.data, cgutils.unpack_tuple(builder, array.shape)
-        self.is_there = builder.icmp_signed(">", self.shape[0], _I64(0))
 
     def at(self, index: Any) -> Any:
         return self.builder.gep(self.data, [index], inbounds=True)
@@ -83,34 +81,26 @@ def _sum_products(
     return [[builder.load(total) for total in own] for own in sums]
 
 
-def _finish(builder: Any, outputs: list[_Memory], carry: Any, sums: list[tuple]) -> None:
-    """Each of `sums` has its cell, its block, and its vector. See `layer.apply` for the outputs."""
-    gain, bias, targets, stream, rectified = outputs
+def _finish(builder: Any, outputs: list[_Memory], terms: Any, sums: list[tuple]) -> None:
+    """Each of `sums` has its cell, its block, and its vector. See `layer.apply` for the rest."""
+    (gain, bias, targets, output), (carry, floor) = outputs, cgutils.unpack_tuple(builder, terms)
     places, results = [], []
     for cell, block, total in sums:
         channel = builder.mul(block, _I64(BLOCK))
-        places.append(builder.add(builder.mul(targets.item(cell), gain.shape[0]), channel))
+        places.append(builder.add(output.row(targets.item(cell)), channel))
         scaled = builder.fmul(builder.sitofp(total, _FLOATS), gain.read(gain.at(channel), _FLOATS))
-        results.append(builder.fadd(scaled, bias.read(bias.at(channel), _FLOATS)))
-
-    def rectify(place: Any, shorts: Any) -> None:
-        zeros = ir.Constant(_SHORTS, None)
-        rectified.write(place, builder.select(builder.icmp_signed(">", shorts, zeros), shorts, zeros))
-
-    with builder.if_else(stream.is_there) as (adding, only_rectifying):
-        with adding:
-            added = []
-            for place, result in zip(places, results, strict=True):
-                before = builder.sitofp(stream.read(stream.at(place), _SHORTS), _FLOATS)
-                after = builder.fadd(result, builder.fmul(before, repeat(builder, carry, BLOCK)))
-                added.append(_to_shorts(builder, after))
-                stream.write(place, added[-1])
-            with builder.if_then(rectified.is_there):
-                for place, output in zip(places, added, strict=True):
-                    rectify(place, output)
-        with only_rectifying:
-            for place, result in zip(places, results, strict=True):
-                rectify(place, _to_shorts(builder, result))
+        results.append(
+            cgutils.alloca_once_value(builder, builder.fadd(scaled, bias.read(bias.at(channel), _FLOATS)))
+        )
+    with builder.if_then(
+        builder.fcmp_ordered("!=", carry, carry.type(0))
+    ):  # or fresh pages would fault twice
+        for place, result in zip(places, results, strict=True):
+            before = builder.sitofp(output.read(output.at(place), _SHORTS), _FLOATS)
+            carried = builder.fmul(before, repeat(builder, carry, BLOCK))
+            builder.store(builder.fadd(builder.load(result), carried), result)
+    for place, result in zip(places, results, strict=True):
+        output.write(place, _to_shorts(builder, builder.load(result), floor))
 
 
 def _from(builder: Any, first: Any, count: int) -> list:
@@ -118,7 +108,7 @@ def _from(builder: Any, first: Any, count: int) -> list:
 
 
 @intrinsic(prefer_literal=True)
-def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any, count: Any) -> Any:
+def run_tile(_: Any, arrays: Any, terms: Any, first_cell: Any, first_block: Any, count: Any) -> Any:
     """`TILE_CELLS` cells and a literal number of blocks of one layer. See `layer.apply` for the arrays."""
     if not isinstance(count, types.IntegerLiteral):
         return None
@@ -135,7 +125,7 @@ def run_tile(_: Any, arrays: Any, carry: Any, first_cell: Any, first_block: Any,
         ]
         _finish(builder, outputs, values[1], placed)
 
-    return types.void(arrays, types.float32, types.int64, types.int64, count), emit
+    return types.void(arrays, terms, types.int64, types.int64, count), emit
 
 
 def _along_each_axis(transform: Callable[..., list], value_at: Callable[..., Any], *outer: int) -> list:
@@ -149,7 +139,7 @@ def _along_each_axis(transform: Callable[..., list], value_at: Callable[..., Any
 
 @intrinsic
 def transform_inputs(_: Any, arrays: Any, corner: Any, channel: Any, slot: Any) -> Any:
-    """`LANES` channels of the cube that starts at this row. Returns every bit that any of them has set."""
+    """`LANES` rectified channels of the cube that starts at this row. Returns every bit set in any."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         source, strides, spread = _memories(context, builder, arrays, values[0])
@@ -159,7 +149,9 @@ def transform_inputs(_: Any, arrays: Any, corner: Any, channel: Any, slot: Any) 
 
         def read(i: int, j: int, k: int) -> Any:
             step = add(add(mul(plane, _I64(i)), mul(line, _I64(j))), source.row(_I64(k)))
-            bits[0] = builder.or_(bits[0], found := source.read(source.at(add(start, step)), kind))
+            found = source.read(source.at(add(start, step)), kind)
+            found = builder.select(builder.icmp_signed(">", found, kind(None)), found, kind(None))
+            bits[0] = builder.or_(bits[0], found)
             return found
 
         found = _along_each_axis(lambda a, b, c, d: [sub(a, c), add(b, c), sub(c, b), sub(b, d)], read)
@@ -195,7 +187,7 @@ def multiply_place(_: Any, arrays: Any, place: Any, first_slot: Any, first_block
 
 
 @intrinsic
-def transform_outputs(_: Any, arrays: Any, carry: Any, slot: Any, cube: Any, block: Any) -> Any:
+def transform_outputs(_: Any, arrays: Any, terms: Any, slot: Any, cube: Any, block: Any) -> Any:
     """One block of channels of a cube's eight cells."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -217,4 +209,4 @@ def transform_outputs(_: Any, arrays: Any, carry: Any, slot: Any, cube: Any, blo
             [(cell, values[4], builder.ashr(each, three)) for cell, each in cells],
         )
 
-    return types.void(arrays, types.float32, types.int64, types.int64, types.int64), emit
+    return types.void(arrays, terms, types.int64, types.int64, types.int64), emit

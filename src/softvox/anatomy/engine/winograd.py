@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from softvox.anatomy.engine.layer import BLOCK, NOWHERE, TILE_CELLS, WIDEST, Layer, blank
+from softvox.anatomy.engine.layer import BLOCK, TILE_CELLS, WIDEST, Layer, blank
 from softvox.jit import deferred, kernel
 from softvox.simd import REGISTER_BYTES
 from softvox.threads import share_out
@@ -43,7 +43,7 @@ def transformed_weights(layer: Layer) -> NDArray:
 
 
 @kernel(_nrt=False)
-def _run(inputs: tuple, outputs: tuple, carry: float, scratch: tuple, start: int, stop: int) -> None:
+def _run(inputs: tuple, outputs: tuple, terms: tuple, scratch: tuple, start: int, stop: int) -> None:
     (source, strides, corners, weights, is_left), (spread, products) = inputs, scratch
     width = source.shape[1]
     for group in range(start, stop):
@@ -60,7 +60,7 @@ def _run(inputs: tuple, outputs: tuple, carry: float, scratch: tuple, start: int
                         multiply_place((spread, weights, products), place, slot, block)
             for slot in range(count):
                 for block in range(width // BLOCK):
-                    transform_outputs((products, *outputs), carry, slot, first + slot, block)
+                    transform_outputs((products, *outputs), terms, slot, first + slot, block)
 
 
 def convolve_cubes(
@@ -69,25 +69,24 @@ def convolve_cubes(
     strides: NDArray,
     corners: NDArray,
     targets: NDArray,
-    *,
-    stream: NDArray = NOWHERE,
-    rectified: NDArray = NOWHERE,
+    output: NDArray,
 ) -> NDArray:
-    """As `layer.apply`. Each cube reads 4×4×4 rows from its corner on, and has a row of eight `targets`.
+    """As `layer.apply`, of the source's positive part.
 
-    Returns the targets that it has left alone, because an input near them is negative or too large.
+    Each cube reads 4×4×4 rows from its corner on, and has a row of eight `targets`. It returns those that it
+    has left alone, because an input near them is too large.
     """
-    if any(len(each) and each.shape[1] != layer.width for each in (source, stream, rectified)):
+    if not source.shape[1] == output.shape[1] == layer.width:
         raise ValueError("the layer does not fit these arrays")
     is_left = np.zeros(-(-len(corners) // _CUBES), bool)
     inputs = source, strides, corners, transformed_weights(layer), is_left
-    outputs = layer.gain, layer.bias, targets.ravel(), stream, rectified
+    outputs = layer.gain, layer.bias, targets.ravel(), output
 
     def work(parts: Iterator[slice]) -> None:
         size = _PLACES * layer.width + 2 * BLOCK  # so that the cubes do not compete for the same cache sets
         scratch = blank(_CUBES, size), blank(_CUBES, 2 * size).view(np.int32)
         for part in parts:
-            _run(inputs, outputs, np.float32(layer.carry), scratch, part.start, part.stop)
+            _run(inputs, outputs, layer.terms(rectify=False), scratch, part.start, part.stop)
 
     share_out(work, len(is_left))
     return targets[np.repeat(is_left, _CUBES)[: len(targets)]].ravel()
