@@ -29,7 +29,8 @@ def argument_types(signature: str) -> tuple:
 @cache
 def as_callee(kernel: "Kernel") -> Any:
     """Without the wrapper for Python, which is much of the time to compile."""
-    return numba.njit(**kernel.options | {"no_cpython_wrapper": True})(kernel.function)
+    options: dict[str, Any] = {**kernel.options, "no_cpython_wrapper": True}
+    return numba.njit(**options)(kernel.function)
 
 
 def type_of(intrinsic: Any) -> Any:
