@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from cluster_reference import blobs
+from sklearn.cluster import MeanShift
 from sklearn.metrics import silhouette_score
 
 from softvox.cluster import FuzzyCMeans, KMeans, choose_k, fuzzy_silhouette, partition_coefficient, xie_beni
@@ -68,3 +69,8 @@ def test_small_and_overlapping_clusters_are_still_found(rows, k, gap):
 def test_transposed_memberships_are_refused():
     with pytest.raises(ValueError, match="shape"):
         fuzzy_silhouette(X, U.T)
+
+
+def test_an_estimator_that_takes_no_number_of_clusters_is_refused():
+    with pytest.raises(ValueError, match="n_clusters"):
+        choose_k(X, [2], estimator=MeanShift())

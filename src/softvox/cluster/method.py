@@ -127,6 +127,9 @@ class Method:
 
 def configured(method: Any, **parameters: Any) -> Any:
     """A copy of a method, or of any scikit-learn estimator, with other parameters."""
+    for name in parameters:
+        if not hasattr(method, name):
+            raise InputError(f"expected an estimator with {name}, got a {type(method).__name__}")
     changed = copy.deepcopy(method)
     vars(changed).update(parameters)
     return changed
