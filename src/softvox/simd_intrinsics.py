@@ -40,6 +40,12 @@ def repeat(builder: Any, value: Any, count: int) -> Any:
     return shuffle(builder, builder.insert_element(blank, value, _INT32(0)), blank, [0] * count)
 
 
+def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call one of LLVM's own functions, whose result has that type."""
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), values)
+
+
 def _fold(builder: Any, sums: Any) -> Any:
     """Add the upper half to the lower until one lane is left."""
     while half := sums.type.count // 2:
@@ -259,9 +265,7 @@ def total(_: Any, vector: Any) -> Any:
 @intrinsic
 def square_root(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind, name = values[0].type, f"llvm.sqrt.v{vector.lanes}f{vector.dtype.bitwidth}"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name)
-        return builder.call(function, values)
+        return call_llvm(builder, f"sqrt.v{vector.lanes}f{vector.dtype.bitwidth}", values[0].type, *values)
 
     return vector(vector), emit
 
@@ -314,8 +318,6 @@ def prefetch(_: Any, address: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = builder.inttoptr(values[0], cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), pointer, _INT32(0), _INT32(3), _INT32(1))
 
     return types.void(address), emit

@@ -173,6 +173,7 @@ def test_no_heavy_imports(scan, tmp_path):
         "torch",
         "nilearn",
         "pydantic",
+        "scipy.ndimage",
         "softvox.cortex",
     }
 

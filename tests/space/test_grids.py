@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from softvox.space.morphology import dilate, erode, fill_holes
-from softvox.space.resample import coarsen, resample, sharpen
+from softvox.space.morphology import dilate, erode, fill_holes, peel
+from softvox.space.resample import coarsen, resample, sharpen, thinned
 from softvox.space.scan import LabelImage, Scan, Window
 
 shapes = st.tuples(*[st.integers(1, 19)] * 3)
@@ -85,3 +85,15 @@ def test_labels_are_never_averaged():
 def test_sharpening_subtracts_a_twelfth_of_the_laplacian():
     data = np.random.default_rng(0).random((5, 6, 7), np.float32)
     assert np.allclose(sharpen(data), data - ndimage.laplace(data, mode="nearest") / 12, atol=1e-6)
+
+
+def test_peeling_takes_the_grids_edge_too():
+    mask = np.random.default_rng(0).random((7, 8, 9)) > 0.05
+    assert np.array_equal(peel(mask), ndimage.binary_erosion(mask))
+
+
+def test_thinned_voxels_keep_their_places():
+    image = LabelImage(np.arange(990).reshape(9, 10, 11), np.diag([0.5, 0.9, 3, 1]))
+    rough = thinned(image, 2)
+    assert np.allclose(rough.spacing, [2, 1.8, 3])
+    assert np.array_equal(rough.data, resample(image, rough.data.shape, rough.affine))

@@ -18,7 +18,6 @@ from softvox.space.morphology import dilate
 from softvox.space.resample import coarsen, resample, sharpen
 from softvox.space.scan import Scan
 from softvox.space.transform import SCAN
-from softvox.threads import side_by_side
 
 _SURELY, _LIKELY, _POSSIBLE = 0.8, 0.5, 0.15  # the finder's probabilities of lying in the skull
 _LABELLED_MARGIN, _CONTEXT_MARGIN = 1.5, 3  # cells: beyond what is possible, and beyond that
@@ -72,13 +71,15 @@ def label_subject(scan: Scan, weights: str | os.PathLike[str] | None = None) -> 
     places = layout.place_features(np.zeros(3), layout.grid_shape)
     features = run_body(labeller, image, level, dilate(wanted, _CONTEXT_MARGIN), places)
     votes = label_cells(labeller, features, wanted)
-    anatomy = Anatomy(pose, grid, {}, float(scan.spacing.min()), layout, votes)
-    # Every caller needs the skull's inside next.
-    description, _ = side_by_side(lambda: describe(image, votes.numbers[..., 0]), lambda: anatomy.inside)
-    if description is None or not anatomy.strangeness < layout.greatest_strangeness:
+    description = describe(image, votes.numbers[..., 0])
+    if description is None:
+        raise NoBrainError
+    contrasts = (
+        dict(zip(layout.contrasts, name_scan(namer, description).tolist(), strict=True)) if namer else {}
+    )
+    anatomy = Anatomy(pose, grid, contrasts, float(scan.spacing.min()), layout, votes)
+    if not anatomy.strangeness < layout.greatest_strangeness:
         raise NoBrainError
     if layout.least_likeness and likeness(anatomy, weights) < layout.least_likeness:
         raise NoBrainError
-    if namer:
-        anatomy.contrasts.update(zip(layout.contrasts, name_scan(namer, description).tolist(), strict=True))
     return anatomy

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from softvox.anatomy.labeller import KEPT, KIND_BITS
-from softvox.simd_intrinsics import intrinsic, repeat, shuffle
+from softvox.simd_intrinsics import call_llvm, intrinsic, repeat, shuffle
 
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 _LOWEST = -(1 << 30)
@@ -32,10 +32,9 @@ def best_keys(_: Any, scores: Any, voxel: Any, kinds: Any, centers: Any) -> Any:
         keys = builder.shl(builder.sext(best, wide), wide([KIND_BITS] * lanes))
         lowest, kept = wide([_LOWEST] * lanes), [n if n < count else lanes for n in range(lanes)]
         keys = shuffle(builder, builder.or_(keys, wide(list(range(lanes)))), lowest, kept)
-        name, found = f"llvm.vector.reduce.smax.v{lanes}i32", []
-        largest = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_I32, [wide]), name)
+        found = []
         for _ in range(KEPT):
-            found.append(builder.call(largest, [keys]))
+            found.append(call_llvm(builder, f"vector.reduce.smax.v{lanes}i32", _I32, keys))
             keys = builder.select(
                 builder.icmp_signed("<", keys, repeat(builder, found[-1], lanes)), keys, lowest
             )

@@ -185,7 +185,7 @@ class BrainResult(TissueResult):
         return files
 
     def _cortex_files(self, cortex: "Cortex") -> dict[str, Content]:
-        from softvox.api.cortex_files import cortex_files  # with kernels that a plain run need not set up
+        from softvox.api.cortex_files import cortex_files  # which a plain run need not import
 
         return cortex_files(cortex, partial(self._image, np.int16, np.asarray))
 

@@ -61,7 +61,7 @@ def _masks_folder(masks: Folder, output: Path) -> Path:
 
 
 def _atlas_files(pair: Sequence[str | os.PathLike[str]]) -> tuple[Path, ...]:
-    from softvox.io.atlas import read_atlas  # with kernels that a plain run need not set up
+    from softvox.io.atlas import read_atlas  # which a plain run need not import
 
     return read_atlas(pair).paths
 

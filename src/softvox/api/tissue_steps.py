@@ -31,7 +31,7 @@ _TWO_PLACES = (
 
 
 def load_template() -> "Template":
-    from softvox.io.template import read_template  # with kernels that a plain run need not set up
+    from softvox.io.template import read_template  # which a plain run need not import
 
     return read_template()
 

@@ -12,7 +12,7 @@ from softvox.change.overlay import Overlay
 from softvox.change.visit import Visit
 from softvox.segment.intensity.denoise import robust_spread
 from softvox.space.blur import blur, blur_within
-from softvox.space.morphology import erode
+from softvox.space.morphology import erode, peel
 from softvox.space.resample import resample_points
 from softvox.space.scan import Scan
 from softvox.space.symmetric import Stage, refine
@@ -41,9 +41,9 @@ class FlairPair:
     errors: NDArray  # the weights of `_roughness` in its variance
     smoothed: list[NDArray]
 
-    def across_slices(self, visit: int, chosen: NDArray, share: float = 1) -> NDArray:
-        """That FLAIR at some of the voxels, `share` of a slice ahead and behind, in both stacks."""
-        return _probed(self.smoothed[visit], self.voxels[:, chosen], share * self.slices)
+    def across_slices(self, visit: int, chosen: NDArray) -> NDArray:
+        """That FLAIR at some of the voxels, half a slice ahead and behind, in both stacks."""
+        return _probed(self.smoothed[visit], self.voxels[:, chosen], self.slices / 2)
 
     def z(self, chosen: NDArray) -> NDArray:
         """The rise, in units of what noise, misalignment and unlike slices make of it there."""
@@ -139,7 +139,7 @@ def pair_flairs(overlay: Overlay) -> FlairPair:
     ]
     whites = halfway.read(seats)
     coverage = float(np.mean(shared[np.maximum(*whites) > 0.5]))
-    white, inside = np.add(*whites) / 2, erode(np.pad(shared, 1), 1)[1:-1, 1:-1, 1:-1]
+    white, inside = np.add(*whites) / 2, peel(shared)
     voxels = np.array(np.unravel_index(np.flatnonzero(inside & (white > 0.3)), halfway.shape))
     if voxels.shape[1] * halfway.voxel**3 / 1000 < LEAST_SHARED_ML / 5:
         raise NothingSharedError

@@ -50,7 +50,7 @@ def _brighter_parts(pair: FlairPair, drawn: list[NDArray], now: int) -> list[tup
     voxels, rise, before = pair.voxels[:, chosen], sign * pair.rise[chosen], pair.levels[other, chosen]
     is_drawn, was_drawn = (drawn[visit][tuple(voxels)] for visit in (now, other))
     # What lay within half a slice is not new.
-    nearby = np.maximum(pair.across_slices(other, chosen, 0.5).max(axis=(0, 1)) - before, 0)
+    nearby = np.maximum(pair.across_slices(other, chosen).max(axis=(0, 1)) - before, 0)
     in_white = (pair.white[chosen] > 0.6) & (before > _TISSUE_LEVEL)
     voxel_ml = pair.halfway.voxel**3 / 1000
     # The more lesion there is to search, the higher noise reaches in it.

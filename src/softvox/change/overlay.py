@@ -33,9 +33,6 @@ class Overlay:
     brain: NDArray  # its share of each voxel
     difference: Difference
 
-    def read(self, of_visit: Callable[[Visit], NDArray]) -> list[NDArray]:
-        return _read(self.visits, self.halfway, self.warps, of_visit)
-
 
 def _read(
     visits: Sequence[Visit], halfway: Halfway, warps: Sequence[Warp], of_visit: Callable[[Visit], NDArray]

@@ -12,7 +12,7 @@ from softvox.anatomy.result import Anatomy
 from softvox.segment.brain.subject import Brain
 from softvox.segment.stages import Segmentation
 from softvox.segment.tissue.tissues import Tissues, as_fraction
-from softvox.space.morphology import dilate, erode
+from softvox.space.morphology import dilate, peel
 from softvox.space.scan import Scan
 
 _DRAWN_FLUID, _DRAWN_GRAY = 0.25, 0.65  # a T1's levels
@@ -73,7 +73,7 @@ class Visit:
             self.brain.mask if self.brain.is_partial or not self.has_skull else dilate(self.brain.mask, _BONE)
         )
         usable = ((self.image > 0) | near) & (self.tissues.labels != EXCLUDED.number)
-        return usable if self.has_skull else erode(np.pad(usable, 1), 1)[1:-1, 1:-1, 1:-1]
+        return usable if self.has_skull else peel(usable)
 
     @property
     def is_tissue(self) -> NDArray:

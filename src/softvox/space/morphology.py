@@ -38,6 +38,11 @@ def erode(mask: NDArray, radius: float) -> NDArray:
     return ~dilate(~mask, radius)
 
 
+def peel(mask: NDArray) -> NDArray:
+    """Without its outermost voxels, also where it ends at the grid's edge, which `erode` leaves."""
+    return erode(np.pad(mask, 1), 1)[(slice(1, -1),) * mask.ndim]
+
+
 def large_parts(mask: NDArray, share: float = 1.0) -> NDArray:
     """The connected parts that have at least `share` of the largest one's size."""
     parts = Parts(mask)

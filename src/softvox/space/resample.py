@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from softvox.jit import kernel
 from softvox.space.interpolate import interpolate
+from softvox.space.label_vote import vote
 from softvox.space.scan import LabelImage, Scan
 from softvox.threads import share_out, thread_map
 
@@ -32,8 +33,6 @@ def _resample_labels(image: LabelImage, shape: tuple[int, ...], affine: NDArray,
         return image.data
     if image.data.dtype == bool:  # a vote between two labels needs only one of them interpolated
         return resample(Scan(image.data, image.affine), shape, affine, outside) >= 0.5
-    from softvox.space.label_vote import vote  # setting up its kernels would slow every start
-
     return vote(image, shape, affine, outside)
 
 
@@ -95,6 +94,12 @@ def sharpen(data: NDArray) -> NDArray:
     result = np.empty_like(data)
     thread_map(lambda i: _sharpen_plane(data, i, np.float32(1 / 12), result[i]), range(len(data)))
     return result
+
+
+def thinned(image: LabelImage, millimeters: float) -> LabelImage:
+    """A view of every few voxels, as far apart as they can be within that distance."""
+    steps = np.maximum(millimeters // image.spacing, 1).astype(int)
+    return LabelImage(image.data[:: steps[0], :: steps[1], :: steps[2]], image.affine @ np.diag([*steps, 1]))
 
 
 def coarsen(scan: Scan, millimeters: float) -> Scan:

@@ -10,7 +10,7 @@ from numba.core import cgutils, types
 
 from softvox.anatomy.engine.layer import BLOCK, TILE_CELLS, WIDEST
 from softvox.anatomy.engine.winograd import LANES
-from softvox.simd_intrinsics import intrinsic, repeat, shuffle
+from softvox.simd_intrinsics import call_llvm, intrinsic, repeat, shuffle
 
 _I16, _I32, _I64 = (ir.IntType(bits) for bits in (16, 32, 64))
 _SHORTS, _SUMS, _FLOATS = (ir.VectorType(element, BLOCK) for element in (_I16, _I32, ir.FloatType()))
@@ -158,10 +158,7 @@ def transform_inputs(_: Any, arrays: Any, corner: Any, channel: Any, slot: Any) 
         first = add(spread.row(values[3]), values[2])
         for place, vector in enumerate(found):
             spread.write(add(first, source.row(_I64(place))), vector)
-        name = f"llvm.vector.reduce.or.v{LANES}i16"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(_I16, [kind]), name), bits
-        )
+        return call_llvm(builder, f"vector.reduce.or.v{LANES}i16", _I16, *bits)
 
     return types.uint16(arrays, types.int64, types.int64, types.int64), emit
 

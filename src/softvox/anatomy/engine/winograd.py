@@ -29,7 +29,7 @@ def suits(layer: Layer) -> bool:
 
 
 @lru_cache(64)
-def transformed_weights(layer: Layer) -> NDArray:
+def _transformed_weights(layer: Layer) -> NDArray:
     """As the layer's own, with its blocks for each place in turn."""
     blocks, pairs = len(layer.weights), layer.width // 2
     weights = np.moveaxis(layer.weights.reshape(blocks, 27, -1), 0, 1)
@@ -79,7 +79,7 @@ def convolve_cubes(
     if not source.shape[1] == output.shape[1] == layer.width:
         raise ValueError("the layer does not fit these arrays")
     is_left = np.zeros(-(-len(corners) // _CUBES), bool)
-    inputs = source, strides, corners, transformed_weights(layer), is_left
+    inputs = source, strides, corners, _transformed_weights(layer), is_left
     outputs = layer.gain, layer.bias, targets.ravel(), output
 
     def work(parts: Iterator[slice]) -> None:

@@ -11,7 +11,7 @@ from softvox.anatomy.result import Anatomy
 from softvox.anatomy.usual import usual_anatomy
 from softvox.space.morphology import dilate
 from softvox.space.parts import Parts
-from softvox.space.resample import resample
+from softvox.space.resample import resample, thinned
 from softvox.space.scan import LabelImage, Window
 
 # In cells of about 2 mm. A brain's surface may lie this far from the template's, so less proves no cut.
@@ -88,10 +88,7 @@ def _beyond_cuts(missing: NDArray, seen: NDArray, regions: NDArray, tissue: NDAr
 def measure_coverage(anatomy: Anatomy, signal: LabelImage, is_head: bool) -> Coverage:
     """`signal` marks the voxels that hold data, so an oblique cut or a defacing counts too."""
     inside, (regions, lobes) = anatomy.inside, usual_anatomy()
-    steps = np.maximum(inside.spacing.min() // signal.spacing, 1).astype(int)  # a cell needs no finer voxels
-    rough = LabelImage(
-        signal.data[:: steps[0], :: steps[1], :: steps[2]], signal.affine @ np.diag([*steps, 1])
-    )
+    rough = thinned(signal, inside.spacing.min())  # a cell needs no finer voxels
     seen = (inside.data > 0.5) | resample(rough, regions.shape, inside.affine)
     tissue = (regions > 0) & (regions != OUTER_FLUID.number)
     lost = (regions > 0 if is_head else tissue) & ~dilate(seen, _SHAPE_SLACK)

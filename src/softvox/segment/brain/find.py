@@ -19,7 +19,7 @@ from softvox.segment.brain.skull import LARGEST_BRAIN_ML, has_skull
 from softvox.segment.brain.subject import Brain, Subject
 from softvox.space.foreground import Cutout, Foreground, find_foreground
 from softvox.space.morphology import dilate
-from softvox.space.resample import resample
+from softvox.space.resample import resample, thinned
 from softvox.space.scan import LabelImage, Scan, bounding_box
 from softvox.threads import side_by_side
 
@@ -105,10 +105,9 @@ def _with_ventricles(stripped: Cutout, anatomy: Anatomy) -> Cutout:
 
 def _share_within(subject: Cutout, inside: Scan) -> float:
     """Of the subject, by voxels about a cell apart."""
-    steps = np.maximum(inside.spacing.min() // subject.scan.spacing, 1).astype(int)
-    mask = subject.mask[:: steps[0], :: steps[1], :: steps[2]]
-    is_within = resample(inside, mask.shape, subject.scan.affine @ np.diag([*steps, 1])) > _WITHIN
-    return np.count_nonzero(is_within & mask) / max(int(np.count_nonzero(mask)), 1)
+    rough = thinned(LabelImage(subject.mask, subject.scan.affine), inside.spacing.min())
+    is_within = resample(inside, rough.data.shape, rough.affine) > _WITHIN
+    return np.count_nonzero(is_within & rough.data) / max(int(np.count_nonzero(rough.data)), 1)
 
 
 def _within_skull(subject: Cutout, anatomy: Anatomy, is_head: bool) -> Cutout:

@@ -27,7 +27,7 @@ def _search_start(points: NDArray, roughness: NDArray, count: int) -> NDArray:
     Flat voxels weigh most, since they are pure. The histogram is then evened out: otherwise a large tissue
     would be split in two before scarce fluid or a lesion got a class.
     """
-    from softvox.cluster.seeding import search_centers  # with kernels that a brain's run need not set up
+    from softvox.cluster.seeding import search_centers  # which a brain's run need not import
 
     points, roughness = points[np.isfinite(roughness)], roughness[np.isfinite(roughness)]
     low, high = np.quantile(points, [0.0005, 0.9995], axis=0)
